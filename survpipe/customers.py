@@ -1,0 +1,107 @@
+"""The validated customer table: what every analysis starts from."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from survpipe.arrays import Bools, Floats, Ints
+
+_ARRAYS = ("row", "customer", "duration", "event", "entry", "revenue", "start_date")
+_NUMBER, _LABEL = "number:", "label:"
+_FACTS = b"survpipe"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What reading the data settled, with the config's defaults filled in."""
+
+    groups: list[str]
+    horizons: list[float]
+    forecast_horizon: float
+    repeats: Literal["none", "history", "subscriptions"] = "none"
+    has_ids: bool = True  # False when ids are only row numbers
+    as_of: str | None = None
+
+
+@dataclass(frozen=True)
+class Customers:
+    """One row for each subscription, or for each interval of a customer's history.
+
+    A covariate is numeric exactly when it is in `numbers`. `labels` holds the categorical covariates and every
+    group, stratum, cluster and segment column, so a 0/1 covariate that is also a group is in both.
+    Keys are spelt as in the config. Missing numbers are NaN, and missing labels have the code -1.
+    """
+
+    facts: Facts
+    id: pd.Series
+    row: Ints  # 1-based data row in the source
+    customer: Ints  # equal for rows with the same id; from 0, with gaps after `take`
+    duration: Floats
+    event: Bools
+    entry: Floats | None = None  # -inf: at risk from time 0 inclusive
+    revenue: Floats | None = None  # per time unit
+    start_date: np.ndarray | None = None  # datetime64[D]
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    labels: dict[str, pd.Categorical] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.duration)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        """Some of the rows. Labels keep all their categories."""
+        return replace(
+            self,
+            id=self.id.iloc[rows].reset_index(drop=True),
+            numbers={name: values[rows] for name, values in self.numbers.items()},
+            labels={name: values[rows] for name, values in self.labels.items()},
+            **{name: values[rows] for name, values in self._arrays().items()},
+        )
+
+    def is_latest(self) -> Bools:
+        """Marks the last row of each history. Separate subscriptions are each their own last row."""
+        if self.facts.repeats != "history":
+            return np.ones(len(self), dtype=bool)
+        last_seen = np.full(self.customer.max(initial=0) + 1, -np.inf)
+        np.maximum.at(last_seen, self.customer, self.duration)
+        return self.duration == last_seen[self.customer]
+
+    def write(self, path: Path) -> None:
+        columns: dict[str, Any] = {"id": self.id, **self._arrays()}
+        columns |= {_NUMBER + name: values for name, values in self.numbers.items()}
+        columns |= {_LABEL + name: values.codes for name, values in self.labels.items()}
+        levels = {name: list(values.categories) for name, values in self.labels.items()}
+        metadata = {_FACTS: json.dumps({"facts": asdict(self.facts), "levels": levels})}
+        table = pa.table(columns, metadata=metadata)
+        pq.write_table(table, path, use_dictionary=False, write_statistics=False, compression="lz4")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with pq.ParquetFile(path) as file:
+            stored = json.loads(file.schema_arrow.metadata[_FACTS])
+            names = file.schema_arrow.names
+
+            # One column at a time, so that the table is never in memory twice.
+            def column(name: str) -> Any:
+                return file.read([name], use_threads=False).column(name)
+
+            return cls(
+                facts=Facts(**stored["facts"]),
+                id=column("id").to_pandas().rename("id"),
+                numbers={
+                    name.removeprefix(_NUMBER): column(name).to_numpy() for name in names if name.startswith(_NUMBER)
+                },
+                labels={
+                    name: pd.Categorical.from_codes(column(_LABEL + name).to_numpy(), levels)
+                    for name, levels in stored["levels"].items()
+                },
+                **{name: column(name).to_numpy() for name in _ARRAYS if name in names},
+            )
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: values for name in _ARRAYS if (values := getattr(self, name)) is not None}

@@ -1,0 +1,1 @@
+"""A source becomes one validated customer table."""

@@ -1,0 +1,1 @@
+"""The configured Cox model: its terms, its fit and its predictions."""

@@ -1,0 +1,8 @@
+"""How names and labels are matched."""
+
+import unicodedata
+
+
+def folded(text: str) -> str:
+    """The form in which two spellings of one column name or level are equal: no letter case and no spacing."""
+    return "".join(unicodedata.normalize("NFKC", text).casefold().split())

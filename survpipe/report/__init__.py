@@ -1,0 +1,1 @@
+"""Artefacts become findings, and findings become the page."""

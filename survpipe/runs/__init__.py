@@ -1,0 +1,1 @@
+"""Stamps, locking, manifests and publishing."""

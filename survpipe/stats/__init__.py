@@ -1,0 +1,1 @@
+"""The estimators: arrays in, frozen results out. No files, config or plotting."""

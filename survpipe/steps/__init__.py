@@ -1,0 +1,1 @@
+"""One module per Snakemake rule: read artefacts, call the estimators, write artefacts."""
