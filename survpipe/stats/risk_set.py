@@ -1,0 +1,108 @@
+"""The one risk set behind every estimator: a row is at risk at t when entry < t <= duration."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survpipe.arrays import Bools, Floats, Ints
+from survpipe.stats.segments import Segments
+from survpipe.stats.spans import Spans
+
+
+@dataclass(frozen=True, eq=False)
+class RiskSet:
+    """One slot for each distinct (stratum, exit time), in ascending order.
+
+    `time`, `stratum`, `n_exit`, `n_event` and `n_risk` have an item for each slot. `event`, `slot` and all weights
+    have one for each row, in the caller's order.
+    """
+
+    time: Floats
+    stratum: np.ndarray
+    event: Bools
+    spans: Spans
+
+    @classmethod
+    def build(
+        cls, duration: ArrayLike, event: ArrayLike, entry: ArrayLike | None = None, strata: ArrayLike | None = None
+    ) -> "RiskSet":
+        """Index valid rows (see `inputs`). `entry` may hold -inf; `strata` holds sortable labels, by default 0."""
+        times, slot = distinct(np.asarray(duration, dtype=float))
+        first = None if entry is None else _count_up_to(times, np.asarray(entry, dtype=float))
+        if first is not None and not first.any():
+            first = None
+        if strata is None:
+            stratum = np.zeros(len(times), dtype=np.intp)
+            segments = Segments.of(stratum)
+        else:
+            labels, code = distinct(np.asarray(strata))
+            offset = code * len(times)
+            keys, slot = distinct(offset + slot)
+            first = None if first is None else _count_up_to(keys, offset + first - 1)
+            slot_code, time_code = np.divmod(keys, max(len(times), 1))
+            times, stratum, segments = times[time_code], labels[slot_code], Segments.of(slot_code)
+        return cls(times, stratum, np.asarray(event, dtype=bool), Spans(first, slot, segments))
+
+    @property
+    def slot(self) -> Ints:
+        """The slot at which each row leaves."""
+        return self.spans.last
+
+    @property
+    def strata(self) -> Segments:
+        """The slots of each stratum; `strata.cumsum(values)` is a running sum within strata."""
+        return self.spans.strata
+
+    @cached_property
+    def n_exit(self) -> Ints:
+        return np.bincount(self.slot, minlength=len(self.time))
+
+    @cached_property
+    def n_event(self) -> Ints:
+        return np.bincount(self.slot.compress(self.event), minlength=len(self.time))
+
+    @cached_property
+    def n_risk(self) -> Ints:
+        return self.spans.per_slot().astype(np.int64)
+
+    def at_risk_sum(self, weights: ArrayLike) -> Floats:
+        """For each slot, the total weight of the rows at risk. It only adds, so a huge weight harms no other slot."""
+        return self.spans.per_slot(np.asarray(weights, dtype=float))
+
+    def event_sum(self, weights: ArrayLike) -> Floats:
+        """For each slot, the total weight of the rows that have their event there."""
+        return np.bincount(self.slot, np.where(self.event, weights, 0.0), len(self.time)).astype(float, copy=False)
+
+
+def distinct(values: np.ndarray) -> tuple[np.ndarray, Ints]:
+    """The sorted distinct values, and the place of each value among them. Whole numbers need no sort."""
+    if (whole := _small_whole_numbers(values)) is None:
+        return np.unique(values, return_inverse=True)
+    low, offsets = whole
+    present = np.bincount(offsets) > 0
+    places = offsets if present.all() else (np.cumsum(present) - 1).take(offsets)
+    return (np.flatnonzero(present) + low).astype(values.dtype), places
+
+
+def _small_whole_numbers(values: np.ndarray) -> tuple[int, Ints] | None:
+    """The least value and each value's excess over it, if they are whole numbers in a range worth tabulating."""
+    if values.dtype.kind not in "biuf" or not len(values):
+        return None
+    low, high = float(values.min()), float(values.max())
+    if not (high - low <= 4 * len(values) + 4096 and abs(low) < 2**52 and low.is_integer() and high.is_integer()):
+        return None
+    offsets = values.astype(np.intp)
+    if values.dtype.kind == "f" and not np.array_equal(offsets, values):
+        return None
+    offsets -= int(low)
+    return int(low), offsets
+
+
+def _count_up_to(ascending: np.ndarray, values: np.ndarray) -> Ints:
+    """How many of `ascending` are at most each value. Searching in order avoids a cache miss at every step."""
+    if values.dtype.kind == "f" and len(values) and ascending[0] >= 0:
+        values = np.maximum(values, -1.0)  # -inf would hide that the entries are whole numbers
+    sought, place = distinct(values)
+    return np.searchsorted(ascending, sought, side="right").take(place)

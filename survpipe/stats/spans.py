@@ -1,0 +1,87 @@
+"""Sums between rows and the consecutive time slots in which each row is at risk."""
+
+from functools import cached_property
+
+import numpy as np
+
+from survpipe.arrays import Floats, Ints
+from survpipe.stats.segments import Segments
+
+
+class Spans:
+    """Row i covers the slots first[i] to last[i] of one stratum; from the stratum's start if `first` is None.
+
+    Late entry is quickest handled by adding a row to a running sum and later subtracting it, but that loses the small
+    terms beside a huge one. With `exact`, sums only add: each span is cut where the highest bit of its slot numbers
+    changes, into the end of one aligned block and the start of the next (a disjoint sparse table).
+    """
+
+    def __init__(self, first: Ints | None, last: Ints, strata: Segments) -> None:
+        self.first = first
+        self.last = last
+        self.strata = strata
+        self.slots = strata.size
+
+    def take(self, rows: Ints) -> "Spans":
+        """The spans of some rows, over the same slots."""
+        return Spans(None if self.first is None else self.first[rows], self.last[rows], self.strata)
+
+    def per_slot(self, weights: Floats | None = None, *, exact: bool = True) -> Floats:
+        """For each slot, the total weight of the rows that cover it; their number if no weights are given."""
+        if self.first is not None and exact and weights is not None:
+            return self._per_slot_by_blocks(weights)
+        return self.running(np.bincount(self.last, weights, self.slots), weights)
+
+    def running(self, leaving: Floats, weights: Floats | None) -> Floats:
+        """`per_slot` by subtraction, given the total weight that leaves at each slot."""
+        if self.first is not None:
+            leaving = leaving - np.bincount(self._before, weights, self.slots + 1)[:-1]
+        return self.strata.cumsum(leaving, reverse=True)
+
+    def per_row(self, values: Floats, *, exact: bool = True) -> Floats:
+        """For each row, the total of `values` over the slots that it covers."""
+        if self.first is not None and exact:
+            return self._per_row_by_blocks(values)
+        running = self.strata.cumsum(values)
+        totals = running.take(self.last)
+        if self.first is not None:
+            totals -= np.append(running, 0).take(self._before)
+        return totals
+
+    @cached_property
+    def _before(self) -> Ints:
+        """The slot before each span, or one past the last slot if the span opens its stratum."""
+        previous = np.arange(-1, self.slots - 1)
+        previous[self.strata.starts] = self.slots
+        return previous[self.first]
+
+    @cached_property
+    def _levels(self) -> list[tuple[int, Ints, Ints, Ints]]:
+        """Block width, rows, first slots and last slots for each level of the table. Width 0 is a single slot."""
+        assert self.first is not None
+        level = np.frexp(self.first ^ self.last)[1].astype(np.uint8)
+        groups = np.split(np.argsort(level, kind="stable"), np.cumsum(np.bincount(level))[:-1])
+        return [(2**k // 2, rows, self.first[rows], self.last[rows]) for k, rows in enumerate(groups) if len(rows)]
+
+    def _per_slot_by_blocks(self, weights: Floats) -> Floats:
+        totals = np.zeros(self.slots)
+        for width, rows, first, last in self._levels:
+            chosen = weights[rows]
+            totals += _block_cumsum(np.bincount(last, chosen, self.slots), max(width, 1), step=-1)
+            if width:
+                totals += _block_cumsum(np.bincount(first, chosen, self.slots), width, step=1)
+        return totals
+
+    def _per_row_by_blocks(self, values: Floats) -> Floats:
+        totals = np.empty(len(self.last))
+        for width, rows, first, last in self._levels:
+            up_to_last = _block_cumsum(values, max(width, 1), step=1)[last]
+            totals[rows] = up_to_last + _block_cumsum(values, width, step=-1)[first] if width else up_to_last
+        return totals
+
+
+def _block_cumsum(values: Floats, width: int, step: int) -> Floats:
+    if width == 1:
+        return values
+    blocks = np.append(values, np.zeros(-len(values) % width)).reshape(-1, width)[:, ::step]
+    return blocks.cumsum(axis=1)[:, ::step].ravel()[: len(values)]
