@@ -1,1 +1,16 @@
-"""A source becomes one validated customer table."""
+"""From a source to one validated customer table."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from survpipe.config import Config
+    from survpipe.ingest.reader import Reading
+
+
+def read_customers(config: "Config", source: Path | None = None) -> "Reading":
+    """Reads and validates the data, or raises `Refusal`. `source` is a file to read in place of `data.path`."""
+    # Imported here so that the launcher can use `ingest.sql` without paying for pandas.
+    from survpipe.ingest.reader import read
+
+    return read(config, source)

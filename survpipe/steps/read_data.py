@@ -1,0 +1,26 @@
+"""Validates the source into the one customer table, and describes what was read."""
+
+from pathlib import Path
+
+from survpipe.ingest import read_customers
+from survpipe.steps.job import CUSTOMER_TABLE, Job
+
+SIMULATED = "work/simulated.parquet"
+QUERY_SNAPSHOT = "work/query.parquet"
+
+
+def source_of(job: Job) -> Path | None:
+    """The file that stands in for a simulation or a query. None: read `data.path`."""
+    data = job.config.data
+    if data.simulate:
+        return job.folder / SIMULATED
+    return job.folder / QUERY_SNAPSHOT if data.sql else None
+
+
+def run(job: Job) -> None:
+    reading = read_customers(job.config, source_of(job))
+    with job.output(CUSTOMER_TABLE) as path:
+        reading.customers.write(path)
+    job.write_table("excluded", reading.excluded, folder="customers")
+    for name, table in reading.tables.items():
+        job.write_table(name, table)
