@@ -10,6 +10,9 @@ from survpipe.arrays import Bools, Floats, Ints
 from survpipe.stats.segments import Segments
 from survpipe.stats.spans import Spans
 
+NEAR_TIE = float(np.finfo(float).eps) ** 0.5
+"""Times this close, absolutely or relative to the mean distinct time, are one time, as in R's `aeqSurv`."""
+
 
 @dataclass(frozen=True, eq=False)
 class RiskSet:
@@ -28,11 +31,11 @@ class RiskSet:
     def build(
         cls, duration: ArrayLike, event: ArrayLike, entry: ArrayLike | None = None, strata: ArrayLike | None = None
     ) -> "RiskSet":
-        """Index valid rows (see `inputs`). `entry` may hold -inf; `strata` holds sortable labels, by default 0."""
-        times, slot = distinct(np.asarray(duration, dtype=float))
-        first = None if entry is None else _count_up_to(times, np.asarray(entry, dtype=float))
-        if first is not None and not first.any():
-            first = None
+        """Index valid rows (see `inputs`). `entry` may hold -inf; `strata` holds sortable labels, by default 0.
+
+        Times that differ only by rounding noise count as the smallest of them.
+        """
+        times, slot, first = _index_times(np.asarray(duration, dtype=float), entry)
         if strata is None:
             stratum = np.zeros(len(times), dtype=np.intp)
             segments = Segments.of(stratum)
@@ -40,7 +43,7 @@ class RiskSet:
             labels, code = distinct(np.asarray(strata))
             offset = code * len(times)
             keys, slot = distinct(offset + slot)
-            first = None if first is None else _count_up_to(keys, offset + first - 1)
+            first = None if first is None else _count_below(keys, offset + first)
             slot_code, time_code = np.divmod(keys, max(len(times), 1))
             times, stratum, segments = times[time_code], labels[slot_code], Segments.of(slot_code)
         return cls(times, stratum, np.asarray(event, dtype=bool), Spans(first, slot, segments))
@@ -100,9 +103,27 @@ def _small_whole_numbers(values: np.ndarray) -> tuple[int, Ints] | None:
     return int(low), offsets
 
 
-def _count_up_to(ascending: np.ndarray, values: np.ndarray) -> Ints:
-    """How many of `ascending` are at most each value. Searching in order avoids a cache miss at every step."""
-    if values.dtype.kind == "f" and len(values) and ascending[0] >= 0:
-        values = np.maximum(values, -1.0)  # -inf would hide that the entries are whole numbers
+def _index_times(duration: Floats, entry: ArrayLike | None) -> tuple[Floats, Ints, Ints | None]:
+    """The distinct exit times, each row's place among them, and its first place at risk if anyone enters late."""
+    exits, slot = distinct(duration)
+    entries, entry_place = np.zeros(0), None
+    if entry is not None and (late := np.isfinite(entry)).any():
+        entries, entry_place = distinct(np.asarray(entry, dtype=float).compress(late))
+    every = np.union1d(exits, entries) if len(entries) else exits
+    gaps = np.diff(every)
+    if len(gaps) and (near := gaps <= NEAR_TIE * max(1.0, np.abs(every).mean())).any():
+        kept = every[np.append(True, ~near)]
+        exits, entries = (kept[np.searchsorted(kept, times, side="right") - 1] for times in (exits, entries))
+        is_new = np.append(True, exits[1:] > exits[:-1])
+        exits, slot = exits[is_new], (np.cumsum(is_new) - 1).take(slot)
+    if entry_place is None or entries[-1] < exits[0]:
+        return exits, slot, None
+    first = np.zeros(len(slot), dtype=np.intp)
+    first[late] = np.searchsorted(exits, entries, side="right").take(entry_place)
+    return exits, slot, np.minimum(first, slot)  # a row whose ends were merged is still at risk when it leaves
+
+
+def _count_below(ascending: Ints, values: Ints) -> Ints:
+    """How many of `ascending` are less than each value. Searching in order avoids a cache miss at every step."""
     sought, place = distinct(values)
-    return np.searchsorted(ascending, sought, side="right").take(place)
+    return np.searchsorted(ascending, sought).take(place)

@@ -12,8 +12,8 @@ class Spans:
     """Row i covers the slots first[i] to last[i] of one stratum; from the stratum's start if `first` is None.
 
     Late entry is quickest handled by adding a row to a running sum and later subtracting it, but that loses the small
-    terms beside a huge one. With `exact`, sums only add: each span is cut where the highest bit of its slot numbers
-    changes, into the end of one aligned block and the start of the next (a disjoint sparse table).
+    terms beside a huge one. So `per_slot` and `per_row` only add: each span is cut where the highest bit of its slot
+    numbers changes, into the end of one aligned block and the start of the next (a disjoint sparse table).
     """
 
     def __init__(self, first: Ints | None, last: Ints, strata: Segments) -> None:
@@ -26,9 +26,9 @@ class Spans:
         """The spans of some rows, over the same slots."""
         return Spans(None if self.first is None else self.first[rows], self.last[rows], self.strata)
 
-    def per_slot(self, weights: Floats | None = None, *, exact: bool = True) -> Floats:
+    def per_slot(self, weights: Floats | None = None) -> Floats:
         """For each slot, the total weight of the rows that cover it; their number if no weights are given."""
-        if self.first is not None and exact and weights is not None:
+        if self.first is not None and weights is not None:
             return self._per_slot_by_blocks(weights)
         return self.running(np.bincount(self.last, weights, self.slots), weights)
 
@@ -38,15 +38,13 @@ class Spans:
             leaving = leaving - np.bincount(self._before, weights, self.slots + 1)[:-1]
         return self.strata.cumsum(leaving, reverse=True)
 
-    def per_row(self, values: Floats, *, exact: bool = True) -> Floats:
+    def per_row(self, values: Floats) -> Floats:
         """For each row, the total of `values` over the slots that it covers."""
-        if self.first is not None and exact:
-            return self._per_row_by_blocks(values)
-        running = self.strata.cumsum(values)
-        totals = running.take(self.last)
-        if self.first is not None:
-            totals -= np.append(running, 0).take(self._before)
-        return totals
+        return self.strata.cumsum(values).take(self.last) if self.first is None else self._per_row_by_blocks(values)
+
+    def before_entry(self, running: Floats) -> Floats:
+        """For each row, what a running sum within strata had reached before its first slot."""
+        return np.append(running, 0).take(self._before)
 
     @cached_property
     def _before(self) -> Ints:

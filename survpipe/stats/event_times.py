@@ -1,0 +1,61 @@
+"""The risk set as the partial likelihood sees it: only the times at which something happens."""
+
+from typing import Literal
+
+import numpy as np
+
+from survpipe.errors import NotEstimable
+from survpipe.stats.risk_set import RiskSet
+from survpipe.stats.segments import Segments
+from survpipe.stats.spans import Spans
+
+Ties = Literal["efron", "breslow"]
+
+
+class EventTimes:
+    """One slot for each (stratum, event time), then a spare one for the rows that are at risk at none of them.
+
+    Efron's method treats the d events of a `tied` slot as d steps, with a `fraction` k/d of their weight gone before
+    step k. `bin` is a row's last slot, except that the events of each tied slot have a bin of their own after all
+    slots, so that one scatter gives both the weight that leaves and the weight of the tied events.
+    """
+
+    def __init__(self, risk: RiskSet, ties: Ties) -> None:
+        if ties not in ("efron", "breslow"):
+            raise ValueError(f"ties must be 'efron' or 'breslow', not {ties!r}.")
+        has_event = risk.n_event > 0
+        if not has_event.any():
+            raise NotEstimable("There are no events, so there is nothing to estimate.")
+        self.event = risk.event
+        self.risk_slot = np.flatnonzero(has_event)
+        self.count = np.append(risk.n_event[self.risk_slot], 0).astype(float)
+        self.events = int(risk.n_event.sum())
+        self.slots = len(self.count)
+        self.spans = self._spans(risk, has_event)
+
+        self.tied = np.flatnonzero(self.count > 1) if ties == "efron" else np.zeros(0, dtype=np.intp)
+        self.bins = self.slots + len(self.tied)
+        self.bin = self.spans.last
+        if len(self.tied):
+            event_bin = np.arange(self.slots)
+            event_bin[self.tied] = np.arange(self.slots, self.bins)
+            self.bin = np.append(np.arange(self.slots), event_bin).take(self.spans.last + self.slots * self.event)
+        self.tied_count = self.count[self.tied].astype(np.intp)
+        self.tied_start = np.cumsum(self.tied_count) - self.tied_count
+        self.fraction = np.arange(self.tied_count.sum(), dtype=float)
+        self.fraction -= np.repeat(self.tied_start.astype(float), self.tied_count)
+        self.fraction /= np.repeat(self.count[self.tied], self.tied_count)
+
+    def _spans(self, risk: RiskSet, has_event: np.ndarray) -> Spans:
+        spare = self.slots - 1
+        stratum = risk.strata.index
+        strata = Segments.of(np.append(stratum[self.risk_slot], -1))
+        up_to = np.cumsum(has_event)
+        before = up_to - has_event
+        last = np.where(up_to > before[risk.strata.starts][stratum], up_to - 1, spare).take(risk.slot)
+        if risk.spans.first is None:
+            return Spans(None, last, strata)
+        first = before.take(risk.spans.first)
+        idle = (first > last) | (last == spare)
+        first[idle] = last[idle] = spare
+        return Spans(first, last, strata)
