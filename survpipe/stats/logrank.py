@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from survpipe.arrays import Bools, Floats, Ints
+from survpipe.errors import NotEstimable
 from survpipe.stats.distributions import chi_square_tail
+from survpipe.stats.inputs import as_labels, as_outcome
 from survpipe.stats.risk_set import RiskSet
 
 MOST_LEVELS = 3000
@@ -29,10 +32,26 @@ class Logrank:
     p_value: float
 
 
+def logrank_test(
+    duration: ArrayLike,
+    event: ArrayLike,
+    group: ArrayLike,
+    *,
+    entry: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+) -> Logrank:
+    """Tests whether the levels of `group` share one survival curve; within each stratum, if there are strata."""
+    outcome = as_outcome(duration, event, entry, strata)
+    if not len(outcome):
+        raise NotEstimable("There are no rows.")
+    levels, codes = as_labels("group", group, len(outcome))
+    return compare_groups(outcome.risk_set, codes, levels)
+
+
 def compare_groups(risk: RiskSet, group: Ints, levels: np.ndarray) -> Logrank:
     """`group` holds each row's place in `levels`."""
     observed = np.bincount(group[risk.event], minlength=len(levels))
-    hazard = risk.spans.per_row(risk.n_event / risk.n_risk, exact=False)
+    hazard = risk.spans.per_row(risk.n_event / risk.n_risk)
     expected = np.bincount(group, hazard, len(levels)).astype(float)
     chi_square, df = np.nan, 0
     if len(levels) <= MOST_LEVELS:

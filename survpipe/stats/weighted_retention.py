@@ -25,7 +25,7 @@ def weighted_retention(
     own_churn = np.where(event, per_stayer[risk.slot], 0.0)
     variance = np.empty(items.shape)
     for column, time in enumerate(times + curves.tolerance):
-        exposed = risk.spans.per_row(hazard * per_stayer * (risk.time <= time), exact=False)
+        exposed = risk.spans.per_row(hazard * per_stayer * (risk.time <= time))
         influence = np.bincount(unit, weight * (exposed - own_churn * (duration <= time)))
         variance[:, column] = np.bincount(units % groups, influence**2, groups)
     return curves.groups, Retention.of(np.where(curves.is_known(times), survival, np.nan), variance)
