@@ -14,6 +14,7 @@ _MODULE_OF = {
     "deviance_residuals": "stats.residuals",
     "dfbeta": "stats.residuals",
     "fit_cox": "stats.cox",
+    "fit_penalised_cox": "stats.penalty",
     "kaplan_meier": "stats.kaplan_meier",
     "linear_predictor": "stats.covariates",
     "logrank_test": "stats.logrank",

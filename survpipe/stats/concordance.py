@@ -83,7 +83,7 @@ def concordance(
 def _ends(risk: RiskSet, scores: Floats) -> _Ends:
     has_event = risk.n_event > 0
     up_to = np.cumsum(has_event)
-    key = up_to.take(risk.slot) - risk.event
+    key: Ints = up_to.take(risk.slot) - risk.event
     row = np.argsort(scores)
     ascending = scores.take(row)
     is_new = np.append(True, ascending[1:] != ascending[:-1])
@@ -128,7 +128,7 @@ def _as_the_survivor(risk: RiskSet, ends: _Ends) -> tuple[Ints, Ints, Ints | int
     higher = greater_before((ends.key.max() - ends.key)[::-1], ends.is_event[::-1])[::-1]
     same: Ints | int = 0
     if ends.same_score is not None:
-        before = np.cumsum(ends.is_event) - ends.is_event
+        before: Ints = np.cumsum(ends.is_event) - ends.is_event
         same = _at_start(_same_key(ends), before) - _at_start(ends.same_score, before)
     if ends.is_entry is None:
         return outlived, higher, same

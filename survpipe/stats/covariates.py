@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from survpipe.arrays import Floats
 from survpipe.stats.inputs import as_matrix
-from survpipe.stats.threads import over_blocks, slices
+from survpipe.stats.threads import in_parallel, over_blocks, slices
 
 _SAMPLE_ROWS = 1001
 # An offset of this many spreads costs the information matrix two of its digits.
@@ -74,6 +74,10 @@ class Covariates:
 
     def column(self, j: int) -> Floats:
         return self.matrix[:, j] - self.centre[j] if self.centre[j] else self.matrix[:, j]
+
+    def standard_deviation(self) -> Floats:
+        """Each column's, as a population's; exactly 0 for a constant."""
+        return np.array(in_parallel(lambda j: self.column(j).std(), range(self.columns), rows=self.rows))
 
     def times(self, coef: Floats) -> Floats:
         """X @ coef."""

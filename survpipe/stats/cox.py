@@ -138,7 +138,7 @@ def fit_cox(
 
     coef, df = best.coef, int(free.sum())
     covariance = model_covariance = _padded_inverse(best.likelihood.information, free)
-    wald = ChiSquareTest.of(coef @ best.likelihood.information.matrix @ coef, df)
+    wald = ChiSquareTest.of(float(coef @ best.likelihood.information.matrix @ coef), df)
     if clusters is not None:
         covariance = _sandwich(best.likelihood, covariance, clusters)
         wald = _robust_wald(coef, covariance, free & ~best.infinite)

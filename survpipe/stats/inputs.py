@@ -33,7 +33,8 @@ class Outcome:
         return RiskSet.build(self.duration, self.event, self.entry, self.strata)
 
     def take(self, rows: Ints | Bools) -> "Outcome":
-        entry, strata = (None if values is None else values[rows] for values in (self.entry, self.strata))
+        entry = None if self.entry is None else self.entry[rows]
+        strata = None if self.strata is None else self.strata[rows]
         return Outcome(self.duration[rows], self.event[rows], entry, strata, self.stratum_labels)
 
 
@@ -128,7 +129,7 @@ def _as_floats(name: str, values: ArrayLike, rows: int | None) -> Floats:
 
 def _numeric(name: str, values: Any) -> np.ndarray:
     if np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     array = np.asarray(values)
     if array.dtype.kind in "biuf":
         return array

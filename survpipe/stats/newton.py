@@ -1,5 +1,6 @@
 """Maximising the partial likelihood, and telling when it has no maximum."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,7 +86,7 @@ def _approach(point: _Point, inverse: Floats) -> _Point:
     last_gain = np.inf
     for _ in range(_MAX_STEPS):
         step = inverse @ point.gradient
-        gain = step @ point.gradient
+        gain = float(step @ point.gradient)
         if point.is_tiny(2 * step) or gain > last_gain / 3 or (moved := point.moved(step)) is None:
             break
         change = point.gradient - moved.gradient
@@ -108,11 +109,11 @@ def _newton(point: _Point) -> tuple[_Point, Floats, bool]:
     last_gain, last_step = np.inf, np.zeros(len(point.coef))
     for _ in range(_MAX_STEPS):
         step = point.information.inverse @ point.gradient
-        gain = step @ point.gradient
+        gain = float(step @ point.gradient)
         if gain < negligible and (point.is_tiny(step) or (last_gain / 20 < gain and last_gain < negligible)):
             return point, step, True
         repeats = np.abs((step - last_step) * point.spread).max() < 0.02 * np.abs(step * point.spread).max()
-        if repeats and gain > 20 * negligible and (moved := point.moved(step * min(np.log(gain / negligible), 8))):
+        if repeats and gain > 20 * negligible and (moved := point.moved(step * min(math.log(gain / negligible), 8))):
             point, last_gain, last_step = moved, np.inf, np.zeros(len(step))
             continue
         shortened = (point.moved(step / 2**halvings) for halvings in range(_MAX_HALVINGS))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from survpipe.arrays import Bools, Floats, Ints
 from survpipe.stats.segments import Segments
-from survpipe.stats.spans import Spans
+from survpipe.stats.spans import Spans, totals_by
 
 NEAR_TIE = float(np.finfo(float).eps) ** 0.5
 """Times this close, absolutely or relative to the mean distinct time, are one time, as in R's `aeqSurv`."""
@@ -76,7 +76,7 @@ class RiskSet:
 
     def event_sum(self, weights: ArrayLike) -> Floats:
         """For each slot, the total weight of the rows that have their event there."""
-        return np.bincount(self.slot, np.where(self.event, weights, 0.0), len(self.time)).astype(float, copy=False)
+        return totals_by(self.slot, np.where(self.event, weights, 0.0), len(self.time))
 
 
 def distinct(values: np.ndarray) -> tuple[np.ndarray, Ints]:

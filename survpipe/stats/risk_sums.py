@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.arrays import Floats, Ints
 from survpipe.stats.event_times import EventTimes
-from survpipe.stats.spans import Spans
+from survpipe.stats.spans import Spans, totals_by
 
 # Scores this close share a scale: their weights, and the inverse squares of those, all fit in a float64.
 BAND_WIDTH = 300.0
@@ -69,7 +69,7 @@ class RiskSums:
     def _band_per_slot(self, band: _Band, column: Floats | None) -> tuple[Floats, Floats]:
         times = self.times
         weight = band.weight if column is None else band.weight * column[band.rows]
-        binned = np.bincount(band.bin, weight, times.bins)
+        binned = totals_by(band.bin, weight, times.bins)
         leaving, tied = binned[: times.slots], binned[times.slots :]
         if self._exact and band.spans.first is not None:
             at_risk = band.spans.per_slot(weight)

@@ -30,12 +30,12 @@ class Spans:
         """For each slot, the total weight of the rows that cover it; their number if no weights are given."""
         if self.first is not None and weights is not None:
             return self._per_slot_by_blocks(weights)
-        return self.running(np.bincount(self.last, weights, self.slots), weights)
+        return self.running(totals_by(self.last, weights, self.slots), weights)
 
     def running(self, leaving: Floats, weights: Floats | None) -> Floats:
         """`per_slot` by subtraction, given the total weight that leaves at each slot."""
         if self.first is not None:
-            leaving = leaving - np.bincount(self._before, weights, self.slots + 1)[:-1]
+            leaving = leaving - totals_by(self._before, weights, self.slots + 1)[:-1]
         return self.strata.cumsum(leaving, reverse=True)
 
     def per_row(self, values: Floats) -> Floats:
@@ -65,9 +65,9 @@ class Spans:
         totals = np.zeros(self.slots)
         for width, rows, first, last in self._levels:
             chosen = weights[rows]
-            totals += _block_cumsum(np.bincount(last, chosen, self.slots), max(width, 1), step=-1)
+            totals += _block_cumsum(totals_by(last, chosen, self.slots), max(width, 1), step=-1)
             if width:
-                totals += _block_cumsum(np.bincount(first, chosen, self.slots), width, step=1)
+                totals += _block_cumsum(totals_by(first, chosen, self.slots), width, step=1)
         return totals
 
     def _per_row_by_blocks(self, values: Floats) -> Floats:
@@ -76,6 +76,11 @@ class Spans:
             up_to_last = _block_cumsum(values, max(width, 1), step=1)[last]
             totals[rows] = up_to_last + _block_cumsum(values, width, step=-1)[first] if width else up_to_last
         return totals
+
+
+def totals_by(group: Ints, weights: Floats | None, groups: int) -> Floats:
+    """The total weight in each group."""
+    return np.bincount(group, weights, groups).astype(float, copy=False)
 
 
 def _block_cumsum(values: Floats, width: int, step: int) -> Floats:
