@@ -1,4 +1,4 @@
-"""The two ways in which an analysis stops short on purpose."""
+"""The ways in which survpipe stops short on purpose."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -14,6 +14,14 @@ class Refusal(Exception):
 
 class NotEstimable(ValueError):
     """The data are valid but too thin for this quantity. The report explains it, and the run goes on."""
+
+
+class Failure(Exception):
+    """Something other than the config or the data went wrong, and the message says all there is to say."""
+
+
+def exit_status(error: BaseException) -> int:
+    return 2 if isinstance(error, Refusal) else 1
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:

@@ -2,10 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,8 @@ class Job:
     config: Config
     threads: int = 1
     written: list[str] = field(default_factory=list)
+    upstream: list[str] | None = None  # the steps whose files it may see. None: all that have finished
+    on_progress: Callable[[str], None] | None = None
 
     @cached_property
     def customers(self) -> "Customers":
@@ -41,8 +44,11 @@ class Job:
         return Customers.read(self.folder / CUSTOMER_TABLE)
 
     def artefacts(self) -> list[str]:
-        """The files of every other finished step, relative to the folder."""
-        receipts = (path for path in sorted(self.folder.glob("receipts/*.json")) if path.stem != self.step)
+        """The files of earlier steps, relative to the folder. A step that runs alongside never counts."""
+        steps = self.upstream
+        if steps is None:
+            steps = [path.stem for path in self.folder.glob("receipts/*.json") if path.stem != self.step]
+        receipts = (self.folder / f"receipts/{step}.json" for step in sorted(steps))
         return [name for path in receipts for name in json.loads(path.read_text(encoding="utf-8"))]
 
     def has(self, name: str) -> bool:
@@ -84,6 +90,12 @@ class Job:
 
     def progress(self, message: str) -> None:
         print(message, file=sys.stderr, flush=True)
+        if self.on_progress:
+            self.on_progress(message)
+
+    def execute(self) -> None:
+        """Calls the step's module. A job for one segment is named `step/segment`."""
+        import_module(f"survpipe.steps.{self.step.partition('/')[0]}").run(self)
 
     def finish(self) -> None:
         hashes = {name: sha256_of(self.folder / name) for name in sorted(self.written)}

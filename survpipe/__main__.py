@@ -1,0 +1,5 @@
+import sys
+
+from survpipe.cli import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""Runs Snakemake on a prepared build folder, shows its jobs' progress, and leaves no process behind."""
+
+import ctypes
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from survpipe.bundled import bundled
+from survpipe.errors import Failure
+from survpipe.runs.environment import for_snakemake
+from survpipe.runs.events import Event, job_error, read_events
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 3
+_CANCEL_SECONDS = 30
+_PR_SET_PDEATHSIG = 1
+
+
+def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO) -> None:
+    """Snakemake's own output goes to a log, unless the user passed it arguments and so wants to see it."""
+    log = build / "logs" / "snakemake.log"
+    log.parent.mkdir(exist_ok=True)
+    with nullcontext() if arguments else log.open("wb") as output:
+        process = subprocess.Popen(
+            _command(build, cores, arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=for_snakemake(build),
+            pass_fds=[lock.fileno()],  # if we are killed, the lock lasts for as long as Snakemake does
+            preexec_fn=_end_with_launcher if sys.platform == "linux" else None,
+        )
+    try:
+        _follow(process, build)
+    finally:
+        _stop(process)
+    if process.returncode:
+        where = "Its message is above." if arguments else f"Its log: {log}"
+        raise job_error(build) or Failure(f"Snakemake failed with status {process.returncode}. {where}")
+
+
+def _command(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
+    return [
+        *(sys.executable, "-P", "-m", "snakemake"),
+        *("--snakefile", str(bundled("Snakefile")), "--directory", str(build), "--workflow-profile", "none"),
+        *("--cores", str(cores), "--scheduler", "greedy"),
+        # The default limit starts a timer that holds up Snakemake's exit for a second. A profile sets its own.
+        *(() if arguments else ("--max-jobs-per-timespan", "1000/0s")),
+        *("--nolock", "--rerun-incomplete", "--drop-metadata"),
+        *arguments,
+        *("--config", "prepared=yes"),
+    ]
+
+
+def _end_with_launcher() -> None:
+    """Asks Linux to tell Snakemake when the launcher dies, so that a killed run starts no further job."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _follow(process: subprocess.Popen[bytes], build: Path) -> None:
+    shown = 0
+    while process.returncode is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
+        events = read_events(build)
+        for event in events[shown:]:
+            _show(event)
+        shown = len(events)
+
+
+def _show(event: Event) -> None:
+    if event.kind in ("started", "progress", "finished"):
+        print(f"{time.strftime('%H:%M:%S')}  {event.job}: {event.text}", flush=True)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ends the local jobs, then lets Snakemake cancel those on a cluster.
+
+    Ctrl-C reaches Snakemake directly, and a second signal would cut its cancelling short. So ours comes late.
+    """
+    if process.poll() is not None:
+        return
+    import psutil
+
+    snakemake = psutil.Process(process.pid)
+    for seconds, next_signal in ((_GRACE_SECONDS, signal.SIGINT), (_CANCEL_SECONDS, signal.SIGKILL)):
+        deadline = time.monotonic() + seconds
+        while process.poll() is None and time.monotonic() < deadline:
+            for child in snakemake.children(recursive=True):
+                with suppress(psutil.Error):
+                    if "survpipe.steps" in child.cmdline():
+                        child.terminate()
+            time.sleep(_POLL_SECONDS)
+        process.send_signal(next_signal)
+    process.wait()

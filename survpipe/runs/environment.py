@@ -1,0 +1,30 @@
+"""Makes up for what a scheduler's bare environment lacks, and keeps results independent of the core count."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def cache_folder(build: Path) -> Path:
+    """The user's cache if it can be written, since Matplotlib's font list is slow to make. Else one in the build."""
+    with suppress(OSError, RuntimeError):
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+        folder.mkdir(exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder
+    return build / ".cache"
+
+
+def for_snakemake(build: Path) -> dict[str, str]:
+    # Snakemake looks for bash on the path, and asks for a user name, which a container's user may not have.
+    path = os.pathsep.join(filter(None, [os.environ.get("PATH"), os.defpath]))
+    return {"LOGNAME": str(os.getuid()), **os.environ, "PATH": path, "XDG_CACHE_HOME": str(cache_folder(build))}
+
+
+def set_for_steps(build: Path, threads: int) -> None:
+    """Call this before NumPy is imported. BLAS adds in an order that depends on its threads, so it gets one."""
+    os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"))
+    os.environ["SURVPIPE_THREADS"] = str(threads)
+    # A folder of our own also keeps the user's Matplotlib style out of the figures.
+    os.environ["MPLCONFIGDIR"] = str(cache_folder(build) / "survpipe" / "matplotlib")
+    os.environ.pop("MATPLOTLIBRC", None)

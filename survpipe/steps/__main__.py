@@ -1,0 +1,62 @@
+"""Runs one job in a prepared build folder: `python -P -m survpipe.steps NAME THREADS`."""
+
+import gc
+import os
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from survpipe.errors import Failure, Refusal, exit_status
+from survpipe.runs.environment import set_for_steps
+from survpipe.runs.events import Event
+from survpipe.runs.graph import visible_to
+from survpipe.runs.plan import Plan
+from survpipe.runs.source import require_unchanged
+from survpipe.steps.job import Job
+
+_READ_THE_SOURCE = ("read_data", "backtest")
+
+
+def main(name: str, threads: int) -> int:
+    build, started = Path.cwd(), time.monotonic()
+    set_for_steps(build, threads)
+    Event(name, "started", "started").send(build)
+    try:
+        with Plan.read(build).out.lock_as_job():
+            # Read again: the plan is certain to stay only while the lock is held.
+            _run(name, threads, Plan.read(build))
+    except Refusal as refusal:
+        print(refusal, file=sys.stderr)
+        Event(name, "refused", str(refusal)).send(build)
+        return exit_status(refusal)
+    except Exception as error:
+        cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
+        Event(name, "failed", cause).send(build)
+        traceback.print_exc()
+        return exit_status(error)
+    Event(name, "finished", f"done in {time.monotonic() - started:.1f} s").send(build)
+    return 0
+
+
+def _run(name: str, threads: int, plan: Plan) -> None:
+    build, step = plan.out.build, name.partition("/")[0]
+    job = Job(name, build, plan.config, threads, upstream=visible_to(plan.graph, step))
+    job.on_progress = lambda text: Event(name, "progress", text).send(build)
+    try:
+        job.execute()
+    finally:
+        # Also after an error, which a half-written file would explain.
+        if step in _READ_THE_SOURCE:
+            require_unchanged(plan.source, plan.config.data.path)
+    job.finish()
+
+
+if __name__ == "__main__":
+    # Most of a small job's time goes on imports. Collecting garbage during them, and taking the modules apart at
+    # exit, would add a quarter to that.
+    gc.set_threshold(200_000)
+    status = main(sys.argv[1], int(sys.argv[2]))
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

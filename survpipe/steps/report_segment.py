@@ -1,0 +1,15 @@
+"""Writes one segment's page. It is apart from the analysis because the page names its run, and the tables do not."""
+
+import json
+
+from survpipe.runs.build import PROVENANCE
+from survpipe.runs.segments import SEGMENT, adopt, inner_job
+from survpipe.steps.job import Job
+
+
+def run(job: Job) -> None:
+    inner = inner_job(job, job.step.partition("/")[2], "report")
+    provenance = job.read_json(PROVENANCE) | {"segment": inner.read_json(SEGMENT), "previous_run_id": None}
+    inner.write_text(PROVENANCE, json.dumps(provenance, indent=1))
+    inner.execute()
+    adopt(job, inner)
