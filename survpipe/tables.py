@@ -1,6 +1,8 @@
 """Result tables as CSV: full precision, empty cells for the unknown, and no text that a spreadsheet would run."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -35,6 +37,41 @@ def read_csv(path: Path) -> pd.DataFrame:
         convert_options=csv.ConvertOptions(column_types=texts, null_values=[""]),
     )
     return pa.table({name: _unguarded(table[name]) for name in names}).to_pandas()
+
+
+class Tables:
+    """Those of a folder's CSV files that are listed, each read once. Names in `tables/` need no folder."""
+
+    def __init__(self, folder: Path, artefacts: Iterable[str]) -> None:
+        self.paths = {
+            name.removeprefix("tables/").removesuffix(".csv"): folder / name
+            for name in artefacts
+            if name.endswith(".csv") and not name.startswith(("customers/", "work/"))
+        }
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.paths
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            self._read[name] = read_csv(self.paths[name])
+        return self._read[name]
+
+    def rows(self, name: str, **equal: object) -> pd.DataFrame:
+        """The rows whose cells have these values; none if there is no such table."""
+        if name not in self:
+            return pd.DataFrame()
+        table = self[name]
+        for column, value in equal.items():
+            table = table[table[column] == value]
+        return table
+
+    def records(self, name: str, **equal: object) -> list[Any]:
+        return list(self.rows(name, **equal).itertuples(index=False))
+
+    def first(self, name: str, **equal: object) -> Any:
+        return next(self.rows(name, **equal).itertuples(index=False), None)
 
 
 def _guarded(cells: pa.Array) -> pa.Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survpipe.arrays import Floats, Ints
+from survpipe.arrays import Bools, Floats, Ints
 from survpipe.stats.cox import CoxModel
 from survpipe.stats.threads import in_parallel, one_blas_thread, over_blocks
 
@@ -29,7 +29,11 @@ def martingale_residuals(model: CoxModel) -> Floats:
 
 def deviance_residuals(model: CoxModel) -> Floats:
     """Martingale residuals made more nearly symmetric."""
-    event, expected = model.outcome.event, model.likelihood.expected
+    return deviance_from(model.outcome.event, model.likelihood.expected)
+
+
+def deviance_from(event: Bools, expected: Floats) -> Floats:
+    """Deviance residuals from expected events, which may be totals over the pieces of a split row."""
     martingale = event - expected
     log_expected = np.log(np.where(event, np.maximum(expected, np.finfo(float).tiny), 1.0))
     return np.sign(martingale) * np.sqrt(np.maximum(-2 * (martingale + log_expected), 0))

@@ -1,0 +1,71 @@
+"""When people leave: by tenure, by sign-up cohort and by calendar month."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from survpipe import wording
+from survpipe.figures import style
+from survpipe.figures.style import Drawing
+
+_MOST_LABELLED_COLUMNS = 14
+
+
+def hazard(table: pd.DataFrame, unit: str) -> Drawing:
+    figure, axes = style.canvas(3.1)
+    middle = (table["start"] + table["end"]) / 2
+    colours = np.where(table["spike"], style.VERMILION, style.BLUE)
+    axes.bar(middle, table["hazard"], width=0.86 * (table["end"] - table["start"]), color=colours, alpha=0.75)
+    axes.vlines(middle, table["lower"], table["upper"], color=style.INK, linewidth=0.7, alpha=0.7)
+    # The last bins hold few customers, and their limits would flatten the rest.
+    top = 1.1 * np.nanmax([table["hazard"].max(), table["upper"].quantile(0.8), 1e-9])
+    axes.set(xlabel=f"Tenure ({unit})", ylabel=f"Churn rate per {unit.removesuffix('s')}", ylim=(0, top))
+    axes.margins(x=0.01)
+    style.percent_axis(axes.yaxis)
+    return Drawing(figure, "Churn rate by tenure, with 95% limits")
+
+
+def cohorts(table: pd.DataFrame, unit: str) -> Drawing:
+    grid = table.pivot(index="cohort_text", columns="time", values="survival")
+    sizes = table.groupby("cohort_text")["customers"].first()
+    figure, axes = style.canvas(1.0 + 0.21 * max(len(grid), 5))
+    shades = axes.pcolormesh(np.ma.masked_invalid(grid), cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=0.4)
+    if grid.shape[1] <= _MOST_LABELLED_COLUMNS:
+        for (row, column), share in np.ndenumerate(grid.to_numpy()):
+            if not np.isnan(share):
+                colour = "white" if share > 0.6 else style.INK
+                place: Any = {"ha": "center", "va": "center", "in_layout": False}
+                axes.text(column + 0.5, row + 0.5, f"{100 * share:.0f}", fontsize=8, color=colour, **place)
+    else:
+        bar = figure.colorbar(shades, ax=axes, shrink=0.6, aspect=25)
+        bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
+        style.percent_axis(bar.ax.yaxis)
+    axes.set_yticks(np.arange(len(grid)) + 0.5, [f"{name} ({sizes[name]:,})" for name in grid.index], fontsize=8.5)
+    _sparse_ticks(axes, np.arange(grid.shape[1]) + 0.5, [wording.number(time) for time in grid.columns], 12)
+    axes.set(xlabel=f"Tenure ({unit})", ylabel="Signed up (customers)", frame_on=False, ylim=(len(grid), 0))
+    axes.grid(False)
+    return Drawing(figure, "Percent retained, by sign-up cohort and tenure")
+
+
+def calendar(table: pd.DataFrame) -> Drawing:
+    figure, axes = style.canvas(3.0)
+    place = np.arange(len(table))
+    style.band(axes, place, table)
+    axes.plot(place, table["rate"], color=style.BLUE)
+    if len(table) <= 60:
+        axes.scatter(
+            place, table["rate"], s=16, c=np.where(table["partial"], "white", style.BLUE), ec=style.BLUE, zorder=3
+        )
+    _sparse_ticks(axes, place, list(table["month_text"]), 6)
+    top = 1.15 * np.nanmax([table["rate"].max(), table["upper"].quantile(0.8), 1e-9])
+    axes.set(xlabel="Calendar month", ylabel="Churn rate per month", ylim=(0, top))
+    style.percent_axis(axes.yaxis)
+    return Drawing(figure, "Churn rate by calendar month, with 95% limits")
+
+
+def _sparse_ticks(axes: Axes, places: Any, labels: list[str], most: int) -> None:
+    every = math.ceil(len(labels) / most)
+    axes.set_xticks(places[::every], labels[::every])

@@ -1,0 +1,105 @@
+"""How one covariate becomes columns. Every column is zero for the reference customer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survpipe.arrays import Bools, Floats, Ints
+from survpipe.config import Model
+from survpipe.customers import Customers
+from survpipe.names import folded
+from survpipe.stats.splines import NaturalSpline
+
+# By covariate: an array of numbers, or a pandas Categorical.
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Numeric:
+    """A straight line through the mean, or a natural spline through it when there are knots."""
+
+    name: str
+    mean: float
+    knots: tuple[float, ...] = ()
+
+    @cached_property
+    def spline(self) -> NaturalSpline | None:
+        return NaturalSpline(tuple(self.knots)) if self.knots else None
+
+    @property
+    def column_levels(self) -> list[str]:
+        return [f"spline {number + 1}" for number in range(self.spline.df)] if self.spline else [""]
+
+    def is_known(self, values: Floats) -> Bools:
+        return ~np.isnan(values)
+
+    def encode(self, values: Floats) -> Floats:
+        if self.spline:
+            return self.spline.basis(values) - self.spline.basis(np.array([self.mean]))
+        return (values - self.mean)[:, None]
+
+    def repeated(self, value: str | float | None, rows: int) -> Floats:
+        """`rows` customers with this value, or with the mean."""
+        return np.full(rows, self.mean if value is None else float(value))
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """One indicator for each level but the reference."""
+
+    name: str
+    levels: tuple[str, ...]
+    reference: str
+
+    @property
+    def column_levels(self) -> list[str]:
+        return [level for level in self.levels if level != self.reference]
+
+    def is_known(self, values: pd.Categorical) -> Bools:
+        return positions_in(self.levels, values) >= 0
+
+    def encode(self, values: pd.Categorical) -> Bools:
+        return positions_in(self.column_levels, values)[:, None] == np.arange(len(self.levels) - 1)
+
+    def repeated(self, value: str | float | None, rows: int) -> pd.Categorical:
+        """`rows` customers at this level, or at the reference."""
+        return repeated_label(self.reference if value is None else str(value), rows)
+
+
+Covariate = Numeric | Categorical
+
+
+def learn_covariate(name: str, customers: Customers, model: Model) -> Covariate:
+    """The mean, knots, levels and reference, from these rows alone."""
+    if name in customers.numbers:
+        values = customers.numbers[name]
+        is_curved = name in model.splines and np.ptp(values) > 0
+        knots = NaturalSpline.at_quantiles(values, model.splines[name]).knots if is_curved else ()
+        return Numeric(name, float(values.mean()), knots if len(knots) > 2 else ())
+    labels = customers.labels[name]
+    names = list(labels.categories)
+    rows = np.bincount(labels.codes, minlength=len(names))
+    events = np.bincount(labels.codes[customers.event], minlength=len(names))
+    present = np.flatnonzero(rows)
+    chosen = [code for code in present if folded(names[code]) == folded(model.reference.get(name, ""))]
+    reference = min(chosen or present, key=lambda code: (events[code] == 0, -rows[code], names[code]))
+    return Categorical(name, tuple(names[code] for code in present), names[reference])
+
+
+def values_of(customers: Customers) -> dict[str, Any]:
+    """Every column as the model reads it. Strata are read from `customers.labels`, and are never covariates."""
+    return {**customers.labels, **customers.numbers}
+
+
+def repeated_label(label: str, rows: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(rows, dtype=np.int8), [label])
+
+
+def positions_in(levels: tuple[str, ...] | list[str], labels: pd.Categorical) -> Ints:
+    """Each label's place among the levels, whatever its spelling; -1 if it is missing or not among them."""
+    places = {folded(level): place for place, level in enumerate(levels)}
+    return np.array([places.get(folded(label), -1) for label in labels.categories] + [-1], dtype=np.int32)[labels.codes]

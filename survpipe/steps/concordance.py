@@ -1,0 +1,21 @@
+"""Harrell's concordance of the fitted model on its own rows."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from survpipe.model.rows import ModelRows
+from survpipe.stats.concordance import concordance
+from survpipe.stats.covariates import linear_predictor
+from survpipe.steps.job import Job
+from survpipe.steps.stored_model import load_model
+
+
+def run(job: Job) -> None:
+    if not (job.config.model and (model := load_model(job))):
+        return
+    rows = ModelRows.of(job.customers, job.config.model, model.design)
+    is_linked = rows.cluster is not None or rows.entry is not None
+    score, cluster = linear_predictor(rows.X, model.coef), rows.unit if is_linked else None
+    result = concordance(rows.duration, rows.event, score, entry=rows.entry, strata=rows.strata, cluster=cluster)
+    job.write_table("concordance", pd.DataFrame([asdict(result)]))
