@@ -8,6 +8,7 @@ import pandas as pd
 from survpipe.config import Config
 from survpipe.config_rules import mentions
 from survpipe.customers import Customers
+from survpipe.ingest.leaks import SAMPLE_SIZE
 
 _ROLES = {
     "model.covariates": "covariate",
@@ -57,6 +58,7 @@ def _overview(customers: Customers, config: Config, excluded: int, duplicates: i
         "time_unit": config.data.time_unit,
         "has_ids": facts.has_ids,
         "forecast_horizon": facts.forecast_horizon,
+        "leak_check_sample": SAMPLE_SIZE if config.model and latest.sum() > SAMPLE_SIZE else np.nan,
         "missing_revenue": np.nan if customers.revenue is None else np.isnan(customers.revenue).sum(),
     }
     return pd.DataFrame([row])
@@ -93,7 +95,8 @@ def _columns(
         }
         for name, its_roles in roles.items()
     ]
-    order = "variable role kind read_as_text missing levels mean sd min max trusted leak_text".split()  # noqa: SIM905
+    profile = ["missing", "levels", "mean", "sd", "min", "max"]
+    order = ["variable", "role", "kind", "read_as_text", *profile, "trusted", "leak_text"]
     return pd.DataFrame(rows, columns=order).astype({"levels": "Int64", "missing": "Int64"})
 
 

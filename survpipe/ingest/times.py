@@ -5,11 +5,11 @@ import numpy as np
 from survpipe.arrays import Floats
 from survpipe.units import TIME_TOLERANCE
 
-_ROUND_TIMES = {
-    "days": [1, 7, 14, 30, 90, 180, 365, 730, 1095, 1825, 3650],
-    "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520],
-    "months": [1, 3, 6, 12, 24, 36, 60, 120],
-    "years": [0.25, 0.5, 1, 2, 3, 5, 10, 20],
+_ROUND_TIMES: dict[str, list[float]] = {
+    "days": [1, 7, 30, 90, 180, 365, 730, 1825, 3650],
+    "weeks": [1, 2, 4, 8, 13, 26, 52, 104, 260, 520],
+    "months": [1, 3, 6, 12, 24, 60, 120],
+    "years": [0.25, 0.5, 1, 2, 5, 10, 20],
 }
 
 

@@ -1,0 +1,178 @@
+"""CSV and its relatives. Arrow reads a regular file; Python's strict reader takes an irregular one, or explains it."""
+
+import csv
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from survpipe.arrays import Ints
+from survpipe.config import Data
+from survpipe.errors import Refusal
+from survpipe.ingest import limits
+from survpipe.ingest.header import HEAD_ROWS, find_header
+from survpipe.ingest.numbers import Notation, is_plain_number
+from survpipe.ingest.problems import counted, quoted
+from survpipe.ingest.text_file import CHUNK, TextFile
+
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_BLANKS = ["", "NA", "N/A", "null", "NULL"]
+_BATCH_CELLS = 500_000
+
+csv.field_size_limit(CHUNK)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    names: list[str]
+    lines: int  # up to the end of the header
+    body: list[list[str]]  # the first rows
+    score: tuple[int, bool, int]
+
+
+class DelimitedFile:
+    def __init__(self, path: Path, data: Data, wanted: Collection[str], gzipped: bool) -> None:
+        self._file = TextFile(path, gzipped, data.encoding)
+        with self._file.opened() as file:
+            head = file.readlines(2 * CHUNK)
+        delimiters = [_declared_delimiter(data.delimiter)] if data.delimiter else _DELIMITERS
+        self._layout = layout = max((_layout(head, mark, wanted) for mark in delimiters), key=lambda it: it.score)
+        if len(layout.names) < 2:
+            raise Refusal("has no header of two or more columns. If it is a table, set data.delimiter.")
+        self.names = layout.names
+        separators = _DELIMITERS.get(layout.delimiter) or quoted(layout.delimiter)
+        self.description = f"{self._file.encoding} text separated by {separators}, header on line {layout.lines}"
+        cells = [cell for row in layout.body for cell in row]
+        self.notation = Notation.seen_in(cells, data.decimal, usual="." if layout.delimiter == "," else None)
+
+    def read(
+        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
+    ) -> list[pa.ChunkedArray]:
+        mark = self.notation.likely
+        plain = {position for position in numeric if mark and self._starts_plain(position, mark)}
+        # Parsing numbers while reading is quickest, but a single odd cell needs the column's text.
+        for floats in dict.fromkeys([frozenset(plain), frozenset()]):
+            with suppress(pa.ArrowInvalid, UnicodeError):
+                columns, total = _collect(self._regular_batches(positions, floats), len(positions), rows)
+                if not self._file.has_quotes or total == self._rows_by_line_count:
+                    return columns
+                break
+        return _collect(self._strict_batches(positions), len(positions), rows)[0]
+
+    def _starts_plain(self, position: int, mark: str) -> bool:
+        cells = (row[position] for row in self._layout.body if position < len(row))
+        return all(cell in _BLANKS or is_plain_number(cell, mark) for cell in cells)
+
+    def _regular_batches(self, positions: Sequence[int], floats: Collection[int]) -> Iterator[list[pa.Array]]:
+        reading = arrow_csv.ReadOptions(
+            column_names=[str(position) for position in range(len(self.names))],
+            skip_rows=self._layout.lines,
+            encoding=self._file.encoding,
+            block_size=max(CHUNK, 5_000 * len(self.names)),
+        )
+        converting = arrow_csv.ConvertOptions(
+            include_columns=[str(position) for position in positions],
+            column_types={str(position): pa.float64() if position in floats else pa.string() for position in positions},
+            null_values=_BLANKS,
+            decimal_point=self.notation.likely or ".",
+        )
+        parsing = arrow_csv.ParseOptions(delimiter=self._layout.delimiter)
+        stream = pa.input_stream(self._file.path, compression="gzip" if self._file.gzipped else None)
+        for batch in arrow_csv.open_csv(stream, reading, parsing, converting):
+            yield batch.columns
+
+    @cached_property
+    def _rows_by_line_count(self) -> int | None:
+        """Arrow lets an unclosed quote swallow the rows after it, so its count is checked. None: do not trust it."""
+        feeds = returns = quotes = 0
+        last = "\n"
+        with self._file.opened() as file:
+            for _ in range(self._layout.lines):
+                file.readline()
+            while chunk := file.read(CHUNK) + file.readline():
+                if f'{self._layout.delimiter} "' in chunk:
+                    return None
+                feeds, quotes, last = feeds + chunk.count("\n"), quotes + chunk.count('"'), chunk[-1]
+                returns += 0 if feeds else chunk.count("\r")
+        return None if quotes % 2 else (feeds or returns) + (last not in "\r\n")
+
+    def _strict_batches(self, positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        records = self._records()
+        while batch := list(islice(records, max(1, _BATCH_CELLS // len(self.names)))):
+            columns = list(zip(*batch, strict=True))
+            yield [pa.array(columns[position], pa.string()) for position in positions]
+
+    def _records(self) -> Iterator[list[str]]:
+        """Rows as wide as the header. They may differ from it only by empty, unnamed cells at the end."""
+        width, line = len(self.names), self._layout.lines + 1
+        named = max((place + 1 for place, name in enumerate(self.names) if name.strip()), default=0)
+        with self._file.opened() as file:
+            lines = (text.rstrip(" \r\n") + "\n" for text in islice(file, self._layout.lines, None))
+            reader = csv.reader(lines, delimiter=self._layout.delimiter, skipinitialspace=True, strict=True)
+            try:
+                for row in reader:
+                    if len(row) == width:
+                        yield row
+                    elif "".join(row).strip():
+                        if len(row) < named or "".join(row[width:]).strip():
+                            raise Refusal(_ragged(line, row, named, self._layout.delimiter))
+                        yield (row + [""] * width)[:width]
+                    line = self._layout.lines + reader.line_num + 1
+            except csv.Error:
+                raise Refusal(
+                    f"a quote in the row on line {line} is not closed, or the file was cut off. "
+                    'Export it again, or write each quote inside a cell as "".'
+                ) from None
+
+
+def _ragged(line: int, row: list[str], width: int, delimiter: str) -> str:
+    remedy = (
+        "If the file was cut off, export it again; if the line is a note, delete it."
+        if len(row) < width
+        else f"Put quotes around any cell that holds {quoted(delimiter)}, or set data.delimiter."
+    )
+    shown = quoted(delimiter.join(row))
+    return f"line {line} has {counted(len(row), 'cell')}, but the header has {width}: {shown}. {remedy}"
+
+
+def _declared_delimiter(text: str) -> str:
+    delimiter = "\t" if text.lower() in ("tab", r"\t") else text
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise Refusal(f'data.delimiter takes one character, such as ";", or `tab`, not {quoted(text)}.')
+    return delimiter
+
+
+def _layout(head: list[str], delimiter: str, wanted: Collection[str]) -> _Layout:
+    """How the file reads with this delimiter. The right one finds the wanted names, and rows of one width."""
+    reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
+    rows, lines = [[""]], [0]
+    with suppress(csv.Error):
+        for row in islice(reader, HEAD_ROWS):
+            rows.append(row)
+            lines.append(reader.line_num)
+    place, (found, words) = find_header(rows, wanted)
+    names, body = rows[place], [row for row in rows[place + 1 :] if row]
+    widths = Counter(map(len, body or [names]))
+    regular = len(names) > 1 and abs(widths.most_common(1)[0][0] - len(names)) <= 1
+    return _Layout(delimiter, names, lines[place], body, (found, regular, words))
+
+
+def _collect(batches: Iterable[list[pa.Array]], width: int, rows: Ints | None) -> tuple[list[pa.ChunkedArray], int]:
+    """The selected rows of each column, and the number of rows read."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    total = 0
+    for batch in batches:
+        start, total = total, total + len(batch[0])
+        limits.check_shape(rows=total)
+        here = None if rows is None else rows[slice(*np.searchsorted(rows, [start, total]))] - start
+        for column, cells in zip(chunks, batch, strict=True):
+            column.append(cells if here is None else cells.take(here))
+    return [pa.chunked_array(column or [pa.array([], pa.string())]) for column in chunks], total

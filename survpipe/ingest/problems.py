@@ -1,0 +1,42 @@
+"""Collects refusals, so that one run reports every problem."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from survpipe.errors import Refusal
+
+
+class Problems(list[str]):
+    @contextmanager
+    def collected(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.extend(refusal.problems)
+
+    def refuse(self) -> None:
+        if self:
+            raise Refusal(*dict.fromkeys(self))
+
+
+@contextmanager
+def about(source: object) -> Iterator[None]:
+    """Puts the source's name before each problem."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refusal(*(f"{source}: {problem}" for problem in refusal.problems)) from None
+
+
+def printable(text: str, width: int = 60) -> str:
+    """Users' text on one short line, with nothing in it that a terminal would act on."""
+    shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in text[:width])
+    return shown + "..." * (len(text) > width)
+
+
+def quoted(text: str) -> str:
+    return f"'{printable(text)}'"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,67 @@
+"""The config's settings that only the data can confirm."""
+
+import math
+from collections.abc import Iterator
+
+from survpipe.config import Config, Model
+from survpipe.customers import Customers
+from survpipe.errors import suggestion
+from survpipe.ingest.limits import MAX_MODEL_CELLS
+from survpipe.ingest.problems import printable
+from survpipe.names import folded
+
+
+def unmet_settings(customers: Customers, config: Config) -> Iterator[str]:
+    """Columns that could not be read are skipped, since they have a problem of their own."""
+    if (model := config.model) is None:
+        return
+    for key in ("splines", "per"):
+        for name in getattr(model, key):
+            if name in customers.labels and name not in customers.numbers:
+                yield f"model.{key} needs a number, but column '{name}' holds levels. Remove it from model.{key}."
+    for name, level in model.reference.items():
+        if name in customers.numbers:
+            yield f"model.reference needs levels, but column '{name}' holds numbers. Add it to model.categorical."
+        else:
+            yield from _unknown_level(customers, "model.reference", name, level)
+    for profile, values in config.profiles.items():
+        for name, value in values.items():
+            if name not in customers.numbers:
+                yield from _unknown_level(customers, f"profiles.{profile}", name, value)
+            elif not _is_number(value):
+                yield f"profiles.{profile} gives '{value}' for '{name}', which takes a plain number such as 12.5."
+    longest = customers.duration.max()
+    for name, cuts in model.time_varying.items():
+        if cuts[-1] >= longest:
+            yield (
+                f"model.time_varying cuts '{name}' at {cuts[-1]:g}, but follow-up ends at {longest:g} "
+                f"{config.data.time_unit}. Choose earlier cuts."
+            )
+    if (width := _width(customers, model)) * len(customers) > MAX_MODEL_CELLS:
+        yield (
+            f"the model has {width:,} terms for {len(customers):,} rows, and the limit is {MAX_MODEL_CELLS:,} cells. "
+            "Merge levels, drop interactions, or move a column of many levels to model.strata."
+        )
+
+
+def _unknown_level(customers: Customers, key: str, name: str, level: str) -> Iterator[str]:
+    if name in customers.labels and folded(level) not in map(folded, levels := customers.labels[name].categories):
+        advice = suggestion(level, map(printable, levels))
+        yield f"{key} gives '{level}' for '{name}', which has no such level. {advice}"
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
+def _width(customers: Customers, model: Model) -> int:
+    terms = {
+        name: len(customers.labels[name].categories) - 1
+        if name in customers.labels and name not in customers.numbers
+        else model.splines.get(name, 1)
+        for name in model.covariates
+    }
+    return sum(terms.values()) + sum(terms[first] * terms[second] for first, second in model.interactions)

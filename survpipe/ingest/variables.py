@@ -1,0 +1,106 @@
+"""Reads the columns that explain or divide the customers, as numbers or as levels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from survpipe.arrays import Floats
+from survpipe.config import Config
+from survpipe.config_rules import mentions
+from survpipe.errors import Refusal
+from survpipe.ingest import limits
+from survpipe.ingest.cells import Column
+from survpipe.ingest.labels import read_labels
+from survpipe.ingest.numbers import Notation, numbers_if_numeric, read_numbers
+from survpipe.ingest.problems import Problems
+from survpipe.units import days_in
+
+_MAX_LEVELS = {
+    "model.covariates": limits.MAX_COVARIATE_LEVELS,
+    "groups": limits.MAX_GROUP_LEVELS,
+    "segments": limits.MAX_SEGMENTS,
+}
+_FEW_LEVELS = 50
+
+
+@dataclass
+class Variables:
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    labels: dict[str, pd.Categorical] = field(default_factory=dict)
+    revenue: Floats | None = None
+
+
+def number_columns(config: Config) -> set[str]:
+    """The columns whose text is not needed if they turn out to hold numbers."""
+    numeric_keys = ("model.covariates", "data.duration", "data.entry", "data.revenue")
+    as_text = {name for key, name in mentions(config) if key not in numeric_keys}
+    return {name for _, name in mentions(config)} - as_text - set(config.model.categorical if config.model else [])
+
+
+def read_variables(columns: dict[str, Column], config: Config, notation: Notation, problems: Problems) -> Variables:
+    """Empties `columns` on the way, so that the table is never in memory twice."""
+    keys_of: dict[str, list[str]] = {}
+    for key, name in mentions(config):
+        keys_of.setdefault(name, []).append(key)
+    variables = Variables()
+    while columns:
+        column = columns.pop(next(iter(columns)))
+        with problems.collected():
+            _read(column, keys_of[column.name], config, notation, variables)
+    return variables
+
+
+def _read(column: Column, keys: list[str], config: Config, notation: Notation, variables: Variables) -> None:
+    name, data = column.name, config.data
+    if "data.revenue" in keys:
+        per_unit = days_in(data.time_unit) / days_in(data.revenue_per)
+        variables.revenue = _filled(name, read_numbers(column, notation)) * per_unit
+    label_keys = [key for key in keys if not key.startswith("data.")]
+    if "data.id" in keys:
+        return
+    if "model.covariates" in keys and config.model and name not in config.model.categorical:
+        values = numbers_if_numeric(column, notation)
+        if values is not None:
+            variables.numbers[name] = _filled(name, values)
+            label_keys.remove("model.covariates")
+    if label_keys:
+        variables.labels[name] = _levels(column, label_keys)
+
+
+def _filled(name: str, values: Floats) -> Floats:
+    if np.isnan(values).all():
+        raise Refusal(_no_values(name))
+    return values
+
+
+def _no_values(name: str) -> str:
+    return f"column '{name}' has no values. Check the export, or take the column out of the config."
+
+
+def _levels(column: Column, keys: list[str]) -> pd.Categorical:
+    limited = [key for key in keys if key in _MAX_LEVELS]
+    for key in limited:
+        # Spellings merge, but not tenfold: an id is refused before any work is spent on it.
+        if len(column.distinct) > 10 * _MAX_LEVELS[key]:
+            _check_levels(column, key, len(column.distinct))
+    labels = read_labels(column)
+    if len(labels.categories) == 0:
+        raise Refusal(_no_values(column.name))
+    for key in limited:
+        _check_levels(column, key, len(labels.categories))
+    return labels
+
+
+def _check_levels(column: Column, key: str, levels: int) -> None:
+    if levels > _MAX_LEVELS[key]:
+        cause = f"the limit for {key} is {_MAX_LEVELS[key]:,}"
+    elif levels > max(_FEW_LEVELS, len(column) / 2):
+        cause = f"only {len(column):,} rows, too few for {key}"
+    else:
+        return
+    raise Refusal(
+        f"column '{column.name}' has {levels:,} levels, such as {column.examples(column.counts > 0, most=2)}, and "
+        f"{cause}. If it is an id, a date or free text, leave it out; if it is an amount, make it plain numbers "
+        "and use it as a covariate; otherwise merge its levels."
+    )
