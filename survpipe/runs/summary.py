@@ -63,7 +63,7 @@ def summary_of(plan: Plan, files: Collection[str]) -> dict[str, Any]:
 
 def record_failure(out: Output, error: BaseException) -> None:
     """The message stays out of the file, which gets passed around: a refusal quotes rows and ids."""
-    keys = {
+    keys: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "status": "refused" if isinstance(error, Refusal) else "failed",
         "run_id": None,

@@ -7,6 +7,7 @@ import json
 import sys
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
 from survpipe.runs.graph import PER_SEGMENT, stamps_of
@@ -47,8 +48,8 @@ def receipts(step, wildcards):
 
 
 def environment(wildcards):
-    """Jobs run in the environment that runs Snakemake, since that is the one whose versions the manifest records."""
-    return sys.prefix
+    """With `--sdm conda`, jobs activate the environment that runs Snakemake: the manifest records its versions."""
+    return sys.prefix if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method else None
 
 
 def memory(wildcards, attempt):
