@@ -17,7 +17,7 @@ from survpipe.runs.environment import set_for_steps
 from survpipe.runs.graph import rule_graph, visible_to
 from survpipe.runs.manifest import Run
 from survpipe.runs.publish import published_name
-from survpipe.runs.segments import LEVELS
+from survpipe.runs.segments import jobs_of
 from survpipe.runs.source import Source, identify, require_unchanged
 from survpipe.steps.job import Job
 
@@ -99,8 +99,7 @@ def _recompute(run: Run, config: Config, build: Path, cores: int, *, from_source
     graph = rule_graph(config)
     steps = [step for step in graph if step not in _PAGES]
     for step in steps:
-        slugs = json.loads((build / LEVELS).read_bytes()) if step == "analyse_segment" else []
-        for name in [f"{step}/{slug}" for slug in slugs] or [step]:
+        for name in jobs_of(step, build):
             job = Job(name, build, config, cores, upstream=[s for s in visible_to(graph, step) if s in steps])
             if from_source or step not in _NEED_THE_SOURCE:
                 print(f"Recomputing {name}", flush=True)

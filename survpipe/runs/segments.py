@@ -1,12 +1,14 @@
 """What the segment steps share: a segment's folder, its config, and how steps run inside it."""
 
 import hashlib
+import json
 import re
 import unicodedata
+from pathlib import Path
 from typing import Any
 
 from survpipe.config import Config, Model
-from survpipe.runs.graph import segment_graph, upstream
+from survpipe.runs.graph import PER_SEGMENT, segment_graph, upstream
 from survpipe.steps.job import Job
 
 LEVELS = "work/segments.json"  # in the build folder: {slug: level}
@@ -19,6 +21,13 @@ def slug_of(level: str) -> str:
     plain = unicodedata.normalize("NFKD", level).encode("ascii", "ignore").decode().lower()
     words = re.findall("[a-z0-9]+", plain[:30])
     return "-".join([*words, hashlib.sha256(level.encode()).hexdigest()[:8]])
+
+
+def jobs_of(step: str, build: Path) -> list[str]:
+    """The names of a step's jobs: its own, or `step/slug` for each segment."""
+    if step not in PER_SEGMENT:
+        return [step]
+    return [f"{step}/{slug}" for slug in json.loads((build / LEVELS).read_bytes())]
 
 
 def segment_config(config: Config) -> Config:

@@ -25,7 +25,7 @@ def main(name: str, threads: int) -> int:
     try:
         with Plan.read(build).out.lock_as_job():
             # Read again: the plan is certain to stay only while the lock is held.
-            _run(name, threads, Plan.read(build))
+            run_job(name, threads, Plan.read(build))
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         Event(name, "refused", str(refusal)).send(build)
@@ -39,7 +39,7 @@ def main(name: str, threads: int) -> int:
     return 0
 
 
-def _run(name: str, threads: int, plan: Plan) -> None:
+def run_job(name: str, threads: int, plan: Plan) -> None:
     build, step = plan.out.build, name.partition("/")[0]
     job = Job(name, build, plan.config, threads, upstream=visible_to(plan.graph, step))
     job.on_progress = lambda text: Event(name, "progress", text).send(build)
