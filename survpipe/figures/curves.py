@@ -77,7 +77,7 @@ def log_log(curves: ByLevel, variable: str, unit: str) -> Drawing:
         handles += axes.step(np.exp(steps["x"]), steps["y"], where="post", **style.line(place))
     style.legend(figure, handles, list(curves))
     axes.set(xlabel=f"Tenure ({unit}, log scale)", ylabel="log(−log retention)")
-    if any(len(handle.get_xydata()) for handle in handles):
+    if np.isfinite(axes.dataLim.x0):
         axes.set_xscale("log")
         style.plain_log_axis(axes.xaxis)
     return Drawing(figure, f"Log-log plot by {variable}")

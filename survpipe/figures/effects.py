@@ -17,7 +17,8 @@ def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
         np.log(coefficients["hazard_ratio"]).abs() if coefficients["p_value"].isna().all() else -coefficients["p_value"]
     )
     shown = coefficients.loc[strength.nlargest(MOST_ROWS).index.sort_values()]
-    labels, headings, places = [], [], []
+    labels: list[str] = []
+    headings, places = [], []
     for variable, rows in shown.groupby("variable", sort=False):
         headings.append(len(labels))
         is_alone = len(rows) == 1 and not rows["level"].iloc[0]

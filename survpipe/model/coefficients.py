@@ -52,8 +52,8 @@ def with_truth(coefficients: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
     def true_coef(variable: str, level: str, start: float, end: float) -> float:
         rows = truth[(truth["variable"] == variable) & (truth["level"] == level)].fillna({"period_start": 0})
         starts = rows["period_start"].to_numpy()
-        overlapping = rows["coef"][(starts < end) & (np.append(starts[1:], np.inf) > start)] if len(rows) else []
-        return float(overlapping.iloc[0]) if len(set(overlapping)) == 1 else math.nan
+        overlapping = set(rows["coef"][(starts < end) & (np.append(starts, np.inf)[1:] > start)])
+        return float(overlapping.pop()) if len(overlapping) == 1 else math.nan
 
     ratios = []
     for row in coefficients.fillna({"period_start": 0, "period_end": np.inf, "per": 1}).itertuples():

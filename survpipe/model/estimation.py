@@ -68,7 +68,7 @@ def testable(customers: Customers, settings: Model, model: FittedModel) -> tuple
         raise NotEstimable("The penalty left no term in the model.")
     if _EVENTS_PER_COLUMN * sum(span.stop - span.start for _, span in kept) > customers.event.sum():
         raise NotEstimable(
-            f"The tests need an unpenalised fit, and there are under {_EVENTS_PER_COLUMN} churners for each coefficient."
+            f"The tests need an unpenalised fit, and so {_EVENTS_PER_COLUMN} or more churners for each coefficient."
         )
     names = [tuple(covariate.name for covariate in term.covariates) for term, _ in kept]
     covariates = [name for name in settings.covariates if any(name in used for used in names)]

@@ -49,7 +49,8 @@ class ModelRows:
         """The design is learnt from these customers, unless one is given."""
         customers = complete_rows(customers, settings)
         design = design or Design.learn(customers, settings)
-        values, source = values_of(customers), np.arange(len(customers))
+        values = values_of(customers)
+        source: Ints = np.arange(len(customers))
         duration, event, entry = customers.duration, customers.event, customers.entry
         start: Floats | float = 0.0
         if len(design.period_starts) > 1:
@@ -87,7 +88,7 @@ class ModelRows:
 
     def per_source_row(self, values: Floats) -> Floats:
         """Totals over the pieces into which each customer row was split."""
-        return np.bincount(self.source, values, len(self.customers))
+        return np.bincount(self.source, values, len(self.customers)).astype(float, copy=False)
 
 
 def _split(customers: Customers, cuts: Floats) -> tuple[Ints, Floats, Floats, Bools, Floats]:

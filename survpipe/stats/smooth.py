@@ -1,44 +1,46 @@
 """Smooths of residuals, and bin means to draw in place of a cloud of points."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from survpipe.arrays import Floats
+from survpipe.stats.risk_set import distinct
 from survpipe.stats.splines import NaturalSpline
 
-
-@dataclass(frozen=True)
-class Smooth:
-    """One row for each grid point, and one column for each series."""
-
-    fitted: Floats
-    std_error: Floats
+_BINS = 30
 
 
-def smooth(x: Floats, series: Floats, grid: Floats, df: int = 4) -> Smooth:
-    """Regresses each column of `series` on a natural spline in `x`, as R's `plot.cox.zph` does.
+class Smoother:
+    """Regression on a natural spline in `x`, as in R's `plot.cox.zph`, for any number of series.
 
-    Errors are White's, since residuals spread unevenly. With few distinct values the spline has fewer knots.
+    Rows with the same `x` are summed first, so heavy ties cost little. With few distinct values there are fewer knots.
     """
-    basis, at_grid = np.ones((len(x), 1)), np.ones((len(grid), 1))
-    if np.ptp(x) > 0:
-        spline = NaturalSpline.at_quantiles(x, df)
-        basis, at_grid = np.hstack([basis, spline.basis(x)]), np.hstack([at_grid, spline.basis(grid)])
-    inverse = np.linalg.pinv(basis.T @ basis, hermitian=True)
-    coef = inverse @ (basis.T @ series)
-    leverage = at_grid @ inverse
-    variance = np.empty((len(grid), series.shape[1]))
-    for column in range(series.shape[1]):
-        weighted = basis * (series[:, column] - basis @ coef[:, column])[:, None]
-        variance[:, column] = np.einsum("gi,ij,gj->g", leverage, weighted.T @ weighted, leverage)
-    return Smooth(at_grid @ coef, np.sqrt(np.maximum(variance, 0)))
 
+    def __init__(self, x: Floats, grid: Floats, df: int = 4) -> None:
+        self.grid = grid
+        values, self._place = distinct(x)
+        self._sizes = np.bincount(self._place)
+        self._basis, self._at_grid = np.ones((len(values), 1)), np.ones((len(grid), 1))
+        if len(values) > 1:
+            spline = NaturalSpline.at_quantiles(x, df)
+            self._basis = np.hstack([self._basis, spline.basis(values)])
+            self._at_grid = np.hstack([self._at_grid, spline.basis(grid)])
+        self._inverse = np.linalg.pinv(self._cross_product(self._sizes), hermitian=True)
 
-def bin_means(x: Floats, series: Floats, bins: int = 30) -> tuple[Floats, Floats, Floats]:
-    """The size, the mean of `x` and the mean of each series in bins of about equal size. Ties share a bin."""
-    edges = np.unique(np.quantile(x, np.linspace(0, 1, bins + 1)[:-1], method="lower"))
-    place = np.searchsorted(edges, x, side="right") - 1
-    size = np.bincount(place).astype(float)
-    means = np.column_stack([np.bincount(place, weights=column) / size for column in (x, *series.T)])
-    return size, means[:, 0], means[:, 1:]
+        # Bins are of about equal size, and ties share one.
+        self._bin = distinct((np.cumsum(self._sizes) - self._sizes) * _BINS // len(x))[1]
+        self.bin_sizes = np.bincount(self._bin, self._sizes)
+        self.bin_centres = np.bincount(self._bin, self._sizes * values) / self.bin_sizes
+
+    def smooth(self, series: Floats) -> tuple[Floats, Floats]:
+        """The fit on the grid, and White's standard error, since residuals spread unevenly."""
+        coef = self._inverse @ (np.bincount(self._place, series) @ self._basis)
+        squares = np.bincount(self._place, (series - (self._basis @ coef)[self._place]) ** 2)
+        leverage = self._at_grid @ self._inverse
+        variance = ((leverage @ self._cross_product(squares)) * leverage).sum(axis=1)
+        return self._at_grid @ coef, np.sqrt(np.maximum(variance, 0))
+
+    def bin_means(self, series: Floats) -> Floats:
+        return np.bincount(self._bin, np.bincount(self._place, series)) / self.bin_sizes
+
+    def _cross_product(self, weights: np.ndarray) -> Floats:
+        return (self._basis.T * weights) @ self._basis

@@ -1,0 +1,87 @@
+"""Whether, and by how much, each term's effect drifts with tenure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from survpipe.arrays import Floats, Ints
+from survpipe.model.covariates import Categorical, values_of
+from survpipe.model.design import Term
+from survpipe.model.rows import ModelRows
+from survpipe.model.verdicts import verdicts
+from survpipe.stats.cox import CoxModel
+from survpipe.stats.proportional_hazards import PHTest, proportional_hazards_test
+from survpipe.stats.residuals import Schoenfeld, schoenfeld_residuals
+from survpipe.units import tolerance_at
+
+_ROWS_FOR_SPREAD = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Drift:
+    rows: ModelRows
+    fit: CoxModel
+
+    @cached_property
+    def test(self) -> PHTest:
+        terms = {term.name: range(span.start, span.stop) for term, span in self.rows.design.spans()}
+        return proportional_hazards_test(self.fit, terms)
+
+    @cached_property
+    def scaled(self) -> Schoenfeld:
+        return schoenfeld_residuals(self.fit, scaled=True)
+
+    @cached_property
+    def position(self) -> Floats:
+        """Each event's place on the test's time scale."""
+        return np.interp(self.scaled.time, self.test.time, self.test.transformed_time)
+
+    def period(self, term: Term, time: Floats) -> Ints:
+        cuts = np.array(term.cuts)
+        return np.searchsorted(cuts + tolerance_at(cuts), time, side="left")
+
+    def coef_at(self, term: Term, span: slice, time: Floats) -> Floats:
+        """The fitted effect of each level at each time; NaN where it is not estimable."""
+        coef = np.where(self.fit.status == "ok", self.fit.coef, np.nan)[span]
+        return coef.reshape(-1, len(term.periods)).T[self.period(term, time)]
+
+    def departures(self, term: Term, span: slice) -> Floats:
+        """Events x levels: what each event says about the effect at its time, less the fitted effect."""
+        centred = self.scaled.residuals[:, span] - self.fit.coef[span]
+        if term.cuts:
+            # A period's column is informed by that period's events alone, but was scaled by all of them.
+            period = self.period(term, self.scaled.time)
+            share = np.bincount(period)[period] / len(period)
+            by_period = centred.reshape(len(period), -1, len(term.periods))
+            centred = by_period[np.arange(len(period)), :, period] * share[:, None]
+        return np.nan_to_num(centred, copy=False)
+
+    def table(self) -> pd.DataFrame:
+        records = []
+        for term, span in self.rows.design.spans():
+            test = self.test.terms[term.name]
+            change, level = self._change(term, span) if test.df else (np.nan, "")
+            records.append((term.name, *test, float(np.exp(min(abs(change), 700))), level))
+        table = pd.DataFrame(records, columns=["variable", "chi_square", "df", "p_value", "drift", "drift_level_text"])
+        table["verdict"] = verdicts(table["p_value"].to_numpy(), table["drift"].to_numpy())
+        overall = dict(zip(["chi_square", "df", "p_value"], self.test.overall, strict=True))
+        return pd.concat([table, pd.DataFrame([{"variable": "", **overall, "drift_level_text": "", "verdict": ""}])])
+
+    def _change(self, term: Term, span: slice) -> tuple[float, str]:
+        """The trend in the log hazard ratio from the 10th to the 90th percentile of churn times.
+
+        It is that of the level with the clearest trend, or that between numbers two standard deviations apart.
+        """
+        departures, period = self.departures(term, span), self.period(term, self.scaled.time)
+        centred = self.position - (np.bincount(period, self.position) / np.maximum(np.bincount(period), 1))[period]
+        low, high = np.quantile(self.position, [0.1, 0.9])
+        change = (high - low or np.ptp(self.position)) * (centred @ departures) / (centred @ centred or np.inf)
+        if all(isinstance(covariate, Categorical) for covariate in term.covariates):
+            noise = departures.std(axis=0)
+            clearest = int(np.argmax(np.abs(change) / np.where(noise > 0, noise, np.inf)))
+            return float(change[clearest]), term.levels[clearest]
+        every = max(1, len(self.rows.customers) // _ROWS_FOR_SPREAD)
+        values = {name: cells[::every] for name, cells in values_of(self.rows.customers).items()}
+        return 2 * float((term.encode(values) @ change).std()), ""

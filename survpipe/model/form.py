@@ -1,0 +1,85 @@
+"""Whether the model gives a numeric covariate the right shape."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from survpipe.arrays import Floats
+from survpipe.model.covariates import Numeric
+from survpipe.model.rows import ModelRows
+from survpipe.model.verdicts import SIGNIFICANCE
+from survpipe.stats.cox import ChiSquareTest, CoxFit
+from survpipe.stats.residuals import martingale_residuals
+from survpipe.stats.splines import NaturalSpline
+
+FEWEST_VALUES = 10
+_TEST_DF, _MOST_DF = 4, 12
+
+
+@dataclass(frozen=True)
+class FormTest:
+    """`gap` is the factor by which the freer curve strays from the model's, over the middle 90% of values."""
+
+    test: ChiSquareTest
+    gap: float
+
+
+def residuals_without(rows: ModelRows, fit: CoxFit, name: str) -> Floats:
+    """Martingale residuals, by customer row, of the model without the covariate and its interactions."""
+    kept = np.ones(len(fit.coef), dtype=bool)
+    for term, span in rows.design.spans():
+        kept[span] = all(covariate.name != name for covariate in term.covariates)
+    smaller = rows.fit(rows.X.T[kept].T, _start(fit)[kept])
+    return rows.per_source_row(martingale_residuals(smaller))
+
+
+def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | None:
+    """A line against a 4-df natural spline, or a spline against one with a further knot between each two."""
+    values = rows.customers.numbers[covariate.name]
+    if len(np.unique(values)) < FEWEST_VALUES:
+        return None
+    freer = NaturalSpline.at_quantiles(values, _TEST_DF)
+    if covariate.knots:
+        between = NaturalSpline.at_quantiles(values, 2 * (len(covariate.knots) - 1)).knots[1::2]
+        freer = NaturalSpline(tuple(sorted({*covariate.knots, *between})))
+    added = _beyond(freer.basis(values), covariate.encode(values))
+    X = np.concatenate([rows.X.T, added[rows.source].T]).T
+    larger = rows.fit(X, np.r_[_start(fit), np.zeros(added.shape[1])])
+    df = int(np.sum(larger.status != "aliased") - np.sum(fit.status != "aliased"))
+    low, high = np.quantile(values, [0.05, 0.95])
+    bend = added[(values >= low) & (values <= high)] @ np.nan_to_num(larger.coef[len(fit.coef) :])
+    test = ChiSquareTest.of(2 * (larger.log_likelihood - fit.log_likelihood), max(df, 0))
+    return FormTest(test, float(np.exp(min(np.ptp(bend), 700))) if test.df else np.nan)
+
+
+def find_splines(rows: ModelRows, failing: list[str]) -> tuple[dict[str, int], dict[str, float]]:
+    """Degrees of freedom for the failing covariates, raised until they pass, and their p-values after a refit."""
+    splines, p_values = dict(rows.settings.splines), dict[str, float]()
+    unmended = failing
+    while to_raise := [name for name in unmended if splines.get(name, 0) < _MOST_DF]:
+        splines |= {name: min(splines.get(name, 0) + _TEST_DF, _MOST_DF) for name in to_raise}
+        mended = ModelRows.of(rows.customers, rows.settings.model_copy(update={"splines": splines}))
+        fit = mended.fit()
+        for name, covariate in numeric_covariates(mended).items():
+            if name in failing:
+                result = check_form(mended, fit, covariate)
+                p_values[name] = result.test.p_value if result else np.nan
+        unmended = [name for name in failing if p_values[name] < SIGNIFICANCE]
+    return splines, p_values
+
+
+def numeric_covariates(rows: ModelRows) -> dict[str, Numeric]:
+    return {name: covariate for name, covariate in rows.design.covariates.items() if isinstance(covariate, Numeric)}
+
+
+def _beyond(freer: Floats, current: Floats) -> Floats:
+    """Orthogonal columns for the curves that `freer` can make and a constant and `current` cannot."""
+    known = np.linalg.qr(current - current.mean(axis=0))[0]
+    rest = freer - freer.mean(axis=0)
+    rest -= known @ (known.T @ rest)
+    directions = np.linalg.eigh(rest.T @ rest)[1]
+    return rest @ directions[:, current.shape[1] :]
+
+
+def _start(fit: CoxFit) -> Floats:
+    return np.where(fit.status == "ok", fit.coef, 0.0)
