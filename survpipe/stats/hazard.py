@@ -66,6 +66,15 @@ class Bins:
         return passing * np.diff(self.cuts) + np.bincount(place, times - self.cuts[place], bins)
 
 
+def pool_thin_tail(edges: Floats, events: Ints, exposure: Floats) -> tuple[Floats, Ints, Floats]:
+    """Joins the last bins until they would hold one churn at the overall rate. Their limits would dwarf the rest."""
+    if not events.any():
+        return edges, events, exposure
+    remaining = np.cumsum(exposure[::-1])[::-1]
+    starts = np.flatnonzero(remaining * events.sum() >= remaining[0])
+    return np.append(edges[starts], edges[-1]), np.add.reduceat(events, starts), np.add.reduceat(exposure, starts)
+
+
 def poisson_rates(events: Ints, exposure: Floats) -> tuple[Floats, Floats, Floats]:
     """The rate and its exact 95% limits; NaN without exposure."""
     exposure = np.where(exposure > 0, exposure, np.nan)

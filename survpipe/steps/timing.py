@@ -5,7 +5,7 @@ import pandas as pd
 
 from survpipe.customers import Customers
 from survpipe.stats.cohorts import calendar_churn, cohort_retention
-from survpipe.stats.hazard import Bins, find_spikes, poisson_rates
+from survpipe.stats.hazard import Bins, find_spikes, poisson_rates, pool_thin_tail
 from survpipe.steps.job import Job
 
 
@@ -25,8 +25,10 @@ def run(job: Job) -> None:
 
 def _hazard_by_tenure(customers: Customers, unit: str) -> pd.DataFrame:
     bins = Bins.choose(customers.duration, customers.event, unit, from_dates=customers.start_date is not None)
-    events, exposure = bins.count(customers.duration, customers.event, customers.entry)
-    table = pd.DataFrame({"start": bins.edges[:-1], "end": bins.edges[1:], "events": events, "exposure": exposure})
+    edges, events, exposure = pool_thin_tail(
+        bins.edges, *bins.count(customers.duration, customers.event, customers.entry)
+    )
+    table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "events": events, "exposure": exposure})
     table["hazard"], table["lower"], table["upper"] = poisson_rates(events, exposure)
     table["spike"], table["neighbour_hazard"] = find_spikes(events, exposure)
     return table

@@ -15,7 +15,7 @@ from survpipe.model.folds import sample_rows
 from survpipe.model.rows import ModelRows, complete_rows
 from survpipe.stats.concordance import concordance
 from survpipe.stats.covariates import linear_predictor
-from survpipe.stats.curves import Curves, time_tolerance
+from survpipe.stats.curves import Curves, numbers_at_risk, time_tolerance
 from survpipe.stats.prediction_error import Outcomes, risk_bins
 from survpipe.steps.held_out import Folds, HeldOut, first_spells, predict_held_out
 from survpipe.steps.job import Job
@@ -27,7 +27,7 @@ SAMPLE_CHURNS = 5_000
 
 _CUSTOMERS_PER_BIN = 25
 _FEWEST_FOR_BINS = 2 * _CUSTOMERS_PER_BIN
-_MEASURES = ["time", "auc", "brier", "brier_km", "skill", "customers", "churned", "predicted", "observed", "reason"]
+_MEASURES = ["time", "auc", "brier", "brier_km", "skill", "customers", "churned", "reason"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +127,6 @@ def _measures(forecast: _Forecast) -> dict[str, float | str]:
         "brier_km": brier_km,
         "skill": 1 - brier / brier_km,
         "churned": float(outcomes.churned.sum()),
-        "predicted": float(forecast.risk.mean()),
-        "observed": float(np.mean(outcomes.weight * outcomes.churned)),
         "reason": "",
     }
 
@@ -136,8 +134,11 @@ def _measures(forecast: _Forecast) -> dict[str, float | str]:
 def _binned(forecast: _Forecast, bins: int, seed: int) -> pd.DataFrame:
     """From the lowest risk up. Each bin has its own curve, since risky customers are often censored sooner."""
     place = risk_bins(forecast.risk, forecast.fold, bins, seed)
-    stayed = Curves.fit(forecast.duration, forecast.event, group=place).at(np.array([forecast.horizon]))
-    sizes = np.bincount(place)
+    horizon, sizes = np.array([forecast.horizon]), np.bincount(place)
+    stayed = Curves.fit(forecast.duration, forecast.event, group=place).at(horizon)
+    # Greenwood's limits have no width where nobody churned, so those bins get the exact binomial one.
+    at_risk = numbers_at_risk(horizon, forecast.duration, None, place, bins)
+    least_stayed = np.where(stayed.survival == 1, 0.025 ** (1 / np.maximum(at_risk, 1)), stayed.lower)
     return pd.DataFrame(
         {
             "time": forecast.horizon,
@@ -146,7 +147,7 @@ def _binned(forecast: _Forecast, bins: int, seed: int) -> pd.DataFrame:
             "predicted": np.bincount(place, forecast.risk) / sizes,
             "observed": 1 - stayed.survival[:, 0],
             "lower": 1 - stayed.upper[:, 0],
-            "upper": 1 - stayed.lower[:, 0],
+            "upper": 1 - least_stayed[:, 0],
         }
     )
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survpipe.stats.hazard import Bins, find_spikes, poisson_rates
+from survpipe.stats.hazard import Bins, find_spikes, poisson_rates, pool_thin_tail
 from tests.stats.curve_cases import random_rows
 
 
@@ -38,6 +38,11 @@ def test_a_level_hazard_stays_level_on_any_lattice(scale, shift):
     duration, event = draw(np.full(40, 0.02), 40_000)
     _, events, exposure = binned((duration + shift) * scale, event, "days")
     assert_allclose(events / exposure, 0.02 / scale, rtol=0.18)
+
+
+def test_a_thin_tail_is_pooled():
+    pooled = pool_thin_tail(np.arange(5.0), np.array([8, 1, 1, 0]), np.array([80.0, 12, 6, 2]))
+    assert [values.tolist() for values in pooled] == [[0, 1, 4], [8, 2], [80, 20]]
 
 
 def test_renewal_cliffs_are_named():
