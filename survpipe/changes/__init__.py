@@ -1,0 +1,1 @@
+"""What changed since the last run, and whether a forecast held."""

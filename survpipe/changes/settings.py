@@ -1,0 +1,44 @@
+"""The config keys that changed. The report gets passed around, so it holds no path and no query."""
+
+from typing import Any
+
+import pandas as pd
+
+from survpipe.config import Config
+
+_ROUTINE = {"data.path", "data.as_of"}
+_PRIVATE = "data.sql."
+
+
+def config_changes(then: Config, now: Config) -> pd.DataFrame:
+    old, new = (_flattened(config.model_dump(mode="json")) for config in (then, now))
+    chosen = {key for each in (now, then) for key in _flattened(each.model_dump(mode="json", exclude_defaults=True))}
+    # A model that comes or goes would otherwise list all its defaults.
+    listed = {**new, **old}.keys() if then.model and now.model else chosen
+    changed = sorted(key for key in listed - _ROUTINE if old.get(key) != new.get(key))
+    rows = [(key, *_shown(key, old.get(key), new.get(key))) for key in changed]
+    return pd.DataFrame(rows, columns=["key", "previous_text", "current_text"], dtype=str)
+
+
+def _flattened(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in keys.items():
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def _shown(key: str, old: Any, new: Any) -> tuple[str, str]:
+    if key.startswith(_PRIVATE):
+        return "(not shown)" if old else "", "(changed)" if new else ""
+    return _text(old), _text(new)
+
+
+def _text(value: Any) -> str:
+    """As it would be typed; empty if it is not set."""
+    if isinstance(value, list):
+        return ", ".join(f"[{_text(item)}]" if isinstance(item, list) else _text(item) for item in value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return "" if value is None else str(value)
