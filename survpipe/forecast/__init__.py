@@ -1,0 +1,1 @@
+"""What lies ahead of the active customers: who will leave, what it will cost, and what to try."""

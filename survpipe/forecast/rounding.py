@@ -1,0 +1,20 @@
+"""Round numbers that describe a column without quoting any one customer."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survpipe.arrays import Floats
+
+
+def decimals_for(spread: float) -> int:
+    """The decimals that divide a spread into 10 to 100 steps."""
+    return 1 - math.floor(math.log10(spread)) if spread > 0 else 0
+
+
+def rounded(values: ArrayLike, spread: float, direction: Callable[[Floats], Floats] = np.rint) -> Floats:
+    decimals = decimals_for(spread)
+    steps = np.round(np.asarray(values, dtype=float) * 10.0**decimals, 6)
+    return np.round(direction(steps) / 10.0**decimals, decimals) + 0.0
