@@ -123,16 +123,18 @@ def _as_typed(root: yaml.MappingNode, path: Path, problems: list[str]) -> dict[s
     return build(root, 0)
 
 
-def _subsections(section: type[Section]) -> Iterator[tuple[str, type[Section]]]:
-    for name, field in section.model_fields.items():
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield name, kind
+def subsections(section: type[Section]) -> dict[str, type[Section]]:
+    return {
+        name: kind
+        for name, field in section.model_fields.items()
+        for kind in (field.annotation, *get_args(field.annotation))
+        if isinstance(kind, type) and issubclass(kind, Section)
+    }
 
 
 def all_keys(section: type[Section] = Config, prefix: str = "") -> Iterator[str]:
     """The dotted name of every key in the schema."""
-    inner = dict(_subsections(section))
+    inner = subsections(section)
     for name in section.model_fields:
         yield prefix + name
         if name in inner:
@@ -147,7 +149,7 @@ def _known_keys(keys: dict[str, Any], section: type[Section], prefix: str, probl
             advice = f"It belongs at {homes[0]}: check the indentation." if homes else ""
             problems.append(f"unknown key {_shown(prefix + key)}. {advice or suggestion(key, section.model_fields)}")
     known = {key: value for key, value in keys.items() if key in section.model_fields}
-    for name, inner in _subsections(section):
+    for name, inner in subsections(section).items():
         if isinstance(known.get(name), dict):
             known[name] = _known_keys(known[name], inner, f"{prefix}{name}.", problems)
     return known

@@ -34,7 +34,7 @@ class Column:
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
-        return self.text.dictionary_encode().combine_chunks()
+        return self.text.cast(pa.large_string()).combine_chunks().dictionary_encode()
 
     @property
     def distinct(self) -> pa.Array:

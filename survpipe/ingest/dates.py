@@ -113,7 +113,7 @@ def _parse(text: str, orders: Sequence[str], first_year: int, pattern: str | Non
         with suppress(ValueError, re.error):
             return {"": datetime.strptime(text, pattern).date()}
     parts = re.findall(r"\d+|[^\W\d_]+", _FILLER.sub(" ", _WEEKDAY.sub("", text.lower())))
-    if len(parts) == 1 and len(text) == 5 and text.isdecimal() and int(text) < 80_000:
+    if len(parts) == 1 and len(text) == 5 and text.isdecimal() and 20_000 < int(text) < 80_000:
         return {"": _EXCEL_DAY_ZERO + timedelta(int(text))}
     if len(parts) == 1 and len(text) == 8 and text[:2] in ("19", "20", "29", "99"):
         parts = [text[:4], text[4:6], text[6:]]

@@ -1,11 +1,10 @@
 """CSV and its relatives. Arrow reads a regular file; Python's strict reader takes an irregular one, or explains it."""
 
 import csv
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from survpipe.arrays import Ints
+from survpipe.arrays import Floats, Ints
 from survpipe.config import Data
 from survpipe.errors import Refusal
 from survpipe.ingest import limits
@@ -56,16 +55,18 @@ class DelimitedFile:
     def read(
         self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
     ) -> list[pa.ChunkedArray]:
-        mark = self.notation.likely
+        mark, survey = self.notation.likely, self._file.survey
+        most = min(survey.feeds + survey.returns + 1, limits.MAX_ROWS)
         plain = {position for position in numeric if mark and self._starts_plain(position, mark)}
         # Parsing numbers while reading is quickest, but a single odd cell needs the column's text.
         for floats in dict.fromkeys([frozenset(plain), frozenset()]):
             with suppress(pa.ArrowInvalid, UnicodeError):
-                columns, total = _collect(self._regular_batches(positions, floats), len(positions), rows)
-                if not self._file.has_quotes or total == self._rows_by_line_count:
+                columns, total = _collect(self._regular_batches(positions, floats), len(positions), rows, most)
+                # Arrow lets an unclosed quote swallow the rows after it.
+                if survey.is_one_row_a_line(self._layout.lines + total):
                     return columns
                 break
-        return _collect(self._strict_batches(positions), len(positions), rows)[0]
+        return _collect(self._strict_batches(positions), len(positions), rows, most)[0]
 
     def _starts_plain(self, position: int, mark: str) -> bool:
         cells = (row[position] for row in self._layout.body if position < len(row))
@@ -76,7 +77,7 @@ class DelimitedFile:
             column_names=[str(position) for position in range(len(self.names))],
             skip_rows=self._layout.lines,
             encoding=self._file.encoding,
-            block_size=max(CHUNK, 5_000 * len(self.names)),
+            block_size=max(CHUNK // 2, 5_000 * len(self.names)),
         )
         converting = arrow_csv.ConvertOptions(
             include_columns=[str(position) for position in positions],
@@ -88,21 +89,6 @@ class DelimitedFile:
         stream = pa.input_stream(self._file.path, compression="gzip" if self._file.gzipped else None)
         for batch in arrow_csv.open_csv(stream, reading, parsing, converting):
             yield batch.columns
-
-    @cached_property
-    def _rows_by_line_count(self) -> int | None:
-        """Arrow lets an unclosed quote swallow the rows after it, so its count is checked. None: do not trust it."""
-        feeds = returns = quotes = 0
-        last = "\n"
-        with self._file.opened() as file:
-            for _ in range(self._layout.lines):
-                file.readline()
-            while chunk := file.read(CHUNK) + file.readline():
-                if f'{self._layout.delimiter} "' in chunk:
-                    return None
-                feeds, quotes, last = feeds + chunk.count("\n"), quotes + chunk.count('"'), chunk[-1]
-                returns += 0 if feeds else chunk.count("\r")
-        return None if quotes % 2 else (feeds or returns) + (last not in "\r\n")
 
     def _strict_batches(self, positions: Sequence[int]) -> Iterator[list[pa.Array]]:
         records = self._records()
@@ -165,14 +151,26 @@ def _layout(head: list[str], delimiter: str, wanted: Collection[str]) -> _Layout
     return _Layout(delimiter, names, lines[place], body, (found, regular, words))
 
 
-def _collect(batches: Iterable[list[pa.Array]], width: int, rows: Ints | None) -> tuple[list[pa.ChunkedArray], int]:
-    """The selected rows of each column, and the number of rows read."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    total = 0
+def _collect(
+    batches: Iterable[list[pa.Array]], width: int, rows: Ints | None, most: int
+) -> tuple[list[pa.ChunkedArray], int]:
+    """The selected rows of each column, and the number of rows read. Numbers go straight to their final place."""
+    texts: list[list[pa.Array]] = [[] for _ in range(width)]
+    numbers: dict[int, Floats] = defaultdict(lambda: np.empty(most))
+    total = kept = 0
     for batch in batches:
         start, total = total, total + len(batch[0])
         limits.check_shape(rows=total)
-        here = None if rows is None else rows[slice(*np.searchsorted(rows, [start, total]))] - start
-        for column, cells in zip(chunks, batch, strict=True):
-            column.append(cells if here is None else cells.take(here))
-    return [pa.chunked_array(column or [pa.array([], pa.string())]) for column in chunks], total
+        if rows is not None:
+            here = rows[slice(*np.searchsorted(rows, [start, total]))] - start
+            batch = [cells.take(here) for cells in batch]
+        for place, cells in enumerate(batch):
+            if pa.types.is_floating(cells.type):
+                numbers[place][kept : kept + len(cells)] = cells.to_numpy(zero_copy_only=False)
+            else:
+                texts[place].append(cells)
+        kept += len(batch[0])
+    return [
+        pa.chunked_array([numbers[place][:kept]]) if place in numbers else pa.chunked_array(texts[place], pa.string())
+        for place in range(width)
+    ], total

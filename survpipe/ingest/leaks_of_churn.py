@@ -76,7 +76,7 @@ def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools) -> bool
     others = event & ~pure
     if pure.sum() < max(30, 0.25 * event.sum()) or not others.any() or event[~pure].mean() > 0.6:
         return False
-    return bool(duration[pure].mean() > 0.8 * duration[others].mean())
+    return bool(duration[pure].mean() > 0.65 * duration[others].mean())
 
 
 def _contrast(rows: Bools, event: Bools) -> str:

@@ -21,7 +21,12 @@ class Tenure:
         """`rates` are the columns that, multiplied by tenure, might give another."""
         self.duration, self.event = duration, event
         self.entry = None if entry is None or not (entry > 0).any() else np.maximum(entry, 0)
-        self.log_rates = {name: _log(values) for name, values in rates.items()}
+        self.log_duration = _log(duration)
+        self.products = {
+            name: (rate, rate * duration, _log(rate), _log(rate) + self.log_duration)
+            for name, rate in rates.items()
+            if (rate > 0).mean() > 0.5
+        }
 
     def leak_in_numbers(self, values: Floats) -> str | None:
         known = ~np.isnan(values)
@@ -33,7 +38,9 @@ class Tenure:
             return None  # it describes the time before entry, which was known
         groups = [rows for rows in (event, ~event) if rows.sum() >= _MIN_ROWS and np.ptp(t[rows]) > 0]
         if (x >= 0).mean() > 0.99 and not _is_a_code(x):
-            evidence = self._as_rate_times_tenure(values) or _bounded(x, t, rho) or _accumulates(x, t, rho, groups)
+            evidence = (
+                self._as_rate_times_tenure(values) or _bounded(x, t, rho) or _accumulates(x, t, event, rho, groups)
+            )
             if evidence:
                 return evidence
         if abs(rho) > _SAME_ORDER and all(abs(_rank_correlation(x[rows], t[rows])) > _SAME_ORDER for rows in groups):
@@ -45,15 +52,12 @@ class Tenure:
         return _bands(codes[known], self.duration[known], self.event[known])
 
     def _as_rate_times_tenure(self, values: Floats) -> str | None:
-        log_tenure = _log(self.duration)
-        per_time = _log(values) - log_tenure
-        for name, log_rate in self.log_rates.items():
-            rows = ~np.isnan(per_time + log_rate)
-            if rows.sum() < max(_MIN_ROWS, len(rows) / 2):
-                continue
-            left_over = (per_time - log_rate)[rows].std()
-            # The rate must matter too, or any steady column would be named as one.
-            if left_over < 0.3 * log_tenure[rows].std() and left_over < 0.7 * per_time[rows].std():
+        """Judged on logarithms, which suit amounts of any size, and on a line, which allows for a one-off fee."""
+        log_values = _log(values)
+        for name, (rate, total, log_rate, log_total) in self.products.items():
+            if _is_product(values, rate, self.duration, total) or _is_product(
+                log_values, log_rate, self.log_duration, log_total
+            ):
                 return f"accumulates with tenure, being close to {name} times tenure"
         return None
 
@@ -62,10 +66,22 @@ def _log(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
 
 
+def _is_product(x: Floats, rate: Floats, t: Floats, product: Floats) -> bool:
+    """The product explains nearly all of x, and far more than either factor alone."""
+    rows = ~np.isnan(x + product)
+    if rows.sum() < max(_MIN_ROWS, len(rows) / 2) or (fit := _correlation(x[rows], product[rows])) < 0.95:
+        return False
+    return all(1 - fit**2 < 0.25 * (1 - _correlation(x[rows], factor[rows]) ** 2) - 1e-9 for factor in (rate, t))
+
+
+def _correlation(x: Floats, y: Floats) -> float:
+    dx, dy = x - x.mean(), y - y.mean()
+    scale = np.sqrt((dx**2).sum() * (dy**2).sum())
+    return float((dx * dy).sum() / scale) if scale else 0.0
+
+
 def _rank_correlation(x: Floats, y: Floats) -> float:
-    first, second = (pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2 for values in (x, y))
-    scale = np.sqrt((first**2).sum() * (second**2).sum())
-    return float((first * second).sum() / scale) if scale else 0.0
+    return _correlation(pd.Series(x).rank().to_numpy(), pd.Series(y).rank().to_numpy())
 
 
 def _is_a_code(x: Floats) -> bool:
@@ -95,7 +111,7 @@ def _bounded(x: Floats, t: Floats, rho: float) -> str | None:
     )
 
 
-def _accumulates(x: Floats, t: Floats, rho: float, groups: list[Bools]) -> str | None:
+def _accumulates(x: Floats, t: Floats, event: Bools, rho: float, groups: list[Bools]) -> str | None:
     if rho < 0.15:
         return None
     x = np.minimum(x, np.quantile(x, 0.99, method="higher"))  # so that a few large accounts do not decide
@@ -105,8 +121,16 @@ def _accumulates(x: Floats, t: Floats, rho: float, groups: list[Bools]) -> str |
     by_group = [_elasticity(x[rows], t[rows]) for rows in groups]
     if any(value + 2 * error < _IN_STEP or value < 0.4 for value, error in by_group):
         return None
-    if len(groups) < 2 and (elasticity < 0.9 or rho < 0.6):
-        return None  # without the active customers to confirm it, only a plain case is refused
+    confirmed = len(groups) == 2 and all(value - 2 * error > 0.6 for value, error in by_group)
+    # A total builds up at much the same pace for everyone. What protects from churn is far higher in those who stay.
+    protects = x[~event].sum() * t[event].sum() > 2 * x[event].sum() * t[~event].sum()
+    if protects and not confirmed:
+        return None
+    # Without both groups to bear it out, only a plain case is refused.
+    if len(groups) < 2 and not (groups and by_group[0][0] - 2 * by_group[0][1] > 0.55):
+        return None
+    if (~event).sum() < _MIN_ROWS and (elasticity < 0.9 or rho < 0.7):
+        return None
     short, long = t <= np.quantile(t, 0.25), t >= np.quantile(t, 0.75)
     return (
         f"accumulates with tenure (rank correlation {rho:.2f}), averaging {x[short].mean():,.4g} at a tenure of "

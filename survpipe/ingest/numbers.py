@@ -46,7 +46,7 @@ class Notation:
     def seen_in(cls, cells: Iterable[str], declared: str | None, usual: str | None) -> Self:
         bare = _bare(pa.array(list(dict.fromkeys(cells)), pa.string()))
         fits = _fits(bare)
-        proven = [mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()]
+        proven = [mark for mark, other in _OTHER.items() if (_holding(bare, fits, mark) & ~fits[other]).any()]
         return cls(declared, proven[0] if len(proven) == 1 else None, usual)
 
     @property
@@ -125,11 +125,16 @@ def _fits(bare: pa.Array) -> dict[str, Bools]:
     return {mark: flags(pc.match_substring_regex(bare, grammar)) for mark, grammar in _GRAMMAR.items()}
 
 
+def _holding(bare: pa.Array, fits: dict[str, Bools], mark: str) -> Bools:
+    """The cells that could have this decimal mark in them."""
+    return fits[mark] & flags(pc.match_substring(bare, mark))
+
+
 def _decimal_mark(column: Column, bare: pa.Array, fits: dict[str, Bools], notation: Notation) -> str:
     votes = {mark: column.counts[fits[mark] & ~fits[other]].sum() for mark, other in _OTHER.items()}
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
-    holding = {mark: fits[mark] & flags(pc.match_substring(bare, mark)) for mark in _OTHER}
+    holding = {mark: _holding(bare, fits, mark) for mark in _OTHER}
     unclear = holding["."] | holding[","]
     if not unclear.any():
         return "."
@@ -140,6 +145,8 @@ def _decimal_mark(column: Column, bare: pa.Array, fits: dict[str, Bools], notati
             return _OTHER[written]
         if notation.seen or notation.usual == written:
             return notation.seen or written
+        if flags(pc.match_substring_regex(column.distinct, r"\p{Sc}"))[unclear].all():
+            return _OTHER[written]  # prices do not have three decimals
     raise Refusal(
         f"column '{column.name}' has numbers that read two ways, as decimals or as thousands: "
         f'{column.examples(unclear)}. Set data.decimal to "." or ",".'

@@ -31,6 +31,8 @@ class Source(Protocol):
 
 def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
     """`wanted` names the columns by which the header and the sheet are recognised."""
+    if path.exists() and not path.is_file():
+        raise Refusal("is a folder or a stream. Name one saved file.")
     try:
         with path.open("rb") as file:
             magic = file.read(4)

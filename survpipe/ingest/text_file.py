@@ -7,32 +7,74 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
+
+import numpy as np
 
 from survpipe.errors import Refusal
 from survpipe.ingest import limits
 
 CHUNK = 1 << 20
 _SAMPLE = 1 << 16
-# Western European leads the code pages, since a few accents cannot tell them apart.
-_ENCODINGS = [
-    *("utf_8", "utf_16", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
-    *("cp932", "gb18030", "cp949", "cp950", "utf_16_le", "utf_16_be"),
+_UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+# Western European comes first and wins ties, since a few accents cannot tell the code pages apart.
+_CODE_PAGES = [
+    *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 932)),
+    "gbk",
+    "cp949",
+    "cp950",
 ]
+_BETWEEN_WORDS = re.compile(rb"[\x00-\x1f!-/:-?]+")  # no code page uses these bytes inside a character
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."
+
+
+@dataclass
+class Survey:
+    """What one quick pass over the bytes can tell."""
+
+    size: int = 0
+    feeds: int = 0
+    returns: int = 0
+    quotes: int = 0
+    spaced_quote: bool = False  # as in: a, "b"
+    is_wide: bool = False  # two or four bytes a character
+    ends_line: bool = True
+    sample: bytes = b""  # the cells that can tell the encoding
+
+    def add(self, chunk: bytes) -> None:
+        if self.size == 0 and (chunk[:2] in (codecs.BOM_LE, codecs.BOM_BE) or chunk[:20].count(0) > 5):
+            self.is_wide, self.sample = True, chunk[:_SAMPLE]
+        elif not self.is_wide and len(self.sample) < _SAMPLE and not chunk.isascii():
+            lines = b"\n".join([line for line in chunk.splitlines() if not line.isascii()][:500])
+            self.sample += b"".join(words + b"\n" for words in _BETWEEN_WORDS.split(lines) if not words.isascii())
+        codes = np.frombuffer(chunk, np.uint8)
+        self.size += len(chunk)
+        self.feeds += int(np.count_nonzero(codes == ord("\n")))
+        self.returns += int(np.count_nonzero(codes == ord("\r"))) if b"\r" in chunk else 0
+        self.ends_line = chunk[-1] in b"\r\n"
+        if b'"' in chunk:
+            is_quote = codes == ord('"')
+            self.quotes += int(np.count_nonzero(is_quote))
+            self.spaced_quote |= bool((is_quote[1:] & (codes[:-1] == ord(" "))).any())
+
+    def is_one_row_a_line(self, lines: int) -> bool:
+        """Whether a parser that saw so many lines cannot have been misled by a quote."""
+        counted = max(self.feeds, self.returns) + (not self.ends_line)
+        return not self.quotes or (lines == counted and not (self.quotes % 2 or self.spaced_quote or self.is_wide))
 
 
 class TextFile:
     def __init__(self, path: Path, gzipped: bool, encoding: str | None) -> None:
         self.path, self.gzipped = path, gzipped
-        self.has_quotes, sample = self._survey()
+        self.survey = self._survey()
         try:
             "".encode(encoding or "utf-8")
         except LookupError:
             raise Refusal(f"data.encoding '{encoding}' is unknown. Try utf-8, utf-16 or cp1252.") from None
-        self.encoding = codecs.lookup(encoding or _encoding_of(sample)).name
+        self.encoding = codecs.lookup(encoding or _encoding_of(self.survey)).name
         with self.opened() as file:
             start = file.read(CHUNK)
         if len(_CONTROL.findall(start[:_SAMPLE].replace("\0" * 4, "\0"))) > len(start[:_SAMPLE]) / 20:
@@ -54,34 +96,31 @@ class TextFile:
     def _bytes(self) -> gzip.GzipFile | io.BufferedReader:
         return gzip.GzipFile(self.path) if self.gzipped else self.path.open("rb")
 
-    def _survey(self) -> tuple[bool, bytes]:
-        """Enforces the size limit. Returns whether there are quotes, and the lines that can tell the encoding."""
-        size, packed, has_quotes, sample = 0, self.path.stat().st_size, False, b""
+    def _survey(self) -> Survey:
+        """Also enforces the size limit, before anything is kept in memory."""
+        survey, packed = Survey(), self.path.stat().st_size
         try:
             with self._bytes() as file:
                 while chunk := file.read(CHUNK) + file.readline(CHUNK):
-                    if size == 0 and chunk[:200].count(0) > len(chunk[:200]) / 5:
-                        sample = chunk[:_SAMPLE]  # two or four bytes a character, which must not be split into lines
-                    elif len(sample) < _SAMPLE and 0 not in sample[:200] and not chunk.isascii():
-                        sample += b"".join([line for line in chunk.splitlines(True) if not line.isascii()][:500])
-                    size += len(chunk)
-                    has_quotes = has_quotes or b'"' in chunk
-                    limits.check_size(size, packed)
+                    survey.add(chunk)
+                    limits.check_size(survey.size, packed)
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise Refusal("is a gzip file that was cut off or damaged. Export it again.") from None
-        return has_quotes, sample
+        return survey
 
 
-def _encoding_of(sample: bytes) -> str:
-    if 0 not in sample[:2] and sample.decode("utf-8", "ignore").encode() == sample:
+def _encoding_of(survey: Survey) -> str:
+    sample = survey.sample
+    if not survey.is_wide and sample.decode("utf-8", "ignore").encode() == sample:
         return "utf-8"
     from charset_normalizer import from_bytes
 
+    candidates = _UNICODE if survey.is_wide else _CODE_PAGES
     ranked = [
-        (match.chaos, _ENCODINGS.index(name))
-        for match in from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)
+        (match.chaos, candidates.index(name))
+        for match in from_bytes(sample, cp_isolation=candidates, threshold=1.0)
         for name in match.could_be_from_charset
     ]
     if not ranked:
         raise Refusal(_NOT_TEXT)
-    return _ENCODINGS[min(ranked)[1]]
+    return candidates[min(ranked)[1]]

@@ -17,7 +17,7 @@ from survpipe.ingest.numbers import Notation, numbers_if_numeric
 from survpipe.ingest.source import Source, read_filled
 from survpipe.names import folded
 
-_DATE_WORDS = r"date|datum|at|on|timestamp|created|since"
+_DATE_WORDS = r"date|datum|timestamp|(?:at|on|created|since)$|^(?:start|end|cancell?ed)$"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from survpipe.config_file import load_config
+from survpipe.errors import Refusal
+from survpipe.ingest import read_customers
+from survpipe.ingest.propose import propose_config
+from tests.ingest.reading import saved
+from tests.pipeline import TUTORIAL
+
+FRAME = pd.read_csv(TUTORIAL)
+
+
+def proposed(folder, frame, name="export.csv"):
+    """The text, and the config once it is saved in another folder and has read the data."""
+    text = propose_config(saved(folder, frame, name))
+    (folder / "elsewhere").mkdir()
+    config = load_config(saved(folder / "elsewhere", text, "churn.yaml"))
+    assert read_customers(config).customers.event.any()
+    return " ".join(text.replace("\n#", "").split()), config
+
+
+def test_roles_and_what_is_left_out(tmp_path):
+    frame = FRAME.assign(
+        country="DE",
+        email=[f"c{row}@example.com" for row in FRAME.index],
+        note=[f"called on day {row} about it" for row in FRAME.index],
+        paid=FRAME["tenure"] * FRAME["monthly_charges"],
+        cents=FRAME["monthly_charges"] * 100,
+        why=np.where(FRAME["churn"], np.where(FRAME.index % 2, "price", "moved"), ""),
+    )
+    text, config = proposed(tmp_path, frame)
+    data = config.data
+    assert (data.id, data.duration, data.event, data.revenue) == ("customer_id", "tenure", "churn", "monthly_charges")
+    assert config.model.covariates == ["contract_type", "service_plan", "monthly_charges"]
+    assert set(config.groups) == {"contract_type", "service_plan"}
+    for reason in (
+        "country: the same",
+        "email: an id",
+        "note: free text",
+        "paid: a leak",
+        "why: a leak",
+        "cents: says",
+    ):
+        assert reason in text
+
+
+def test_as_of_is_the_latest_start_whatever_the_ends(tmp_path):
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(FRAME.index, "D")
+    end = (start + pd.to_timedelta(FRAME["tenure"].to_numpy() * 30, "D")).strftime("%d.%m.%Y")
+    frame = FRAME.drop(columns=["tenure", "churn"]).assign(
+        SignupDate=start.strftime("%d.%m.%Y"), CancelDate=np.where(FRAME["churn"], end, "31.12.2099")
+    )
+    data = proposed(tmp_path, frame)[1].data
+    assert (data.start_date, data.end_date, str(data.as_of)) == ("SignupDate", "CancelDate", "2022-09-26")
+
+
+@pytest.mark.parametrize(
+    ("name", "churned", "active"), [("Status", "Cancelled", "Active"), ("is_active", "0", "1"), ("Exited", "Y", "N")]
+)
+def test_event_codings(tmp_path, name, churned, active):
+    frame = FRAME.drop(columns="churn").assign(**{name: np.where(FRAME["churn"], churned, active)})
+    data = proposed(tmp_path, frame)[1].data
+    assert (data.event, data.churned, data.active) == (name, [churned], [active])
+
+
+def test_names_stay_text_in_keys_and_comments(tmp_path):
+    names = ['a: [b], #"c"', "NO", "größe\u2028\\"]
+    frame = FRAME.rename(columns=dict(zip(FRAME.columns[1:4], names, strict=True))).assign(**{"x\nseed: 9": 1})
+    config = proposed(tmp_path, frame, "my {export} #1.csv")[1]
+    assert (config.model.covariates, config.seed) == (names, 1)
+
+
+@pytest.mark.parametrize(
+    ("frame", "words"),
+    [
+        (FRAME.rename(columns={"tenure": "v1"}), "Candidates: customer_id, monthly_charges, v1."),
+        (FRAME.assign(churn=FRAME["churn"] + 1), "Candidates: 1, 2."),
+        (FRAME.assign(cancelled=1 - FRAME["churn"]), "Candidates: churn, cancelled."),
+    ],
+)
+def test_an_unclear_role_is_left_open_with_its_candidates(tmp_path, frame, words):
+    text = propose_config(saved(tmp_path, frame))
+    assert words in text
+    with pytest.raises(Refusal):
+        read_customers(load_config(saved(tmp_path, text, "churn.yaml")))
