@@ -60,7 +60,9 @@ class Contrasts:
 
     @classmethod
     def of(cls, design: Design, earlier: Design, customers: Customers, per: dict[str, float]) -> "Contrasts":
-        base = {name: _base(covariate, _namesake(name, earlier)) for name, covariate in design.covariates.items()}
+        base = {
+            name: _base(covariate, _namesake(name, earlier), customers) for name, covariate in design.covariates.items()
+        }
         steps = {name: list(_steps(each, base[name], customers, per)) for name, each in design.covariates.items()}
         rows = [
             Contrast(chosen, period)
@@ -105,14 +107,15 @@ def _has(covariate: Covariate | None, value: Value) -> bool:
     return covariate is not None and not isinstance(value, str)
 
 
-def _base(covariate: Covariate, earlier: Covariate | None) -> Value:
-    """Today's mean or reference; failing that the previous reference, or any level that both runs have."""
+def _base(covariate: Covariate, earlier: Covariate | None, customers: Customers) -> Value:
+    """Today's mean or reference; failing that, today's most frequent level of those that both runs have."""
     if isinstance(covariate, Numeric):
         return covariate.mean
     if not isinstance(earlier, Categorical) or _has(earlier, covariate.reference):
         return covariate.reference
     shared = [level for level in covariate.levels if _has(earlier, level)]
-    return min(shared, key=lambda level: folded(level) != folded(earlier.reference), default=covariate.reference)
+    rows = customers.labels[covariate.name].value_counts()
+    return max(shared, key=lambda level: rows[level], default=covariate.reference)
 
 
 def _steps(covariate: Covariate, base: Value, customers: Customers, per: dict[str, float]) -> Iterator[Step]:

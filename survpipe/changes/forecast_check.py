@@ -16,6 +16,13 @@ from survpipe.stats.prediction_error import Outcomes
 from survpipe.stats.risk_set import RiskSet
 from survpipe.units import tolerance_at
 
+_COUNTS = {
+    "predicted": "predicted_churners",
+    "actual": "actual_churners",
+    "lower": "churners_lower",
+    "upper": "churners_upper",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -57,14 +64,6 @@ def check_forecast(forecast: Prediction, seen: FollowUp) -> tuple[pd.DataFrame, 
         "verdict": _verdict(total, forecast.probability[vanished]),
     }
     return pd.DataFrame(by_decile), pd.DataFrame([summary])
-
-
-_COUNTS = {
-    "predicted": "predicted_churners",
-    "actual": "actual_churners",
-    "lower": "churners_lower",
-    "upper": "churners_upper",
-}
 
 
 def _within(time: Floats, churned: Bools, elapsed: float) -> tuple[Floats, Bools]:

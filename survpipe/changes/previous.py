@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
+from survpipe.arrays import Floats
 from survpipe.config import Config
 from survpipe.customers import Customers
 from survpipe.errors import NotEstimable
@@ -48,9 +49,11 @@ class PreviousRun:
         with _reading("model"):
             return _published_model(self.folder, customers, self.config)
 
-    def table(self, name: str, *columns: str) -> pd.DataFrame:
-        with _reading(f"file {name}.csv"):
-            return read_csv(self.folder / f"{name}.csv")[list(columns)]
+    def action_list(self, *numbers: str) -> tuple[pd.Series, Floats]:
+        """The ids, and a row for each of the named columns."""
+        with _reading("action list"):
+            table = read_csv(self.folder / "customers/at_risk.csv")
+            return table["id"], table[list(numbers)].to_numpy(dtype=float).T
 
     def figure(self, table: str, column: str) -> float:
         with _reading(f"table {table}.csv"):

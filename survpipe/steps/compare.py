@@ -11,6 +11,7 @@ import pandas as pd
 from survpipe.changes.alerts import fired_alerts
 from survpipe.changes.covariates import covariate_changes, level_changes
 from survpipe.changes.hazard_ratios import Fitted, hazard_ratio_changes
+from survpipe.changes.last_forecast import check_last_forecast
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
 from survpipe.changes.retention import retention_changes
@@ -61,7 +62,7 @@ class _Runs:
 
     def parts(self) -> dict[str, Callable[[], Part]]:
         """Each may be skipped without the others."""
-        parts = [self.config, self.retention, self.covariates]
+        parts = [self.config, self.retention, self.covariates, self.forecast_check]
         parts += [self.hazard_ratios] if self.job.config.model else []
         return {part.__name__: part for part in parts}
 
@@ -75,6 +76,10 @@ class _Runs:
     def covariates(self) -> Part:
         both = self.previous.customers, self.job.customers, self.job.config
         return {"covariates": covariate_changes(*both, self.pairing), "levels": level_changes(*both)}
+
+    def forecast_check(self) -> Part:
+        deciles, summary = check_last_forecast(self.previous, self.job.customers, self.job.config, self.pairing)
+        return {"forecast_check": deciles, "forecast_check_summary": summary}
 
     def hazard_ratios(self) -> Part:
         previous, config = self.previous, self.job.config
