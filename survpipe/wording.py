@@ -39,6 +39,13 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return NOT_AVAILABLE if share is None or is_missing(share) else f"{fixed(100 * share, decimals)}%"
 
 
+def money(amount: float | None, currency: str) -> str:
+    if amount is None or is_missing(amount):
+        return NOT_AVAILABLE
+    text = fixed(abs(amount), 0 if abs(amount) >= 100 else 2)
+    return f"{'−' if amount < 0 else ''}{currency}{' ' if currency[-1:].isalpha() else ''}{text}"
+
+
 def ratio(value: float | None) -> str:
     """A hazard ratio, with enough digits to tell it from 0 and from 1."""
     if value is None or is_missing(value):

@@ -1,9 +1,12 @@
 """Runs steps in this process, which is far quicker than Snakemake."""
 
+import json
 from importlib import import_module
 from pathlib import Path
 
 from survpipe.config import Config
+from survpipe.files import write_text
+from survpipe.runs.graph import rule_graph
 from survpipe.steps.job import Job
 
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
@@ -24,3 +27,26 @@ def run_steps(config, folder, *steps):
         import_module(f"survpipe.steps.{step}").run(job)
         job.finish()
     return Job("test", folder, config)
+
+
+def run_report(config, folder):
+    """Every step up to the page."""
+    graph = rule_graph(config)
+    job = run_steps(config, folder, *(step for step in graph if step not in ("report", "publish")))
+    return add_report(job, graph)
+
+
+def add_report(job, graph, previous_run_id=None):
+    provenance = {
+        "run_id": "20260101T000000Z-test",
+        "created": "2026-01-01T00:00:00Z",
+        "input_name": "export.csv",
+        "input_sha256": "ab" * 32,
+        "versions": {"survpipe": "0"},
+        "seeds": {"seed": job.config.seed},
+        "previous_run_id": previous_run_id,
+        "segment": None,
+        "rule_graph": graph,
+    }
+    write_text(job.folder / "work/provenance.json", json.dumps(provenance))
+    return run_steps(job.config, job.folder, "report")

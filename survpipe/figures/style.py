@@ -1,6 +1,7 @@
 """The look that every figure shares, and its way to a small, repeatable SVG."""
 
 import io
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -152,6 +153,11 @@ def plain_log_axis(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(5) if decades < 0.9 else locator)
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 4)))
+
+
+def sparse_ticks(axes: Axes, places: Any, labels: list[str], most: int) -> None:
+    every = math.ceil(len(labels) / most)
+    axes.set_xticks(places[::every], labels[::every])
 
 
 def thinned(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:

@@ -1,11 +1,9 @@
 """When people leave: by tenure, by sign-up cohort and by calendar month."""
 
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from survpipe import wording
 from survpipe.figures import style
@@ -44,7 +42,7 @@ def cohorts(table: pd.DataFrame, unit: str) -> Drawing:
         bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
         style.percent_axis(bar.ax.yaxis)
     axes.set_yticks(np.arange(len(grid)) + 0.5, [f"{name} ({sizes[name]:,})" for name in grid.index], fontsize=8.5)
-    _sparse_ticks(axes, np.arange(grid.shape[1]) + 0.5, [wording.number(time) for time in grid.columns], 12)
+    style.sparse_ticks(axes, np.arange(grid.shape[1]) + 0.5, [wording.number(time) for time in grid.columns], 12)
     axes.set(xlabel=f"Tenure ({unit})", ylabel="Signed up (customers)", frame_on=False, ylim=(len(grid), 0))
     axes.grid(False)
     return Drawing(figure, "Percent retained, by sign-up cohort and tenure")
@@ -59,13 +57,8 @@ def calendar(table: pd.DataFrame) -> Drawing:
         axes.scatter(
             place, table["rate"], s=16, c=np.where(table["partial"], "white", style.BLUE), ec=style.BLUE, zorder=3
         )
-    _sparse_ticks(axes, place, list(table["month_text"]), 6)
+    style.sparse_ticks(axes, place, list(table["month_text"]), 6)
     top = 1.15 * np.nanmax([table["rate"].max(), table["upper"].quantile(0.8), 1e-9])
     axes.set(xlabel="Calendar month", ylabel="Churn rate per month", ylim=(0, top))
     style.percent_axis(axes.yaxis)
     return Drawing(figure, "Churn rate by calendar month, with 95% limits")
-
-
-def _sparse_ticks(axes: Axes, places: Any, labels: list[str], most: int) -> None:
-    every = math.ceil(len(labels) / most)
-    axes.set_xticks(places[::every], labels[::every])

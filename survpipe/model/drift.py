@@ -30,6 +30,10 @@ class Drift:
         return proportional_hazards_test(self.fit, terms)
 
     @cached_property
+    def raw(self) -> Schoenfeld:
+        return schoenfeld_residuals(self.fit)
+
+    @cached_property
     def scaled(self) -> Schoenfeld:
         return schoenfeld_residuals(self.fit, scaled=True)
 

@@ -19,7 +19,7 @@ _ROUNDS = 6
 _MOST_NEW_CUTS = 4  # for one term
 _MOST_PERIODS = 8  # in all; each one multiplies the rows
 _MOST_LEVELS_BY_PERIOD = 10
-_FEWEST_EVENTS = 10
+_FEWEST_EVENTS, _LEAST_SHARE = 10, 0.05  # of the churn, in any period
 # A cut that is in use, or a very round one, wins over an odd one that is only a little better.
 _ROUND_CUT, _ODD_CUT = 0.95, 0.8
 
@@ -96,12 +96,14 @@ def _best_cut(drift: Drift, term: Term, span: slice, in_use: set[float], unit: s
 
     early, late = before_and_after(_levels_of_events(drift, term))
     n_early, n_late = early.sum(axis=1), late.sum(axis=1)
+    fewest = max(_FEWEST_EVENTS, _LEAST_SHARE * len(time))
     # A level whose churn all falls on one side would get an infinite coefficient on the other.
-    allowed = ((early > 0) == (late > 0)).all(axis=1) & (np.minimum(n_early, n_late) >= _FEWEST_EVENTS)
+    allowed = ((early > 0) == (late > 0)).all(axis=1) & (np.minimum(n_early, n_late) >= fewest)
     if not allowed.any():
         return None
-    departures = drift.departures(term, span)
-    shift, variance = before_and_after(departures)[0], np.add(*before_and_after(departures**2))
+    # Raw residuals are the score for splitting this term alone; scaled ones would mix in its correlates.
+    raw = drift.raw.residuals[:, span].reshape(len(time), -1, len(term.periods)).sum(axis=2)
+    shift, variance = before_and_after(raw)[0], np.add(*before_and_after(raw**2))
     balance = n_early * n_late / np.maximum(n_early + n_late, 1) ** 2
     strength = (shift**2 / np.where(variance > 0, variance, np.inf)).sum(axis=1) / np.where(allowed, balance, np.inf)
     is_round = np.isin(candidates, round_times(last, unit, 13))

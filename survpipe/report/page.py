@@ -1,0 +1,65 @@
+"""The report: one HTML file that loads nothing and shows only what a step wrote."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from survpipe import wording
+from survpipe.config import Config
+from survpipe.report.downloads import pack
+from survpipe.report.findings import findings
+from survpipe.report.rendering import render
+from survpipe.report.rule_graph import lay_out
+from survpipe.report.trust import trust
+from survpipe.selection import drawn_groups
+from survpipe.tables import Tables
+
+MOST_BYTES = 3_000_000
+_MOST_DOWNLOAD_BYTES, _LEAST_DOWNLOAD_BYTES = 1_200_000, 100_000
+_SLACK = 60_000  # the list of downloads, and its buttons
+_DOWNLOADS = "<!--downloads-->"
+
+
+class Figures:
+    """SVG by name. It was escaped when it was drawn."""
+
+    def __init__(self, svgs: dict[str, str]) -> None:
+        self._svgs = svgs
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._svgs
+
+    def __getitem__(self, name: str) -> Markup:
+        return Markup(self._svgs[name])
+
+    def numbered(self, stem: str) -> list[str]:
+        return [name for number in range(1, len(self._svgs) + 1) if (name := f"{stem}-{number}") in self._svgs]
+
+
+def report_page(config: Config, tables: Tables, figures: Figures, provenance: dict[str, Any], calculator: Any) -> str:
+    unit = config.data.time_unit
+    page = render(
+        "report.html",
+        config=config,
+        unit=unit,
+        tables=tables,
+        figures=figures,
+        provenance=provenance,
+        calculator=calculator,
+        data=tables.first("data_summary"),
+        model=tables.first("cox_summary"),
+        forecast=tables.first("forecast_summary"),
+        groups=drawn_groups(tables),
+        findings=findings(tables, unit),
+        trust=trust(tables),
+        graph=lay_out(provenance["rule_graph"]),
+        money=partial(wording.money, currency=config.data.currency),
+    )
+    return page.replace(_DOWNLOADS, _downloads(tables.paths, MOST_BYTES - _SLACK - len(page.encode())))
+
+
+def _downloads(paths: dict[str, Path], room: int) -> str:
+    budget = max(_LEAST_DOWNLOAD_BYTES, min(room, _MOST_DOWNLOAD_BYTES))
+    return render("download_list.html", downloads=pack(paths, budget).values())

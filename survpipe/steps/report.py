@@ -1,0 +1,31 @@
+"""Assembles the tables and figures into the page."""
+
+from pathlib import PurePosixPath
+
+from survpipe.report.page import Figures, report_page
+from survpipe.steps.job import Job
+from survpipe.tables import Tables
+
+_CALCULATOR = "work/calculator.json"
+_FORECAST_CHECK = "changes/forecast_check"
+
+
+def run(job: Job) -> None:
+    artefacts = job.artefacts()
+    tables = Tables(job.folder, artefacts)
+    drawn = (name for name in artefacts if name.startswith("figures/"))
+    svgs = {PurePosixPath(name).stem: (job.folder / name).read_text(encoding="utf-8") for name in drawn}
+    if _FORECAST_CHECK in tables:
+        svgs["forecast-check"] = _forecast_check(tables)
+    calculator = job.read_json(_CALCULATOR) if _CALCULATOR in artefacts else None
+    page = report_page(job.config, tables, Figures(svgs), job.read_json("work/provenance.json"), calculator)
+    job.write_text("report.html", page)
+
+
+def _forecast_check(tables: Tables) -> str:
+    """Drawn here, because it depends on the previous run and `figures/` depends on data and config alone."""
+    from survpipe.figures import style, validation
+
+    with style.styled():
+        drawing = validation.calibration(tables[_FORECAST_CHECK], "actual", "Last forecast, by risk decile")
+        return style.to_svg(drawing, "forecast-check")
