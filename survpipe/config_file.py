@@ -76,7 +76,8 @@ def _read_yaml(path: Path, problems: list[str]) -> dict[str, Any]:
     try:
         root = yaml.compose(content, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        raise Refusal(f"{path}: {_syntax_problem(error)}") from None
+        pasted = " The file holds no-break spaces: retype them as plain ones." * ("\xa0".encode() in content)
+        raise Refusal(f"{path}: {_syntax_problem(error)}{pasted}") from None
     except yaml.YAMLError:
         raise Refusal(f"{path}: not UTF-8 text. Save the config with the UTF-8 encoding.") from None
     except RecursionError:

@@ -78,6 +78,7 @@ FAULTS = [
     ("data:\n\tpath: a.csv", "line 2: YAML does not allow a tab"),
     ("data: {path: a.csv", "not valid YAML"),
     ("title: Größe".encode("cp1252"), "UTF-8"),
+    ("title:\xa0x\n" + DATA, "no-break spaces"),
     ("", "survpipe init"),
     ("title: x", "data is required"),
     (BOMB, "aliases"),

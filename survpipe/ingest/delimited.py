@@ -1,6 +1,7 @@
 """CSV and its relatives. Arrow reads a regular file; Python's strict reader takes an irregular one, or explains it."""
 
 import csv
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -101,7 +102,10 @@ class DelimitedFile:
         width, line = len(self.names), self._layout.lines + 1
         named = max((place + 1 for place, name in enumerate(self.names) if name.strip()), default=0)
         with self._file.opened() as file:
-            lines = (text.rstrip(" \r\n") + "\n" for text in islice(file, self._layout.lines, None))
+            # The strict reader would take spaces after a closing quote for a fault.
+            after_quote = re.compile(rf'" +(?=[{re.escape(self._layout.delimiter)}\r\n]|$)')
+            body = islice(file, self._layout.lines, None)
+            lines = (after_quote.sub('"', text) if '" ' in text else text for text in body)
             reader = csv.reader(lines, delimiter=self._layout.delimiter, skipinitialspace=True, strict=True)
             try:
                 for row in reader:

@@ -29,7 +29,8 @@ def gives_churn_away(values: Floats | pd.Categorical, duration: Floats, event: B
         splits += _best_thresholds(np.asarray(values), event)
     pure = _pure_levels(rows, churned, event.mean())[level]
     suspects = [split for split in splits if _separates(split, event)]
-    if not suspects and not _is_unexplained_by_risk(pure, duration, event):
+    sooner = 0.65 if is_label else 0.8  # next to the riskiest amounts lie others that are nearly as risky
+    if not suspects and not _is_unexplained_by_risk(pure, duration, event, sooner):
         return None
     return f"gives the outcome away by its value: at some of its values {_contrast([*suspects, pure][0], event)}"
 
@@ -71,12 +72,12 @@ def _pure_levels(rows: Ints, churned: Ints, rate: float) -> Bools:
     return (churned >= _PURE * rows) & (rows * np.log(rate) < np.log(0.01 / len(rows)))
 
 
-def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools) -> bool:
+def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools, sooner: float) -> bool:
     """If a real risk made all of these customers leave, they would also have left much sooner than the rest."""
     others = event & ~pure
     if pure.sum() < max(30, 0.25 * event.sum()) or not others.any() or event[~pure].mean() > 0.6:
         return False
-    return bool(duration[pure].mean() > 0.65 * duration[others].mean())
+    return bool(duration[pure].mean() > sooner * duration[others].mean())
 
 
 def _contrast(rows: Bools, event: Bools) -> str:

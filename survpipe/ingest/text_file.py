@@ -26,7 +26,6 @@ _CODE_PAGES = [
     "cp949",
     "cp950",
 ]
-_BETWEEN_WORDS = re.compile(rb"[\x00-\x1f!-/:-?]+")  # no code page uses these bytes inside a character
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."
 
@@ -41,28 +40,29 @@ class Survey:
     quotes: int = 0
     spaced_quote: bool = False  # as in: a, "b"
     is_wide: bool = False  # two or four bytes a character
-    ends_line: bool = True
-    sample: bytes = b""  # the cells that can tell the encoding
+    final_breaks: int = 0
+    sample: bytes = b""  # the lines that can tell the encoding
 
     def add(self, chunk: bytes) -> None:
         if self.size == 0 and (chunk[:2] in (codecs.BOM_LE, codecs.BOM_BE) or chunk[:20].count(0) > 5):
             self.is_wide, self.sample = True, chunk[:_SAMPLE]
         elif not self.is_wide and len(self.sample) < _SAMPLE and not chunk.isascii():
-            lines = b"\n".join([line for line in chunk.splitlines() if not line.isascii()][:500])
-            self.sample += b"".join(words + b"\n" for words in _BETWEEN_WORDS.split(lines) if not words.isascii())
+            self.sample += b"".join([line for line in chunk.splitlines(True) if not line.isascii()][:500])
         codes = np.frombuffer(chunk, np.uint8)
         self.size += len(chunk)
         self.feeds += int(np.count_nonzero(codes == ord("\n")))
         self.returns += int(np.count_nonzero(codes == ord("\r"))) if b"\r" in chunk else 0
-        self.ends_line = chunk[-1] in b"\r\n"
+        tail = chunk[-100:][len(chunk[-100:].rstrip(b"\r\n")) :]
+        self.final_breaks = max(tail.count(b"\n"), tail.count(b"\r"))
         if b'"' in chunk:
             is_quote = codes == ord('"')
             self.quotes += int(np.count_nonzero(is_quote))
-            self.spaced_quote |= bool((is_quote[1:] & (codes[:-1] == ord(" "))).any())
+            before_space = codes[:-2][is_quote[2:] & (codes[1:-1] == ord(" "))].tobytes()
+            self.spaced_quote |= bool(before_space) and not before_space.isalnum()
 
     def is_one_row_a_line(self, lines: int) -> bool:
         """Whether a parser that saw so many lines cannot have been misled by a quote."""
-        counted = max(self.feeds, self.returns) + (not self.ends_line)
+        counted = max(self.feeds, self.returns) - self.final_breaks + 1
         return not self.quotes or (lines == counted and not (self.quotes % 2 or self.spaced_quote or self.is_wide))
 
 

@@ -34,6 +34,8 @@ AS_SAVED = {
     "separator after header only": CLEAN.replace("fee", "fee,"),
     "spaces": CLEAN.replace(",", " , "),
     "space before quotes": CLEAN.replace(",Basic", ', "Basic"'),
+    "spaces around quotes": CLEAN.replace(",Basic", ', "Basic" ').replace(",20", ', "20" '),
+    "quotes and empty lines": CLEAN.replace("Basic", '"Basic "') + "\n\n",
     "letter case": CLEAN.replace("tenure", "TENURE").replace("2,Yes,Basic", "2,YES,basic"),
     "decomposed accent": CLEAN.replace("ä", "a\u0308"),
     "no last line end": CLEAN.rstrip(),
@@ -57,10 +59,11 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, form):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "level"), [("cp1252", "España"), ("cp1252", "São Paulo"), ("cp1251", "Москва"), ("utf-8", "✅ 東京")]
+    ("encoding", "level"),
+    [("cp1252", "España"), ("cp1252", "São Paulo"), ("cp1252", "£12"), ("cp1251", "Москва"), ("utf-8", "✅ 東京")],
 )
 def test_an_accent_late_in_a_large_file_decides_the_encoding(tmp_path, encoding, level):
-    text = table(plan=["x" * 600] * 2000 + [level]).to_csv(index=False)
+    text = table(plan=["x" * 600] * 2000 + [level] * 3).to_csv(index=False)
     assert read(saved(tmp_path, text.encode(encoding)), groups="plan").customers.labels["plan"][-1] == level
 
 
