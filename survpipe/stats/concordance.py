@@ -10,6 +10,7 @@ from survpipe.stats.inputs import as_labels, as_numbers, as_outcome
 from survpipe.stats.inversions import greater_before
 from survpipe.stats.risk_set import RiskSet, distinct
 from survpipe.stats.segments import Segments
+from survpipe.stats.sorting import stable_order
 from survpipe.stats.threads import in_parallel
 
 
@@ -56,7 +57,7 @@ def concordance(
     Pairs lie within strata, and a tie in score counts one half. Give the rows of one customer the same `cluster`.
     `std_error=False` leaves the error NaN and saves about half of the work.
     """
-    outcome = as_outcome(duration, event, entry, strata)
+    outcome = as_outcome(duration, event, entry, strata, beside=[score, cluster])
     scores = as_numbers("score", score, len(outcome))
     clusters = None if cluster is None else as_labels("cluster", cluster, len(outcome))[1]
     if not outcome.event.any():
@@ -84,8 +85,7 @@ def _ends(risk: RiskSet, scores: Floats) -> _Ends:
     has_event = risk.n_event > 0
     up_to = np.cumsum(has_event)
     key: Ints = up_to.take(risk.slot) - risk.event
-    row = np.argsort(scores)
-    ascending = scores.take(row)
+    row, ascending = stable_order(scores)
     is_new = np.append(True, ascending[1:] != ascending[:-1])
     if is_new.all() and risk.spans.first is None and len(risk.strata.starts) == 1:
         return _Ends(row, key.take(row), risk.event.take(row), None, None)
@@ -95,13 +95,13 @@ def _ends(risk: RiskSet, scores: Floats) -> _Ends:
         rank = distinct(risk.strata.index.take(risk.slot).take(row) * len(row) + rank)[1]
     key, is_entry = key.take(row), np.zeros(len(row), dtype=bool)
     if risk.spans.first is not None:
-        before = up_to - has_event
-        is_late = before > before[risk.strata.starts].take(risk.strata.index)
+        before: Ints = up_to - has_event
+        is_late: Bools = before > before[risk.strata.starts].take(risk.strata.index)
         first = risk.spans.first.take(row)
         late = np.flatnonzero(is_late.take(first))
         row, rank, key = np.append(row, row[late]), np.append(rank, rank[late]), np.append(key, before[first[late]])
         is_entry = np.append(is_entry, np.ones(len(late), dtype=bool))
-    order = np.argsort(rank * (up_to[-1] + 1) + key)
+    order = stable_order(rank * (up_to[-1] + 1) + key)[0]
     row, is_entry = row.take(order), is_entry.take(order)
     is_event = risk.event.take(row) & ~is_entry
     return _Ends(row, key.take(order), is_event, is_entry if is_entry.any() else None, Segments.of(rank.take(order)))

@@ -1,4 +1,8 @@
-"""Products with the covariate matrix, block by block and without a copy of it."""
+"""Products with the covariate matrix, block by block and without a copy of it.
+
+`@` keeps Python's global lock when its result is small, which would leave all cores but one idle; `dot` and `einsum`
+release it.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +17,7 @@ from survpipe.stats.threads import in_parallel, over_blocks, slices
 _SAMPLE_ROWS = 1001
 # An offset of this many spreads costs the information matrix two of its digits.
 _HARMLESS_OFFSET = 10
-_CACHED_CELLS = 40_000
+_CACHED_CELLS = 80_000
 
 
 def linear_predictor(X: Any, coef: ArrayLike, origin: ArrayLike | None = None) -> Floats:
@@ -91,11 +95,14 @@ class Covariates:
             over_blocks(multiply, self.rows)
         return product
 
-    def weighted_sum(self, weights: Floats) -> Floats:
-        """X' weights."""
+    def weighted_sum(self, weights: np.ndarray, less: Floats) -> Floats:
+        """X' (weights - less)."""
 
         def multiply(block: slice) -> Floats:
-            return np.sum([weights[part] @ self._rows(part) for part in self._parts(block)], axis=0)
+            parts = self._parts(block)
+            return np.sum(
+                [np.einsum("i,ij->j", weights[part] - less[part], self._rows(part)) for part in parts], axis=0
+            )
 
         return np.sum(over_blocks(multiply, self.rows), axis=0)
 
@@ -105,9 +112,9 @@ class Covariates:
         def multiply(block: slice) -> Floats:
             squares = np.zeros((len(weights), self.columns, self.columns))
             for part in slices(block, self._cached_rows):
-                rows = self._rows(part)
+                rows = np.asfortranarray(self._rows(part))
                 for square, weight in zip(squares, weights, strict=True):
-                    square += (rows.T * weight[part]) @ rows
+                    square += np.dot(rows.T * weight[part], rows)
             return squares
 
         return np.sum(over_blocks(multiply, self.rows), axis=0)

@@ -130,11 +130,12 @@ def fit_cox(
     once. `cluster` asks for Lin and Wei's (1989) sandwich errors. `start` holds coefficients to search from.
     Raises ValueError for bad input, and its subclass NotEstimable if there are no events.
     """
-    outcome, times, covariates, names = _prepare(duration, event, X, entry, strata, ties)
+    outcome = as_outcome(duration, event, entry, strata, beside=[X, cluster])
+    times, covariates, names = prepare(outcome, X, ties)
     clusters = None if cluster is None else as_labels("cluster", cluster, len(outcome))[1]
     null = Likelihood(times, covariates, np.zeros(len(outcome)))
     free = null.information.independent()
-    best = maximise(null, free, None if start is None else np.nan_to_num(per_column("start", start, covariates.matrix)))
+    best = maximise(null, free, np.nan_to_num(per_column("start", start, covariates.matrix)))
 
     coef, df = best.coef, int(free.sum())
     covariance = model_covariance = _padded_inverse(best.likelihood.information, free)
@@ -167,18 +168,17 @@ def cox_at(
     status: ArrayLike | None = None,
 ) -> CoxModel:
     """The model at given coefficients, stored or penalised, without fitting. By default a NaN one is "aliased"."""
-    outcome, times, covariates, names = _prepare(duration, event, X, entry, strata, ties)
+    outcome = as_outcome(duration, event, entry, strata, beside=[X])
+    times, covariates, names = prepare(outcome, X, ties)
     values = per_column("coef", coef, covariates.matrix)
     statuses = np.where(np.isnan(values), "aliased", "ok" if status is None else np.asarray(status, dtype=str))
     return CoxModel(names, values, statuses, outcome, times, covariates)
 
 
-def _prepare(
-    duration: ArrayLike, event: ArrayLike, X: Any, entry: ArrayLike | None, strata: ArrayLike | None, ties: Ties
-) -> tuple[Outcome, EventTimes, Covariates, tuple[str, ...]]:
-    outcome = as_outcome(duration, event, entry, strata)
+def prepare(outcome: Outcome, X: Any, ties: Ties) -> tuple[EventTimes, Covariates, tuple[str, ...]]:
+    """What every likelihood of these rows shares, and the columns' names."""
     matrix, names = as_matrix(X, len(outcome))
-    return outcome, EventTimes(outcome.risk_set, ties), Covariates(matrix), names
+    return EventTimes(outcome.risk_set, ties), Covariates(matrix), names
 
 
 def _padded_inverse(information: Information, free: Bools) -> Floats:

@@ -24,12 +24,12 @@ class ElasticNet:
 
     def __init__(self, times: EventTimes, covariates: Covariates, per_unit: Floats) -> None:
         self._times, self._covariates, self._per_unit = times, covariates, per_unit
-        self._coef = np.zeros(covariates.columns)
+        self._coef: Floats = np.zeros(covariates.columns)
         self._accept(self._coef, Likelihood.at(times, covariates, self._coef))
         self.log_likelihood_null = self._likelihood.value
         self.largest_slope = float(np.abs(self._slope).max(initial=0))
-        self._working = np.zeros(covariates.columns, dtype=bool)
-        self._curvature = np.zeros((0, 0))
+        self._working: Bools = np.zeros(covariates.columns, dtype=bool)
+        self._curvature: Floats = np.zeros((0, 0))
         self.converged = True
 
     @property
@@ -85,7 +85,7 @@ class ElasticNet:
         curvature = self._curvature + (l2 + _DAMPING) * np.eye(len(start))
         target = self._coef.copy()
         target[working] = _minimise_quadratic(curvature, slope + l2 * start, start, l1)
-        ceiling = objective(self._coef, self._likelihood) * (1 + 1e-13)
+        ceiling = objective(self._coef, self._likelihood) * (1 + 1e-13) + 1e-14  # allows for rounding
         for _ in range(_MAX_HALVINGS):
             likelihood = Likelihood.at(self._times, self._covariates, target * self._per_unit)
             if objective(target, likelihood) <= ceiling:

@@ -8,6 +8,7 @@ from survpipe.errors import NotEstimable
 from survpipe.stats.risk_set import RiskSet
 from survpipe.stats.segments import Segments
 from survpipe.stats.spans import Spans
+from survpipe.stats.tied_steps import TiedSteps
 
 Ties = Literal["efron", "breslow"]
 
@@ -15,9 +16,9 @@ Ties = Literal["efron", "breslow"]
 class EventTimes:
     """One slot for each (stratum, event time), then a spare one for the rows that are at risk at none of them.
 
-    Efron's method treats the d events of a `tied` slot as d steps, with a `fraction` k/d of their weight gone before
-    step k. `bin` is a row's last slot, except that the events of each tied slot have a bin of their own after all
-    slots, so that one scatter gives both the weight that leaves and the weight of the tied events.
+    `tied` lists the slots that need Efron's correction. `bin` is a row's last slot, except that the events of each
+    tied slot have a bin of their own after all slots, so that one scatter gives both the weight that leaves and the
+    weight of the tied events.
     """
 
     def __init__(self, risk: RiskSet, ties: Ties) -> None:
@@ -40,11 +41,7 @@ class EventTimes:
             event_bin = np.arange(self.slots)
             event_bin[self.tied] = np.arange(self.slots, self.bins)
             self.bin = np.append(np.arange(self.slots), event_bin).take(self.spans.last + self.slots * self.event)
-        self.tied_count = self.count[self.tied].astype(np.intp)
-        self.tied_start = np.cumsum(self.tied_count) - self.tied_count
-        self.fraction = np.arange(self.tied_count.sum(), dtype=float)
-        self.fraction -= np.repeat(self.tied_start.astype(float), self.tied_count)
-        self.fraction /= np.repeat(self.count[self.tied], self.tied_count)
+        self.steps = TiedSteps(self.count[self.tied].astype(np.intp))
 
     def _spans(self, risk: RiskSet, has_event: np.ndarray) -> Spans:
         spare = self.slots - 1

@@ -1,5 +1,6 @@
 """Arrays, lists and pandas objects -> checked NumPy arrays. Rows are matched by position."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,9 +40,18 @@ class Outcome:
 
 
 def as_outcome(
-    duration: ArrayLike, event: ArrayLike, entry: ArrayLike | None = None, strata: ArrayLike | None = None
+    duration: ArrayLike,
+    event: ArrayLike,
+    entry: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    *,
+    beside: Sequence[Any] = (),
 ) -> Outcome:
-    """Check the arguments that all estimators share. An entry of -inf means at risk from time 0 inclusive."""
+    """Check the arguments that all estimators share, and that those `beside` them have their rows in the same order.
+
+    An entry of -inf means at risk from time 0 inclusive.
+    """
+    _refuse_reordered([duration, event, entry, strata, *beside])
     times = as_numbers("duration", duration)
     _refuse("duration", "is negative", times < 0)
     entries = None
@@ -102,16 +112,28 @@ def _checked_columns(matrix: np.ndarray, names: tuple[str, ...]) -> Floats:
     columns = matrix if ready else np.empty(matrix.shape, order="F")
 
     def copy_and_check(block: slice) -> bool:
-        for part in [] if ready else slices(block, 1024):  # small enough to transpose in the cache
-            columns[part] = matrix[part]
+        if not ready:
+            for part in slices(block, 2048):  # small enough to transpose in the cache
+                columns[part] = matrix[part]
         with np.errstate(over="ignore", invalid="ignore"):
-            return bool((np.vecdot(columns[block].T, columns[block].T) < _LARGEST_COVARIATE**2).all())
+            return bool(np.einsum("ij,ij->", columns[block], columns[block]) < _LARGEST_COVARIATE**2)
 
     if not all(over_blocks(copy_and_check, len(matrix))):
         for name, column in zip(names, columns.T, strict=True):
             _refuse(f"X column '{name}'", "is missing or infinite", ~np.isfinite(column))
             _refuse(f"X column '{name}'", "is too large", np.abs(column) > _LARGEST_COVARIATE, "Rescale it.")
     return columns
+
+
+def _refuse_reordered(arguments: Sequence[Any]) -> None:
+    """pandas users expect rows to be matched by label, so the same labels in another order would mislead them."""
+    indexes = [values.index for values in arguments if hasattr(values, "iloc")]
+    for index in indexes[1:]:
+        if len(index) == len(indexes[0]) and not index.equals(indexes[0]) and index.isin(indexes[0]).all():
+            raise ValueError(
+                "The pandas arguments hold the same rows in a different order, and rows are matched by position. "
+                "Take them all from one table, or align them with .loc."
+            )
 
 
 def _as_event(event: ArrayLike, rows: int) -> Bools:

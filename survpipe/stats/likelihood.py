@@ -16,7 +16,7 @@ from survpipe.stats.covariates import Covariates
 from survpipe.stats.event_times import EventTimes
 from survpipe.stats.information import Information
 from survpipe.stats.risk_sums import RiskSums
-from survpipe.stats.threads import in_parallel, over_blocks
+from survpipe.stats.threads import cached_parts, in_parallel, over_blocks, slices
 
 
 class Likelihood:
@@ -26,10 +26,9 @@ class Likelihood:
         self.times = times
         self.covariates = covariates
         self.sums = RiskSums(times, score)
-        self._remaining = np.repeat(-self.sums.tied_total / self.sums.total[times.tied], times.tied_count)
-        self._remaining *= times.fraction
-        self._remaining += 1
-        self.value = self._value(score)
+        self._tied_share = self.sums.tied_total / self.sums.total[times.tied]
+        log_r, self._fr, self._f2r2 = times.steps.sums(self._tied_share)
+        self.value = self.sums.event_log_weight - float((times.count * np.log(self.sums.total)).sum()) + log_r
 
     @classmethod
     def at(cls, times: EventTimes, covariates: Covariates, coef: Floats) -> "Likelihood":
@@ -52,7 +51,7 @@ class Likelihood:
 
     @cached_property
     def gradient(self) -> Floats:
-        return self.covariates.weighted_sum(self.times.event - self.expected)
+        return self.covariates.weighted_sum(self.times.event, less=self.expected)
 
     @cached_property
     def information(self) -> Information:
@@ -97,46 +96,38 @@ class Likelihood:
         """Each row's part of the gradient for column j (Therneau and Grambsch 2000, section 4.5)."""
         mean, by_hazard, discount = self.column_means(j)
         residuals = self.sums.per_row(by_hazard, discount)
-        residuals += self.covariates.column(j) * (self.times.event - self.expected)
-        residuals -= mean.take(self.times.spans.last) * self.times.event
+        column, expected = self.covariates.column(j), self.expected
+        for part in cached_parts(len(column)):
+            residuals[part] += (column[part] - mean.take(self.times.spans.last[part])) * self.times.event[part]
+            residuals[part] -= column[part] * expected[part]
         return residuals
 
     def _shares(self, j: int) -> tuple[Floats, Floats]:
         at_risk, tied = self.sums.per_slot(self.covariates.column(j))
         return at_risk / self.sums.total, tied / self.sums.total[self.times.tied]
 
-    def _value(self, score: Floats) -> float:
-        times, log_scale = self.times, self.sums.log_scale
-        if np.any(log_scale):
-            score = score - (log_scale.take(times.spans.last) if isinstance(log_scale, np.ndarray) else log_scale)
-        denominators = (times.count * np.log(self.sums.total)).sum() + np.log(self._remaining).sum()
-        return float((score * times.event).sum() - denominators)
-
     @cached_property
     def _first_order(self) -> tuple[Floats, Floats]:
         """The sums of r for every slot, and of f r for the tied ones."""
-        fr = self._over_steps(self.times.fraction / self._remaining)
         r = self.times.count.copy()
-        r[self.times.tied] += fr * self.sums.tied_total / self.sums.total[self.times.tied]  # as r = 1 + q f r
-        return r, fr
+        r[self.times.tied] += self._tied_share * self._fr  # as r = 1 + q f r
+        return r, self._fr
 
     @cached_property
     def _second_order(self) -> tuple[Floats, Floats, Floats]:
         """The sums of r^2 for every slot, and of f r^2 and f^2 r^2 for the tied ones."""
-        tied = self.times.tied
-        q = self.sums.tied_total / self.sums.total[tied]
-        r, fr = self._first_order
-        f2r2 = self._over_steps((self.times.fraction / self._remaining) ** 2)
-        fr2 = fr + q * f2r2
-        r2 = r.copy()
-        r2[tied] += q * fr2
-        return r2, fr2, f2r2
-
-    def _over_steps(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.times.tied_start)
+        fr2 = self._fr + self._tied_share * self._f2r2
+        r2 = self._first_order[0].copy()
+        r2[self.times.tied] += self._tied_share * fr2
+        return r2, fr2, self._f2r2
 
 
 def _weighted_product(left: Floats, weights: Floats, right: Floats) -> Floats:
     """left diag(weights) right'."""
-    parts = over_blocks(lambda block: (left[:, block] * weights[block]) @ right[:, block].T, len(weights))
-    return sum(parts, np.zeros((len(left), len(right))))
+
+    def multiply(block: slice) -> Floats:
+        parts = slices(block, 4096)
+        return sum((np.dot(left[:, part] * weights[part], right[:, part].copy().T) for part in parts), zero)
+
+    zero = np.zeros((len(left), len(right)))
+    return sum(over_blocks(multiply, len(weights)), zero)

@@ -53,6 +53,10 @@ class _Point:
     def is_tiny(self, step: Floats) -> bool:
         return bool((np.abs(step) * self.spread < _TOLERANCE).all())
 
+    def is_tiny_for_every_row(self, step: Floats) -> bool:
+        """A step that no typical row feels may still matter to an outlier, and through it to the information."""
+        return self.is_tiny(step) and np.ptp(self.likelihood.covariates.times(self.padded(step))) < 100 * _TOLERANCE
+
     def padded(self, values: np.ndarray) -> np.ndarray:
         full = np.zeros(len(self.free), dtype=values.dtype)
         full[self.free] = values
@@ -69,11 +73,11 @@ class _Point:
         return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
 
 
-def maximise(null: Likelihood, free: Bools, start: Floats | None) -> Maximum:
+def maximise(null: Likelihood, free: Bools, start: Floats) -> Maximum:
     """Maximise over the `free` columns, from `start` if that is better than the null model."""
     point = _Point(np.zeros(free.sum()), null, free)
     null_covariance = point.information.inverse
-    if start is not None:
+    if start.any():
         point = point.moved(start[free]) or point
     point, step, converged = _newton(_approach(point, null_covariance))
     infinite = _runs_away(point, step, null_covariance, converged)
@@ -110,7 +114,9 @@ def _newton(point: _Point) -> tuple[_Point, Floats, bool]:
     for _ in range(_MAX_STEPS):
         step = point.information.inverse @ point.gradient
         gain = float(step @ point.gradient)
-        if gain < negligible and (point.is_tiny(step) or (last_gain / 20 < gain and last_gain < negligible)):
+        if gain < negligible and (
+            point.is_tiny_for_every_row(step) or (last_gain / 20 < gain and last_gain < negligible)
+        ):
             return point, step, True
         repeats = np.abs((step - last_step) * point.spread).max() < 0.02 * np.abs(step * point.spread).max()
         if repeats and gain > 20 * negligible and (moved := point.moved(step * min(math.log(gain / negligible), 8))):

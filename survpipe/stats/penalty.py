@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from survpipe.arrays import Floats, Ints
 from survpipe.errors import NotEstimable
 from survpipe.stats.covariates import Covariates
-from survpipe.stats.cox import CoxModel
+from survpipe.stats.cox import CoxModel, prepare
 from survpipe.stats.elastic_net import ElasticNet
 from survpipe.stats.event_times import EventTimes, Ties
-from survpipe.stats.inputs import Outcome, as_labels, as_matrix, as_outcome
+from survpipe.stats.inputs import Outcome, as_labels, as_outcome
 from survpipe.stats.likelihood import Likelihood
 from survpipe.stats.threads import one_blas_thread
 
@@ -61,9 +61,8 @@ def fit_penalised_cox(
     strength of least error. With a given strength, `path=False` fits that strength alone, which is quicker.
     """
     _check(l1_ratio, strength, folds)
-    outcome = as_outcome(duration, event, entry, strata)
-    matrix, names = as_matrix(X, len(outcome))
-    times, covariates = EventTimes(outcome.risk_set, ties), Covariates(matrix)
+    outcome = as_outcome(duration, event, entry, strata, beside=[X, folds])
+    times, covariates, names = prepare(outcome, X, ties)
     solver = _Path(times, covariates, l1_ratio)
     strengths = _strengths(solver.largest_slope, l1_ratio, is_wide=covariates.columns >= times.events)
     if strength != "cv":

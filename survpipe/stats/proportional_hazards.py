@@ -30,14 +30,16 @@ class PHTest:
 def proportional_hazards_test(model: CoxModel, terms: Mapping[str, Sequence[int] | Ints] | None = None) -> PHTest:
     """Score tests for adding column x transformed time to the model.
 
-    `terms` maps a name to the columns that are tested together; by default each column is a term. Aliased and
-    infinite columns are not tested, nor is a product that the model's own columns already determine.
+    `terms` maps a name to the columns that are tested together; by default each column is a term. Aliased columns
+    are left out, as is a product that the model's own columns already determine. Infinite columns count in the
+    degrees of freedom, as in R, but a term without any finite coefficient is not tested.
     """
     time, transformed = _kaplan_meier_transform(model)
     gradient, information = _added_columns(model, time, transformed)
 
     def test(columns: Sequence[int] | Ints) -> ChiSquareTest:
-        chosen = np.array([j for j in columns if model.status[j] == "ok"], dtype=np.intp)
+        chosen = np.array(columns, dtype=np.intp)
+        chosen = chosen[(model.status[chosen] != "aliased") & (model.status[chosen] == "ok").any()]
         return ChiSquareTest.of(*information.of(chosen).quadratic_form(gradient[chosen]))
 
     if terms is None:
@@ -64,7 +66,7 @@ def _added_columns(model: CoxModel, time: Floats, transformed: Floats) -> tuple[
     factors = [np.ones(times.slots), g, g**2]
     expected = [likelihood.expected, likelihood.expected_times(g), likelihood.expected_times(g**2)]
     own, mixed, added = likelihood.information_times(factors, expected)
-    gradient = model.covariates.weighted_sum(g.take(times.spans.last) * times.event - expected[1])
+    gradient = model.covariates.weighted_sum(g.take(times.spans.last) * times.event, less=expected[1])
     free = model.status != "aliased"
     explained = own.of(free).whiten(mixed.matrix[free])
     return gradient, Information(added.matrix - explained.T @ explained, added.gross)

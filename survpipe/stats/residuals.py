@@ -10,6 +10,7 @@ import numpy as np
 
 from survpipe.arrays import Bools, Floats, Ints
 from survpipe.stats.cox import CoxModel
+from survpipe.stats.sorting import stable_order
 from survpipe.stats.threads import in_parallel, one_blas_thread, over_blocks
 
 
@@ -65,7 +66,7 @@ def schoenfeld_residuals(model: CoxModel, *, scaled: bool = False) -> Schoenfeld
     likelihood, risk = model.likelihood, model.outcome.risk_set
     covariance = model.model_covariance if scaled else None
     rows = np.flatnonzero(risk.event)
-    rows = np.sort(risk.slot[rows] * model.n + rows) % model.n  # sorting values is far quicker than a stable argsort
+    rows = rows.take(stable_order(risk.slot.take(rows))[0])
     slot = model.times.spans.last[rows]
     residuals = np.empty((len(rows), len(model.coef)), order="F")
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from survpipe.arrays import Bools, Floats, Ints
 from survpipe.stats.segments import Segments
+from survpipe.stats.sorting import stable_order
 from survpipe.stats.spans import Spans, totals_by
 
 NEAR_TIE = float(np.finfo(float).eps) ** 0.5
@@ -82,11 +83,21 @@ class RiskSet:
 def distinct(values: np.ndarray) -> tuple[np.ndarray, Ints]:
     """The sorted distinct values, and the place of each value among them. Whole numbers need no sort."""
     if (whole := _small_whole_numbers(values)) is None:
-        return np.unique(values, return_inverse=True)
+        return _distinct_by_sorting(values)
     low, offsets = whole
     present = np.bincount(offsets) > 0
     places = offsets if present.all() else (np.cumsum(present) - 1).take(offsets)
     return (np.flatnonzero(present) + low).astype(values.dtype), places
+
+
+def _distinct_by_sorting(values: np.ndarray) -> tuple[np.ndarray, Ints]:
+    if values.dtype.kind not in "if" or not len(values) or np.isnan(values).any():
+        return np.unique(values, return_inverse=True)
+    order, ascending = stable_order(values)
+    is_new = np.append(True, ascending[1:] != ascending[:-1])
+    places = np.empty(len(values), dtype=np.intp)
+    places[order] = np.cumsum(is_new) - 1
+    return ascending.compress(is_new), places
 
 
 def _small_whole_numbers(values: np.ndarray) -> tuple[int, Ints] | None:
@@ -112,8 +123,12 @@ def _index_times(duration: Floats, entry: ArrayLike | None) -> tuple[Floats, Int
     every = np.union1d(exits, entries) if len(entries) else exits
     gaps = np.diff(every)
     if len(gaps) and (near := gaps <= NEAR_TIE * max(1.0, np.abs(every).mean())).any():
-        kept = every[np.append(True, ~near)]
-        exits, entries = (kept[np.searchsorted(kept, times, side="right") - 1] for times in (exits, entries))
+        opens = np.append(True, ~near)
+        merged = every.compress(opens).take(np.cumsum(opens) - 1)
+        if len(entries):
+            exits, entries = merged[np.searchsorted(every, exits)], merged[np.searchsorted(every, entries)]
+        else:
+            exits = merged
         is_new = np.append(True, exits[1:] > exits[:-1])
         exits, slot = exits[is_new], (np.cumsum(is_new) - 1).take(slot)
     if entry_place is None or entries[-1] < exits[0]:

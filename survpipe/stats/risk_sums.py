@@ -1,12 +1,14 @@
 """Sums of exp(score) over the risk sets, which neither overflow nor cancel whatever the scores are."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from survpipe.arrays import Floats, Ints
 from survpipe.stats.event_times import EventTimes
 from survpipe.stats.spans import Spans, totals_by
+from survpipe.stats.threads import in_parallel, over_blocks, slices
 
 # Scores this close share a scale: their weights, and the inverse squares of those, all fit in a float64.
 BAND_WIDTH = 300.0
@@ -28,19 +30,26 @@ class _Band:
 class RiskSums:
     """Weights exp(score), summed by slot. A slot's sums are in units of exp(log_scale).
 
-    Nearly always one scale serves all rows. Scores further apart than `BAND_WIDTH` are summed in bands.
+    Nearly always the scale is 1; extreme scores are summed in bands. `event_log_weight` is the sum of the events'
+    log weights, each in the units of its slot.
     """
 
     def __init__(self, times: EventTimes, score: Floats) -> None:
         self.times = times
-        self.log_scale: Floats | float
-        low, high = float(score.min()), float(score.max())
-        if high - low <= BAND_WIDTH:
-            self.log_scale = high if max(high, -low) > BAND_WIDTH / 2 else 0.0
-            weight = np.exp(score - high if self.log_scale else score)
-            self._bands = [_Band(slice(None), times.spans, times.bin, weight, None)]
-        else:
+        self.log_scale: Floats | float = 0.0
+        weight = np.empty(len(score))
+
+        def exponentiate(block: slice) -> float:
+            if max(score[block].max(), -score[block].min()) > BAND_WIDTH / 2:
+                return np.nan
+            np.exp(score[block], out=weight[block])
+            return float((score[block] * times.event[block]).sum())
+
+        self.event_log_weight = sum(over_blocks(exponentiate, len(score)))
+        self._bands = [_Band(slice(None), times.spans, times.bin, weight, None)]
+        if np.isnan(self.event_log_weight):
             self._bands, self.log_scale = _bands(times, score)
+            self.event_log_weight = float((score - self.log_scale.take(times.spans.last))[times.event].sum())
         self._exact = len(self._bands) > 1
         self.total, self.tied_total = self.per_slot()
         if not self._exact and self._has_cancelled():
@@ -67,31 +76,48 @@ class RiskSums:
         return totals
 
     def _band_per_slot(self, band: _Band, column: Floats | None) -> tuple[Floats, Floats]:
-        times = self.times
-        weight = band.weight if column is None else band.weight * column[band.rows]
-        binned = totals_by(band.bin, weight, times.bins)
-        leaving, tied = binned[: times.slots], binned[times.slots :]
-        if self._exact and band.spans.first is not None:
-            at_risk = band.spans.per_slot(weight)
+        times, entering = self.times, band.spans.before
+        column = None if column is None else column[band.rows]
+        if self._exact and entering is not None:
+            weight = band.weight if column is None else band.weight * column
+            at_risk, tied = band.spans.per_slot(weight), totals_by(band.bin, weight, times.bins)[times.slots :]
         else:
+
+            def scatter(part: slice) -> Floats:
+                weight = band.weight[part] if column is None else band.weight[part] * column[part]
+                totals = totals_by(band.bin[part], weight, times.bins)
+                return totals if entering is None else totals - totals_by(entering[part], weight, times.bins)
+
+            # Each part fills all the bins, so it must be much longer than they are.
+            rows = len(band.weight)
+            binned = reduce(
+                np.add, in_parallel(scatter, slices(slice(0, rows), max(65_536, 16 * times.bins)), rows=rows)
+            )
+            leaving, tied = binned[: times.slots], binned[times.slots :]
             leaving[times.tied] += tied
-            at_risk = band.spans.running(leaving, weight)
+            at_risk = band.spans.strata.cumsum(leaving, reverse=True)
         if band.rescale is None:
             return at_risk, tied
         return at_risk * band.rescale, tied * band.rescale[times.tied]
 
     def _band_per_row(self, band: _Band, values: Floats, tied_discount: Floats) -> Floats:
-        times = self.times
+        times, entering = self.times, band.spans.before
         if band.rescale is not None:
             values, tied_discount = values * band.rescale, tied_discount * band.rescale[times.tied]
-        if self._exact and band.spans.first is not None:
-            totals = band.spans.per_row(values) - np.append(np.zeros(times.slots), tied_discount).take(band.bin)
-        else:
-            running = band.spans.strata.cumsum(values)
-            totals = np.append(running, running[times.tied] - tied_discount).take(band.bin)
-            if band.spans.first is not None:
-                totals -= band.spans.before_entry(running)
-        totals *= band.weight
+        if self._exact and entering is not None:
+            discount = np.append(np.zeros(times.slots), tied_discount).take(band.bin)
+            return band.weight * (band.spans.per_row(values) - discount)
+        running = band.spans.strata.cumsum(values)
+        running = np.append(running, running[times.tied] - tied_discount)
+        totals = np.empty(len(band.weight))
+
+        def gather(block: slice) -> None:
+            found = running.take(band.bin[block])
+            if entering is not None:
+                found -= running.take(entering[block])
+            np.multiply(found, band.weight[block], out=totals[block])
+
+        over_blocks(gather, len(totals))
         return totals
 
     def _has_cancelled(self) -> bool:

@@ -1,6 +1,7 @@
 """Running sums that start again in each segment of an array, such as each stratum."""
 
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from survpipe.arrays import Floats, Ints
 
 # A segment this long repays a NumPy call of its own.
 _LONG = 2048
+# Up to this length, adding whole rows of a table beats a running sum down each column.
+_FEW = 32
 
 
 class Segments:
@@ -42,7 +45,7 @@ class Segments:
         if self._short:
             padded = np.append(values, values.dtype.type(0))
             for items in self._short:
-                sums[items[:, ::step]] = padded[items[:, ::step]].cumsum(axis=1)
+                sums[items[::step]] = _cumsum_down(padded.take(items)[::step])
         return sums[:-1]
 
     @cached_property
@@ -56,11 +59,19 @@ class Segments:
 
     @cached_property
     def _short(self) -> list[Ints]:
-        """Short segments of like length as the rows of a table of positions, padded with one past the end."""
+        """Short segments of like length as the columns of a table of positions, padded with one past the end."""
         starts, lengths = self.starts[~self._is_long], self.lengths[~self._is_long]
         size_class = np.ceil(2 * np.log2(lengths))
         tables = []
         for chosen in (size_class == value for value in np.unique(size_class)):
-            offsets = np.arange(lengths[chosen].max())
-            tables.append(np.where(offsets < lengths[chosen, None], starts[chosen, None] + offsets, self.size))
+            offsets = np.arange(lengths[chosen].max())[:, None]
+            tables.append(np.where(offsets < lengths[chosen], starts[chosen] + offsets, self.size))
         return tables
+
+
+def _cumsum_down(table: Floats) -> Floats:
+    if len(table) > _FEW:
+        return table.cumsum(axis=0)
+    for above, row in pairwise(table):
+        row += above
+    return table

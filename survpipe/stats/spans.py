@@ -28,30 +28,25 @@ class Spans:
 
     def per_slot(self, weights: Floats | None = None) -> Floats:
         """For each slot, the total weight of the rows that cover it; their number if no weights are given."""
-        if self.first is not None and weights is not None:
+        if self.before is not None and weights is not None:
             return self._per_slot_by_blocks(weights)
-        return self.running(totals_by(self.last, weights, self.slots), weights)
-
-    def running(self, leaving: Floats, weights: Floats | None) -> Floats:
-        """`per_slot` by subtraction, given the total weight that leaves at each slot."""
-        if self.first is not None:
-            leaving = leaving - totals_by(self._before, weights, self.slots + 1)[:-1]
-        return self.strata.cumsum(leaving, reverse=True)
+        change = totals_by(self.last, weights, self.slots)
+        if self.before is not None:
+            change[:-1] -= totals_by(self.before, None, self.slots)[:-1]
+        return self.strata.cumsum(change, reverse=True)
 
     def per_row(self, values: Floats) -> Floats:
         """For each row, the total of `values` over the slots that it covers."""
         return self.strata.cumsum(values).take(self.last) if self.first is None else self._per_row_by_blocks(values)
 
-    def before_entry(self, running: Floats) -> Floats:
-        """For each row, what a running sum within strata had reached before its first slot."""
-        return np.append(running, 0).take(self._before)
-
     @cached_property
-    def _before(self) -> Ints:
-        """The slot before each span, or one past the last slot if the span opens its stratum."""
+    def before(self) -> Ints | None:
+        """The slot before each span. One that opens its stratum gets the very last slot, which precedes nothing."""
+        if self.first is None:
+            return None
         previous = np.arange(-1, self.slots - 1)
-        previous[self.strata.starts] = self.slots
-        return previous[self.first]
+        previous[self.strata.starts] = self.slots - 1
+        return previous.take(self.first)
 
     @cached_property
     def _levels(self) -> list[tuple[int, Ints, Ints, Ints]]:

@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 _PARALLEL_ROWS = 50_000
 _BLOCK_ROWS = 65_536
 
+_this_thread = threading.local()
 _blas = cache(ThreadpoolController)
 _blas_lock = threading.Lock()
 _blas_limits: list = []
@@ -37,16 +38,26 @@ def thread_count() -> int:
 
 def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part], *, rows: int) -> list[Result]:
     """`work` for each part, in order. `rows` is the size of the data, which decides whether threads pay."""
-    threads = min(thread_count(), len(parts)) if rows >= _PARALLEL_ROWS else 1
-    if threads <= 1:
+    is_worthwhile = rows >= _PARALLEL_ROWS and len(parts) > 1 and not getattr(_this_thread, "is_worker", False)
+    if not is_worthwhile or (threads := thread_count()) == 1:
         return [work(part) for part in parts]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, parts))
+    return list(_pool(threads, os.getpid()).map(work, parts))
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork copies a pool without its threads. Workers do nested work themselves."""
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_worker", True))
 
 
 def over_blocks(work: Callable[[slice], Result], rows: int) -> list[Result]:
     """`work` for each block of consecutive rows, in order."""
     return in_parallel(work, slices(slice(0, rows), _BLOCK_ROWS), rows=rows)
+
+
+def cached_parts(rows: int) -> list[slice]:
+    """Blocks of rows small enough for a formula's intermediate arrays to stay in the cache."""
+    return slices(slice(0, rows), _BLOCK_ROWS // 2)
 
 
 def slices(whole: slice, size: int) -> list[slice]:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from survpipe.stats.risk_set import RiskSet, distinct
+from survpipe.stats.sorting import stable_order
 
 
 @pytest.mark.parametrize("strata_count", [1, 3, 60])
@@ -11,7 +12,7 @@ def test_sums_match_the_definition_even_beside_huge_weights(strata_count, late, 
     rng = np.random.default_rng(strata_count)
     duration = rng.exponential(10, 400).round(decimals)
     event = rng.random(400) < 0.6
-    entry = np.where(rng.random(400) < 0.3, -np.inf, duration - rng.integers(1, 9, 400)) if late else None
+    entry = np.where(rng.random(400) < 0.3, -np.inf, (duration - rng.integers(1, 9, 400)).round(3)) if late else None
     strata = 5 * rng.integers(0, strata_count, 400)
     weights = np.exp(rng.normal(0, 40, 400))
     risk = RiskSet.build(duration, event, entry, strata)
@@ -32,6 +33,14 @@ def test_sums_match_the_definition_even_beside_huge_weights(strata_count, late, 
 def test_a_row_is_not_at_risk_at_its_entry_but_is_at_time_zero_without_one():
     risk = RiskSet.build([0, 2, 3], [1, 1, 0], entry=[-np.inf, 0, 2])
     assert risk.n_risk.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("unit", [1, 2**58, -1.5, 2.0**-52])
+def test_stable_order_is_a_stable_argsort(unit):
+    values = 1 + unit * np.random.default_rng(0).integers(0, 9, 500)
+    order, ascending = stable_order(values)
+    assert order.tolist() == np.argsort(values, kind="stable").tolist()
+    assert ascending.tolist() == sorted(values)
 
 
 @pytest.mark.parametrize(
