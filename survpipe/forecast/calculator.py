@@ -9,7 +9,7 @@ import numpy as np
 from survpipe.arrays import Floats
 from survpipe.customers import Customers
 from survpipe.forecast.forecaster import Forecaster
-from survpipe.forecast.rounding import decimals_for, rounded
+from survpipe.forecast.rounding import decimals_for, rough_quantiles, rounded
 from survpipe.model.covariates import Covariate, Numeric
 from survpipe.units import TIME_TOLERANCE
 
@@ -82,7 +82,7 @@ def _covariate(covariate: Covariate, customers: Customers) -> dict[str, Any]:
         return {"name": covariate.name, "levels": covariate.levels, "reference": covariate.reference}
     cells = customers.numbers[covariate.name]
     cells = cells[~np.isnan(cells)]
-    low, typical, high = np.quantile(cells, [0.01, 0.5, 0.99], method="inverted_cdf")
+    low, typical, high = rough_quantiles(cells, [0.01, 0.5, 0.99])
     if low == high:
         low, high = cells.min(), cells.max()
     is_whole, spread = bool((cells == np.rint(cells)).all()), float(high - low)

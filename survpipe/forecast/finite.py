@@ -30,7 +30,7 @@ def made_finite(model: FittedModel, rows: ModelRows) -> FittedModel:
     precision = np.where(infinite, (np.ptp(rows.X, axis=0) / PRIOR_SD) ** 2, 0.0)
     start = fit_at(rows, np.where(infinite, 0.0, model.coef))
     coef, likelihood = np.nan_to_num(start.coef), start.likelihood
-    covariance = np.zeros((len(coef), len(coef)))
+    covariance: Floats = np.zeros((len(coef), len(coef)))
 
     def objective(likelihood: Likelihood, coef: Floats) -> float:
         return likelihood.value - float(precision @ coef**2) / 2

@@ -35,15 +35,19 @@ class Outlook:
     customers: Customers
     config: Config
     forecaster: Forecaster
-    active: Customers
-    scores: Scores
 
     @classmethod
     def of(cls, customers: Customers, config: Config, model: FittedModel | None) -> Self:
-        forecaster = Forecaster.of(customers, config, model)
-        rows = np.flatnonzero(customers.is_latest() & ~customers.event)
-        active = customers.take(rows[np.argsort(customers.duration[rows], kind="stable")])
-        return cls(customers, config, forecaster, active, forecaster.model.score(active))
+        return cls(customers, config, Forecaster.of(customers, config, model))
+
+    @cached_property
+    def active(self) -> Customers:
+        rows = np.flatnonzero(self.customers.is_latest() & ~self.customers.event)
+        return self.customers.take(rows[np.argsort(self.customers.duration[rows], kind="stable")])
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.forecaster.model.score(self.active)
 
     @property
     def has_model(self) -> bool:
@@ -71,14 +75,17 @@ class Outlook:
         return self.scores.usable
 
     @cached_property
+    def grid(self) -> Grid:
+        return self._grid_of(self.forecaster)
+
+    @cached_property
     def parts(self) -> list[Part]:
         """The scored customers, and then the others if there are any."""
-        reach = float(self.customers.duration.max()) + max(self.horizon, self.value_horizon, self.last_horizon)
         scores = self.scores if self.scored.all() else self.scores.take(self.scored)
-        parts = [Part(Grid.of(self.forecaster, reach), np.flatnonzero(self.scored), scores)]
+        parts = [Part(self.grid, np.flatnonzero(self.scored), scores)]
         if len(others := np.flatnonzero(~self.scored)):
             overall = Forecaster.from_curves(self.customers)
-            parts.append(Part(Grid.of(overall, reach), others, overall.model.score_values({}, len(others))))
+            parts.append(Part(self._grid_of(overall), others, overall.model.score_values({}, len(others))))
         return parts
 
     @cached_property
@@ -124,3 +131,7 @@ class Outlook:
         decile, scored = np.zeros(len(self.active), dtype=np.int8), int(self.scored.sum())
         decile[self.ranking[:scored]] = np.arange(scored) * 10 // max(scored, 1) + 1
         return decile
+
+    def _grid_of(self, forecaster: Forecaster) -> Grid:
+        longest = max(self.horizon, self.value_horizon, self.last_horizon)
+        return Grid.of(forecaster, float(self.customers.duration.max()) + longest)

@@ -67,7 +67,7 @@ class Tail:
     @classmethod
     def learn(cls, exposure: Exposure) -> Self:
         steps = exposure.steps
-        later = steps.strata.cumsum(steps.events, reverse=True) - steps.events
+        later = steps.strata.cumsum(steps.events.astype(float), reverse=True) - steps.events
         enough = np.bincount(steps.stratum, later >= TAIL_EVENTS).astype(np.intp)
         latest_start = steps.time[steps.strata.starts + np.maximum(enough - 1, 0)]
         start = np.minimum((1 - TAIL_SHARE) * exposure.model.follow_up, latest_start)

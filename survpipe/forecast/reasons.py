@@ -90,9 +90,8 @@ def _describe(covariate: Covariate, values: Values) -> tuple[Ints, list[str]]:
     if ((cells == 0) | (cells == 1)).all():
         return cells.astype(np.int8), [f"{name} is 0", f"{name} is 1"]
     if covariate.spline:
-        return np.searchsorted(np.quantile(cells, [1 / 3, 2 / 3]), cells), [
-            f"{word} {name}" for word in ("low", "middling", "high")
-        ]
+        third = np.digitize(cells, np.quantile(cells, [1 / 3, 2 / 3]), right=True)
+        return third, [f"{word} {name}" for word in ("low", "middling", "high")]
     return (cells > cells.mean()).astype(np.int8), [f"low {name}", f"high {name}"]
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from survpipe.arrays import Bools, Floats
-from survpipe.forecast.drivers import FEWEST_CHURNERS
+from survpipe.forecast.comparison import FEWEST_CHURNERS
 from survpipe.forecast.forecaster import Forecaster
 from survpipe.forecast.outlook import Outlook
 from survpipe.forecast.rounding import rounded
-from survpipe.stats.distributions import normal_p_value
 from survpipe.stats.logrank import holm
 from survpipe.stats.power import customers_per_arm, smallest_reduction
 from survpipe.wording import number
@@ -41,7 +41,7 @@ def recommendation_table(
     outlook: Outlook, drivers: pd.DataFrame, logrank: pd.DataFrame | None, bins: pd.DataFrame
 ) -> pd.DataFrame:
     """From `drivers`, `logrank_groups` and `hazard_by_tenure`. Empty when nothing is both clear and large enough."""
-    segments = [*_level_segments(outlook, drivers, logrank), *_number_segments(outlook, drivers)]
+    segments = [*_level_segments(outlook, drivers, logrank), *_driver_segments(outlook, drivers)]
     found = [(row, segment) for segment in segments if (row := _size_up(outlook, segment))]
     found.sort(key=lambda each: (-each[0].get("excess_revenue", 0), -each[0]["excess_churners"]))
     return pd.DataFrame(
@@ -80,26 +80,26 @@ def _excess(outlook: Outlook, probability: Floats) -> Floats:
 
 
 def _clear_levels(logrank: pd.DataFrame) -> pd.DataFrame:
-    """Levels that lost more than the rest. The variance ignores ties, which errs on the side of caution."""
+    """Levels that lost more than their share, by a binomial tail, which unlike the normal holds for small levels."""
     observed, expected = logrank["observed"].to_numpy(dtype=float), logrank["expected"].to_numpy(dtype=float)
-    total = logrank.groupby("variable")["observed"].transform("sum").to_numpy(dtype=float)
-    variance = expected * (1 - expected / np.maximum(total, 1))
-    # Half a churner less, since counts are whole.
-    z = np.maximum(observed - expected - 0.5, 0) / np.sqrt(np.where(variance > 1e-9, variance, np.nan))
-    p_holm = holm(normal_p_value(z))
+    total = np.maximum(logrank.groupby("variable")["observed"].transform("sum").to_numpy(dtype=float), 1)
+    tail = special.betainc(np.maximum(observed, 1), total - observed + 1, np.clip(expected / total, 0, 1))
+    p_holm = holm(np.where(observed > expected, np.minimum(2 * tail, 1), 1.0))
     return logrank.assign(p_holm=p_holm)[(p_holm < EVIDENCE_BELOW) & (observed >= FEWEST_CHURNERS)]
 
 
-def _number_segments(outlook: Outlook, drivers: pd.DataFrame) -> Iterator[Segment]:
-    """The customers at or beyond the riskier of a driver's two values."""
+def _driver_segments(outlook: Outlook, drivers: pd.DataFrame) -> Iterator[Segment]:
+    """For drivers that are not groups: the customers at the riskier level, or at or beyond the riskier number."""
     for driver in drivers.itertuples():
-        is_clear = driver.strong and driver.p_holm < EVIDENCE_BELOW
-        if not is_clear or np.isnan(driver.value) or driver.variable in outlook.customers.facts.groups:
+        if not driver.strong or driver.p_holm >= EVIDENCE_BELOW or driver.variable in outlook.customers.facts.groups:
             continue
-        cells, is_high = outlook.active.numbers[driver.variable], driver.value > driver.other_value
-        members = cells >= driver.value if is_high else cells <= driver.value
-        side = "" if (cells[members] == driver.value).all() else " or more" if is_high else " or less"
-        level = number(driver.value, 6) + side
+        if level := driver.level:
+            members = np.asarray(outlook.active.labels[driver.variable] == level)
+        else:
+            cells, is_high = outlook.active.numbers[driver.variable], driver.value > driver.other_value
+            members = cells >= driver.value if is_high else cells <= driver.value
+            side = "" if (cells[members] == driver.value).all() else " or more" if is_high else " or less"
+            level = number(driver.value, 6) + side
         yield Segment(driver.variable, level, driver.p_holm, members, outlook.forecaster, outlook.probability)
 
 
@@ -143,7 +143,8 @@ def _window(outlook: Outlook, segment: Segment, spikes: pd.DataFrame) -> dict[st
 
 
 def _spike_shares(outlook: Outlook, segment: Segment, spikes: pd.DataFrame) -> Floats:
-    scores = segment.forecaster.model.score(outlook.active).take(segment.members)
+    is_main = segment.forecaster is outlook.forecaster
+    scores = (outlook.scores if is_main else segment.forecaster.model.score(outlook.active)).take(segment.members)
     tenure = outlook.active.duration[segment.members]
 
     def churners_by(time: float) -> float:

@@ -8,6 +8,13 @@ from numpy.typing import ArrayLike
 
 from survpipe.arrays import Floats
 
+_QUANTILE_ROWS = 50_000
+
+
+def rough_quantiles(values: Floats, shares: list[float]) -> Floats:
+    """Of evenly spaced rows, which is close enough for figures that get rounded. No value may be missing."""
+    return np.quantile(values[:: len(values) // _QUANTILE_ROWS + 1], shares, method="inverted_cdf")
+
 
 def decimals_for(spread: float) -> int:
     """The decimals that divide a spread into 10 to 100 steps."""

@@ -29,7 +29,7 @@ class Sample:
             *(labels.codes.astype(np.intp) + 1 for labels in active.labels.values()),
         ):
             sizes = np.bincount(codes)
-            wanted = min(_ROWS_PER_LEVEL, SAMPLE_ROWS / max(np.count_nonzero(sizes), 1))
+            wanted = min(_ROWS_PER_LEVEL, SAMPLE_ROWS / max(int(np.count_nonzero(sizes)), 1))
             chance = np.maximum(chance, (wanted / np.maximum(sizes, 1))[codes])
         rows = np.flatnonzero(np.random.default_rng(outlook.config.seed).random(len(active)) < chance)
         return cls(rows, 1 / np.minimum(chance[rows], 1))

@@ -1,5 +1,6 @@
 """Totals over all active customers, over each risk decile and over each group, with prediction intervals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ class Quantity:
     variance: Floats
     most: Floats
     # For each forecaster: its errors, its sampled customers, their slopes and their weights.
-    sources: list[tuple[Uncertainty, Ints, Slopes, Floats]]
+    sources: Sequence[tuple[Uncertainty, Ints, Slopes, Floats]]
 
     def by_group(self, group: Ints, groups: int) -> dict[str, Floats]:
         mean, variance, most = (_sums(values, group, groups) for values in (self.mean, self.variance, self.most))

@@ -75,7 +75,7 @@ class Uncertainty:
         return cls(
             grid,
             place.reshape(strata, width),
-            np.bincount(cell, (size / hazard[cell]) ** 2 / events),
+            np.bincount(cell, (size / hazard[cell]) ** 2 / events).astype(float),
             means,
             sparse.csr_array((in_tail / tail_events[stratum], (stratum, cell)), shape=(strata, len(keys))),
             PRIOR_EVENTS / tail_events**2,

@@ -43,7 +43,7 @@ def run(job: Job) -> None:
 
 
 def _errors(outlook: Outlook) -> tuple[Uncertainty, Evidence | None]:
-    grid, model, settings = outlook.parts[0].grid, outlook.forecaster.model, outlook.config.model
+    grid, model, settings = outlook.grid, outlook.forecaster.model, outlook.config.model
     if settings and outlook.has_model:
         rows = ModelRows.of(outlook.customers, settings, model.design)
         if evidence := Evidence.of(model, rows):
