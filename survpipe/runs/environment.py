@@ -1,5 +1,6 @@
 """Makes up for what a scheduler's bare environment lacks, and keeps results independent of the core count."""
 
+import getpass
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -16,9 +17,16 @@ def cache_folder(build: Path) -> Path:
 
 
 def for_snakemake(build: Path) -> dict[str, str]:
-    # Snakemake looks for bash on the path, and asks for a user name, which a container's user may not have.
+    """Snakemake looks for bash on the path, writes to the cache, and asks for the user's name."""
     path = os.pathsep.join(filter(None, [os.environ.get("PATH"), os.defpath]))
-    return {"LOGNAME": str(os.getuid()), **os.environ, "PATH": path, "XDG_CACHE_HOME": str(cache_folder(build))}
+    return {**os.environ, "PATH": path, "XDG_CACHE_HOME": str(cache_folder(build)), "LOGNAME": _user_name()}
+
+
+def _user_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have only a number
+        return str(os.getuid())
 
 
 def set_for_steps(build: Path, threads: int) -> None:

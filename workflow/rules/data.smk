@@ -30,7 +30,7 @@ rule read_data:
         "logs/read_data.log",
     conda:
         environment
-    threads: 8
+    threads: THREADS
     resources:
         mem_mb=memory,
         runtime=minutes,
