@@ -150,8 +150,8 @@ def _as_floats(name: str, values: ArrayLike, rows: int | None) -> Floats:
 
 
 def _numeric(name: str, values: Any) -> np.ndarray:
-    if np.ma.isMaskedArray(values):
-        values = np.ma.filled(values.astype(float), np.nan)
+    if hasattr(values, "filled"):  # a masked array
+        values = values.astype(float).filled(np.nan)
     array = np.asarray(values)
     if array.dtype.kind in "biuf":
         return array

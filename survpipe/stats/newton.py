@@ -55,7 +55,8 @@ class _Point:
 
     def is_tiny_for_every_row(self, step: Floats) -> bool:
         """A step that no typical row feels may still matter to an outlier, and through it to the information."""
-        return self.is_tiny(step) and np.ptp(self.likelihood.covariates.times(self.padded(step))) < 100 * _TOLERANCE
+        covariates = self.likelihood.covariates
+        return self.is_tiny(step) and float(np.ptp(covariates.times(self.padded(step)))) < 100 * _TOLERANCE
 
     def padded(self, values: np.ndarray) -> np.ndarray:
         full = np.zeros(len(self.free), dtype=values.dtype)

@@ -1,0 +1,1 @@
+"""survpipe beside its peers, on the same data. See docs/performance.md."""

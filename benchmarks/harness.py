@@ -1,0 +1,84 @@
+"""Running a command with its time and memory measured, and printing tables."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+WORK = HERE / ".work"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """`peak_gb` is the resident memory of the largest single process, be it the command or one that it waited for."""
+
+    seconds: float
+    peak_gb: float
+    output: str
+
+
+class Failed(Exception):
+    """A command ended with an error, or two engines disagree."""
+
+
+def measure(*command: object, folder: Path | None = None) -> Measured:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors, cwd=folder)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            raise Failed(f"{' '.join(map(str, command))} ended with {process.returncode}:\n{errors.read()[-1500:]}")
+        return Measured(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024), output.read())
+
+
+def why_not(*command: object) -> str | None:
+    """None if the command, which loads a peer, succeeds; else the last line of its error."""
+    try:
+        measure(*command)
+    except (Failed, OSError) as error:
+        return str(error).strip().splitlines()[-1]
+    return None
+
+
+def empty_folder(name: str) -> Path:
+    folder = WORK / name
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def workload(kind: str, rows: int) -> Path:
+    """Made in another process, because a child's peak memory starts from its parent's."""
+    folder = empty_folder("data")
+    measure(sys.executable, "-m", "benchmarks.workload", kind, rows, folder, folder=HERE.parent)
+    return folder
+
+
+def largest_difference(ours: list[float], theirs: list[float]) -> float:
+    """Relative, except for numbers below 0.001. A peer may give fewer numbers, and NaN counts as disagreement."""
+    gaps = [abs(a - b) / max(abs(a), 1e-3) for a, b in zip(ours, theirs, strict=False)]
+    return max(gaps) if gaps and all(gap == gap for gap in gaps) else float("inf")
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def seconds_text(seconds: float) -> str:
+    return f"{seconds:.{3 if seconds < 0.1 else 2 if seconds < 10 else 1}f} s"

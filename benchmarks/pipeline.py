@@ -1,0 +1,96 @@
+"""Whole runs of `survpipe run`: against an R script, at ten times the rows, and against Snakemake's own start-up."""
+
+import csv
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from benchmarks.harness import (
+    HERE,
+    Failed,
+    Measured,
+    empty_folder,
+    heading,
+    largest_difference,
+    measure,
+    row,
+    seconds_text,
+    why_not,
+    workload,
+)
+
+_SURVPIPE = Path(sys.executable).with_name("survpipe")
+
+
+def against_r(options: Namespace) -> None:
+    data = workload("export", options.rows)
+    heading(f"From a CSV file of {options.rows:,} rows", "", "Time", "Peak memory of any process")
+    ours, out = _fresh_runs(data / "config.yaml", min(options.repeats, 3))
+    row("`survpipe run`, to the finished report", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
+    if reason := why_not(options.rscript, "-e", "library(survival); library(data.table)"):
+        row("R script, numbers only", f"skipped: {reason}", "")
+    else:
+        r = measure(options.rscript, HERE / "whole_run.R", data / "customers.csv")
+        row("R script, numbers only", _against(r, ours), f"{r.peak_gb:.2f} GB")
+        with (out / "latest/tables/cox_coefficients.csv").open(encoding="utf-8-sig") as table:
+            coef = [float(record["coef"]) for record in csv.DictReader(table)]
+        if largest_difference(coef, [float(word) for word in r.output.split()]) > 1e-6:
+            raise Failed(f"R's coefficients differ.\nsurvpipe: {coef}\nR: {r.output}")
+    rerun = _reruns(out, data / "config.yaml", options.repeats)
+    ratio = rerun.seconds / _empty_snakemake(options.repeats).seconds
+    cost = f"{seconds_text(rerun.seconds)} ({ratio:.2f}x an empty Snakemake run)"
+    row("`survpipe run` again, nothing changed", cost, f"{rerun.peak_gb:.2f} GB")
+
+
+def scaling(options: Namespace) -> None:
+    heading("Whole runs at ten times the rows (growth in brackets)", "Rows", "Time", "Peak memory of any process")
+    last = None
+    for rows in (options.rows // 10, options.rows, options.rows * 10):
+        found, _ = _fresh_runs(workload("export", rows) / "config.yaml", 1)
+        growth = f" ({found.peak_gb / last.peak_gb:.1f}x)" if last else ""
+        row(f"{rows:,}", _against(found, last), f"{found.peak_gb:.2f} GB{growth}")
+        last = found
+
+
+def overhead(options: Namespace) -> None:
+    heading("Against an empty Snakemake run", "", "Time")
+    empty = _empty_snakemake(options.repeats)
+    row("Empty Snakemake run", seconds_text(empty.seconds))
+    demo, out = _fresh_runs(None, min(options.repeats, 3))
+    row("The demo, into an empty folder", _against(demo, empty))
+    row("The demo again, nothing changed", _against(_reruns(out, None, options.repeats), empty))
+
+
+def _run(out: Path, config: Path | None) -> Measured:
+    return measure(_SURVPIPE, "run", *([config] if config else []), "--out", out)
+
+
+def _fresh_runs(config: Path | None, repeats: int) -> tuple[Measured, Path]:
+    runs = []
+    for _ in range(repeats):
+        out = empty_folder("out")
+        runs.append(_run(out, config))
+    return _best(runs), out
+
+
+def _reruns(out: Path, config: Path | None, repeats: int) -> Measured:
+    latest = (out / "latest").resolve()
+    found = _best([_run(out, config) for _ in range(repeats)])
+    if (out / "latest").resolve() != latest:
+        raise Failed("The rerun made a new run. Did the code change meanwhile?")
+    return found
+
+
+def _empty_snakemake(repeats: int) -> Measured:
+    folder = empty_folder("snakemake")
+    (folder / "Snakefile").write_text("rule all:\n    input: []\n")
+    return _best([measure(sys.executable, "-m", "snakemake", "--cores", 2, folder=folder) for _ in range(repeats)])
+
+
+def _best(runs: list[Measured]) -> Measured:
+    """The least time, but the most memory."""
+    return Measured(min(run.seconds for run in runs), max(run.peak_gb for run in runs), "")
+
+
+def _against(found: Measured, reference: Measured | None) -> str:
+    return seconds_text(found.seconds) + (f" ({found.seconds / reference.seconds:.2f}x)" if reference else "")
