@@ -39,5 +39,5 @@ def backtest(customers: Customers, config: Config, day: date) -> tuple[pd.DataFr
     probability = np.where(outlook.scored, outlook.probability, np.nan)
     forecast = Prediction(then, rows, probability, outlook.decile.astype(float), elapsed)
     deciles, summary = check_forecast(forecast, FollowUp.of(then, rows, customers, pairing))
-    notes = {"horizon": elapsed, "basis": "model" if model else "curve", "as_of_text": str(day)}
-    return deciles, summary.assign(**notes, extrapolated=outlook.churn[1].sum())
+    notes = {"horizon": elapsed, "basis": "model" if model else "curve", "extrapolated": outlook.churn[1].sum()}
+    return deciles, summary.assign(**notes, as_of_text=str(day))

@@ -110,7 +110,9 @@ def _noise(before: Fitted, old: Floats, after: Fitted, new: Floats, pairing: Pai
             for *rows, jump in zip(old_influence, new_influence, jumps, strict=True)
         ]
     )
-    return Noise(noise.variance * share, noise.jump * share, noise.squared_jump * share**2)
+    # A rare level's few new churners may all lie outside the sample, so one more is allowed for.
+    variance = noise.variance + (1 - share) * noise.squared_jump
+    return Noise(variance * share, noise.jump * share, noise.squared_jump * share**2)
 
 
 def _influence(fitted: Fitted, weights: Floats, unit: Ints, chosen: Bools) -> tuple[Ints, Floats, Floats]:

@@ -31,9 +31,10 @@ def check_last_forecast(
     rows, published, decile = _listed(previous)
     seen = FollowUp.of(before, rows, customers, pairing, units)
     elapsed = _elapsed(previous.config.data, config.data, seen)
-    probability, basis = _within(previous, rows, published, elapsed)
+    probability, basis, beyond = _within(previous, rows, published, elapsed)
     deciles, summary = check_forecast(Prediction(before, rows, probability, decile, elapsed), seen)
-    return deciles, summary.assign(elapsed=elapsed / units, horizon=before.facts.forecast_horizon / units, basis=basis)
+    horizon = before.facts.forecast_horizon
+    return deciles, summary.assign(elapsed=elapsed / units, horizon=horizon / units, basis=basis, extrapolated=beyond)
 
 
 def _listed(previous: PreviousRun) -> tuple[Ints, Floats, Floats]:
@@ -69,8 +70,11 @@ def _elapsed(then: Data, now: Data, seen: FollowUp) -> float:
     return elapsed
 
 
-def _within(previous: PreviousRun, rows: Ints, published: Floats, elapsed: float) -> tuple[Floats, str]:
-    """By the previous run's own forecaster, provided that it still gives the published probabilities."""
+def _within(previous: PreviousRun, rows: Ints, published: Floats, elapsed: float) -> tuple[Floats, str, float]:
+    """By the previous run's own forecaster, provided that it still gives the published probabilities.
+
+    Returns the probabilities, their basis, and how many of them reach past that run's follow-up.
+    """
     before = previous.customers
     horizon, tenure = before.facts.forecast_horizon, before.duration[rows]
     with suppress(NotEstimable):
@@ -79,5 +83,6 @@ def _within(previous: PreviousRun, rows: Ints, published: Floats, elapsed: float
         again = forecaster.churn_probability(scores, tenure, horizon)[0]
         # Sorted, since two subscriptions with one id and one tenure may be listed either way round.
         if np.allclose(np.sort(again), np.sort(published), rtol=1e-5, atol=1e-9, equal_nan=True):
-            return forecaster.churn_probability(scores, tenure, elapsed)[0], "model" if previous.model else "curve"
-    return 1 - (1 - published) ** (elapsed / horizon), "constant_hazard"
+            probability, extrapolated = forecaster.churn_probability(scores, tenure, elapsed)
+            return probability, "model" if previous.model else "curve", extrapolated.sum()
+    return 1 - (1 - published) ** (elapsed / horizon), "constant_hazard", np.nan

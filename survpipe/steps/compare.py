@@ -62,7 +62,7 @@ class _Runs:
 
     def parts(self) -> dict[str, Callable[[], Part]]:
         """Each may be skipped without the others."""
-        parts = [self.config, self.retention, self.covariates, self.forecast_check]
+        parts = [self.config, self.forecast_check, self.retention, self.covariates]
         parts += [self.hazard_ratios] if self.job.config.model else []
         return {part.__name__: part for part in parts}
 
