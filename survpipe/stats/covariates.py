@@ -17,7 +17,9 @@ from survpipe.stats.threads import in_parallel, over_blocks, slices
 _SAMPLE_ROWS = 1001
 # An offset of this many spreads costs the information matrix two of its digits.
 _HARMLESS_OFFSET = 10
-_CACHED_CELLS = 80_000
+# NumPy's buffer length: it multiplies shorter columns through a copy.
+_CACHED_ROWS = 8192
+_MOST_CELLS = 1_000_000
 
 
 def linear_predictor(X: Any, coef: ArrayLike, origin: ArrayLike | None = None) -> Floats:
@@ -74,7 +76,7 @@ class Covariates:
             spread[j] = np.abs(matrix[:, j] - median[j]).max()
         self.spread = spread
         self._is_shifted = bool(self.centre.any())
-        self._cached_rows = max(256, _CACHED_CELLS // max(self.columns, 1))
+        self._cached_rows = max(256, min(_CACHED_ROWS, _MOST_CELLS // max(self.columns, 1)))
 
     def column(self, j: int) -> Floats:
         return self.matrix[:, j] - self.centre[j] if self.centre[j] else self.matrix[:, j]
@@ -107,14 +109,15 @@ class Covariates:
         return np.sum(over_blocks(multiply, self.rows), axis=0)
 
     def weighted_squares(self, weights: Sequence[Floats]) -> Floats:
-        """X' diag(w) X for each w, in one pass over X."""
+        """X' diag(w) X for each w, in one pass over X. No weight may be negative, beyond rounding."""
 
         def multiply(block: slice) -> Floats:
             squares = np.zeros((len(weights), self.columns, self.columns))
             for part in slices(block, self._cached_rows):
-                rows = np.asfortranarray(self._rows(part))
+                rows = self._rows(part)
                 for square, weight in zip(squares, weights, strict=True):
-                    square += np.dot(rows.T * weight[part], rows)
+                    scaled = rows.T * np.sqrt(np.maximum(weight[part], 0))
+                    square += np.dot(scaled, scaled.T)
             return squares
 
         return np.sum(over_blocks(multiply, self.rows), axis=0)

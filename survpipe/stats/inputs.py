@@ -113,7 +113,7 @@ def _checked_columns(matrix: np.ndarray, names: tuple[str, ...]) -> Floats:
 
     def copy_and_check(block: slice) -> bool:
         if not ready:
-            for part in slices(block, 2048):  # small enough to transpose in the cache
+            for part in slices(block, 4096):  # small enough to transpose in the cache
                 columns[part] = matrix[part]
         with np.errstate(over="ignore", invalid="ignore"):
             return bool(np.einsum("ij,ij->", columns[block], columns[block]) < _LARGEST_COVARIATE**2)

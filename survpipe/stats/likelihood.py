@@ -58,7 +58,7 @@ class Likelihood:
         return self.information_times([np.ones(self.times.slots)], [self.expected])[0]
 
     def information_times(self, factors: Sequence[Floats], expected: Sequence[Floats]) -> list[Information]:
-        """The information with each slot's part multiplied by a factor, for several factors and their `expected_times`.
+        """The information with each slot's part multiplied by a factor of 0 or more, given its `expected_times`.
 
         It is X' diag(expected) X less the squares of the risk sets' means, so no row is visited for each time.
         """
@@ -123,11 +123,12 @@ class Likelihood:
 
 
 def _weighted_product(left: Floats, weights: Floats, right: Floats) -> Floats:
-    """left diag(weights) right'."""
+    """left diag(weights) right', for weights of 0 or more."""
 
-    def multiply(block: slice) -> Floats:
-        parts = slices(block, 4096)
-        return sum((np.dot(left[:, part] * weights[part], right[:, part].copy().T) for part in parts), zero)
+    def multiply(part: slice) -> Floats:
+        root = np.sqrt(weights[part])
+        scaled = left[:, part] * root
+        return np.dot(scaled, (scaled if right is left else right[:, part] * root).T)
 
     zero = np.zeros((len(left), len(right)))
-    return sum(over_blocks(multiply, len(weights)), zero)
+    return sum(over_blocks(lambda block: sum(map(multiply, slices(block, 8192)), zero), len(weights)), zero)

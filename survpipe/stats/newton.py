@@ -16,8 +16,8 @@ _MAX_HALVINGS = 40
 _TOLERANCE = 1e-8
 # What is left to gain, for each event, when a coefficient that runs away is left where it is.
 _NEGLIGIBLE_GAIN = 1e-11
-# Scores that fill more bands than this, some 10,000 on the log scale, can only be running away.
-_MAX_BANDS = 32
+# Scores that fill more bands than this, some 5,000 on the log scale, can only be running away.
+_MAX_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +67,8 @@ class _Point:
         """The point one step on, unless the likelihood falls by more than rounding or the scores are out of range."""
         times, covariates = self.likelihood.times, self.likelihood.covariates
         score = covariates.times(self.padded(self.coef + step))
-        if np.ptp(score) > _MAX_BANDS * BAND_WIDTH and len(np.unique(band_of(times, score))) > _MAX_BANDS:
-            return None
+        if np.ptp(score) > _MAX_BANDS * BAND_WIDTH and len(np.unique(band_of(times, score))) > 4 * _MAX_BANDS:
+            return None  # each band costs a pass of its own
         likelihood = Likelihood(times, covariates, score)
         floor = self.likelihood.value - 1e-12 * (abs(self.likelihood.value) + times.events)
         return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
@@ -119,6 +119,8 @@ def _newton(point: _Point) -> tuple[_Point, Floats, bool]:
             point.is_tiny_for_every_row(step) or (last_gain / 20 < gain and last_gain < negligible)
         ):
             return point, step, True
+        if point.likelihood.sums.bands > _MAX_BANDS:
+            break
         repeats = np.abs((step - last_step) * point.spread).max() < 0.02 * np.abs(step * point.spread).max()
         if repeats and gain > 20 * negligible and (moved := point.moved(step * min(math.log(gain / negligible), 8))):
             point, last_gain, last_step = moved, np.inf, np.zeros(len(step))

@@ -61,12 +61,12 @@ def _added_columns(model: CoxModel, time: Floats, transformed: Floats) -> tuple[
     likelihood, times = model.likelihood, model.times
     if model.outcome.strata is not None:
         transformed = transformed[np.searchsorted(time, model.outcome.risk_set.time[times.risk_slot])]
-    g = np.append(transformed - transformed[0], 0)  # exactly 0 if it never changes
-    g -= (g * times.count).sum() / times.events
+    g = np.append(transformed, 0)
     factors = [np.ones(times.slots), g, g**2]
     expected = [likelihood.expected, likelihood.expected_times(g), likelihood.expected_times(g**2)]
     own, mixed, added = likelihood.information_times(factors, expected)
     gradient = model.covariates.weighted_sum(g.take(times.spans.last) * times.event, less=expected[1])
+    gradient -= (g * times.count).sum() / times.events * likelihood.gradient  # centres g, as R does
     free = model.status != "aliased"
     explained = own.of(free).whiten(mixed.matrix[free])
     return gradient, Information(added.matrix - explained.T @ explained, added.gross)

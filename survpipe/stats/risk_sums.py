@@ -50,7 +50,8 @@ class RiskSums:
         if np.isnan(self.event_log_weight):
             self._bands, self.log_scale = _bands(times, score)
             self.event_log_weight = float((score - self.log_scale.take(times.spans.last))[times.event].sum())
-        self._exact = len(self._bands) > 1
+        self.bands = len(self._bands)
+        self._exact = self.bands > 1
         self.total, self.tied_total = self.per_slot()
         if not self._exact and self._has_cancelled():
             self._exact = True

@@ -6,6 +6,7 @@ thread count, so it is held to one thread meanwhile.
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -38,16 +39,40 @@ def thread_count() -> int:
 
 def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part], *, rows: int) -> list[Result]:
     """`work` for each part, in order. `rows` is the size of the data, which decides whether threads pay."""
-    is_worthwhile = rows >= _PARALLEL_ROWS and len(parts) > 1 and not getattr(_this_thread, "is_worker", False)
+    is_worthwhile = rows >= _PARALLEL_ROWS and len(parts) > 1 and not getattr(_this_thread, "is_busy", False)
     if not is_worthwhile or (threads := thread_count()) == 1:
         return [work(part) for part in parts]
-    return list(_pool(threads, os.getpid()).map(work, parts))
+    waiting = deque(range(len(parts)))
+    results: dict[int, Result] = {}
+
+    def take_parts() -> None:
+        _this_thread.is_busy = True  # nested work stays in its thread
+        try:
+            while (index := _next(waiting)) is not None:
+                results[index] = work(parts[index])
+        finally:
+            _this_thread.is_busy = False
+            waiting.clear()  # after an error or an interrupt, the others stop too
+
+    helpers = [_pool(threads - 1, os.getpid()).submit(take_parts) for _ in range(min(threads, len(parts)) - 1)]
+    take_parts()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[index] for index in range(len(parts))]
+
+
+def _next(waiting: deque[int]) -> int | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork copies a pool without its threads. Workers do nested work themselves."""
-    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_this_thread, "is_worker", True))
+    """One for each process, since a fork copies a pool without its threads."""
+    return ThreadPoolExecutor(threads)
 
 
 def over_blocks(work: Callable[[slice], Result], rows: int) -> list[Result]:

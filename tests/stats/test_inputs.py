@@ -10,7 +10,7 @@ from scipy.special import chdtrc, ndtr
 import survpipe
 from survpipe.stats.distributions import Z_95, chi_square_tail, normal_p_value
 from survpipe.stats.inputs import as_matrix
-from survpipe.stats.threads import thread_count
+from survpipe.stats.threads import in_parallel, thread_count
 from tests.stats.cox_cases import simulated
 
 GOOD = {"duration": [1, 2, 3], "event": [1, 0, 1], "X": [0.0, 1, 2]}
@@ -88,3 +88,11 @@ def test_normal_p_values_match_scipy_far_out():
     z = np.array([0, -1, 30, np.nan])
     assert_allclose(normal_p_value(z), 2 * ndtr(-np.abs(z)), rtol=1e-12)
     assert normal_p_value(Z_95) == pytest.approx(0.05, rel=1e-14)
+
+
+def test_parallel_work_keeps_its_order_nests_and_passes_errors_on(monkeypatch):
+    monkeypatch.setenv("SURVPIPE_THREADS", "3")
+    nested = in_parallel(lambda i: in_parallel(lambda j: i * j, range(9), rows=10**6), range(9), rows=10**6)
+    assert nested == np.outer(range(9), range(9)).tolist()
+    with pytest.raises(ZeroDivisionError):
+        in_parallel(lambda i: 1 / i, range(-20, 20), rows=10**6)
