@@ -65,8 +65,12 @@ class Customers:
 
     def is_latest(self) -> Bools:
         """Marks the last row of each history. Separate subscriptions are each their own last row."""
-        if self.facts.repeats != "history":
+        if self.facts.repeats == "none" or self.entry is None:
             return np.ones(len(self), dtype=bool)
+        if self.facts.repeats == "subscriptions":
+            # Some customers' rows overlap, but a row that another one continues is still not the last.
+            continued = pd.Index(self.customer + 1j * self.duration).isin(self.customer + 1j * self.entry.clip(min=-1))
+            return self.event | ~continued | (self.start_date is not None)
         last_seen = np.full(self.customer.max(initial=0) + 1, -np.inf)
         np.maximum.at(last_seen, self.customer, self.duration)
         return self.duration == last_seen[self.customer]

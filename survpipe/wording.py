@@ -36,7 +36,12 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
-    return NOT_AVAILABLE if share is None or is_missing(share) else f"{fixed(100 * share, decimals)}%"
+    """With more decimals where rounding would turn "nearly all" into all, or "a few" into none."""
+    if share is None or is_missing(share):
+        return NOT_AVAILABLE
+    while 0 < share < 1 and decimals < 3 and round(100 * share, decimals) in (0, 100):
+        decimals += 1
+    return f"{fixed(100 * share, decimals)}%"
 
 
 def money(amount: float | None, currency: str) -> str:
@@ -59,7 +64,8 @@ def ratio(value: float | None) -> str:
 def p_value(p: float | None) -> str:
     if p is None or is_missing(p):
         return NOT_AVAILABLE
-    return "< 0.001" if p < 0.001 else fixed(p, 3 if p < 0.1 else 2)
+    looks_like_threshold = round(p, 3) == 0.05
+    return "< 0.001" if p < 0.001 else fixed(p, 4 if looks_like_threshold else 3 if p < 0.1 else 2)
 
 
 def p_clause(p: float | None) -> str:

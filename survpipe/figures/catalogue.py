@@ -33,7 +33,8 @@ def _curves(tables: Tables, unit: str) -> Planned:
         test = tables.first("logrank", variable=variable)
         yield f"survival-{number}", partial(curves.survival, raw, at_risk, variable, test and test.p_value, unit)
         if len(adjusted) == len(raw):
-            yield f"adjusted-{number}", partial(curves.predicted, adjusted, f"Adjusted retention by {variable}", unit)
+            description = f"Adjusted retention by {variable}"
+            yield f"adjusted-{number}", partial(curves.predicted, adjusted, "Adjusted", description, unit)
         if len(raw) > 1 and summary["events"].any():
             yield f"log-log-{number}", partial(curves.log_log, raw, variable, unit)
             yield f"cumulative-hazard-{number}", partial(curves.cumulative_hazard, raw, variable, unit)
@@ -60,7 +61,7 @@ def _effects(tables: Tables, unit: str) -> Planned:
     for number, (variable, curve) in _first(tables.rows("spline_curves"), "variable", MOST_PANELS):
         yield f"spline-{number}", partial(effects.spline, curve, tables.rows("truth_curve", variable=variable), unit)
     if profiles := dict(named for _, named in _first(tables.rows("profile_curves"), "profile", MOST_LINES)):
-        yield "profiles", partial(curves.predicted, profiles, "Predicted retention by profile", unit)
+        yield "profiles", partial(curves.predicted, profiles, "Predicted", "Predicted retention by profile", unit)
     for name, draw in (("penalty_path", effects.penalty_path), ("penalty_cv", effects.penalty_error)):
         if name in tables:
             yield name.replace("_", "-"), partial(draw, tables[name], tables.first("cox_summary").strength)

@@ -53,7 +53,7 @@ def deviance(residuals: pd.DataFrame) -> Drawing:
 
 def influence(table: pd.DataFrame) -> Drawing:
     shown = table.loc[table["largest"].nlargest(_MOST_ROWS).index.sort_values()]
-    figure, axes = style.canvas(max(3.1, 0.9 + 0.22 * len(shown)))
+    figure, axes = style.canvas(min(0.9 + 0.55 * len(shown), max(3.1, 0.9 + 0.22 * len(shown))))
     places = np.arange(len(shown))
     axes.hlines(places, shown["lowest"], shown["highest"], color=style.GREY, linewidth=1)
     axes.hlines(places, shown["low"], shown["high"], color=style.BLUE, linewidth=6)

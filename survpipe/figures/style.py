@@ -1,10 +1,7 @@
-"""The look that every figure shares, and its way to a small, repeatable SVG."""
+"""The look that every figure shares."""
 
-import io
 import math
-import re
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib as mpl
@@ -15,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from survpipe import wording
+from survpipe.figures.margins import text_width
+from survpipe.stats.round_times import round_times
 
 # Okabe and Ito's colour-blind-safe palette, without its yellow. Dashes keep the lines apart in grey print.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
@@ -62,19 +61,19 @@ SETTINGS: Any = {
     "legend.fontsize": 9,
     "lines.linewidth": 1.7,
 }
-# Layout is measured in Matplotlib's own font, which is wider than any of these, so text never overflows.
-_PAGE_FONTS = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 
 
 @dataclass(frozen=True)
 class Drawing:
     figure: Figure
     description: str  # read out in place of the picture
+    legend: dict[str, Any] = field(default_factory=dict)  # the artist for each label
+    table_rows: int = 0  # of numbers at risk, in a second axes
 
 
 def canvas(height: float = 3.2, width: float = WIDTH) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    return figure, figure.subplots()
+    figure = Figure(figsize=(width, height))
+    return figure, figure.add_axes((0.13, 0.15, 0.84, 0.75))
 
 
 def panel(title: str, height: float = 2.5) -> tuple[Figure, Axes]:
@@ -91,33 +90,14 @@ def styled() -> Any:
     return mpl.rc_context(defaults | SETTINGS)
 
 
-def to_svg(drawing: Drawing, name: str) -> str:
-    buffer = io.StringIO()
-    metadata = {"Title": _printable(drawing.description), "Date": None, "Creator": None, "Format": None, "Type": None}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        drawing.figure.savefig(buffer, format="svg", metadata=metadata)
-    svg = buffer.getvalue()
-    svg = re.sub(r"(?s)<metadata>.*?</metadata>|<style.*?</style>|<!--.*?-->", "", svg[svg.index("<svg") :])
-    # Users' text is escaped and lies between tags, so rewriting the tags cannot touch it.
-    return re.sub(r"<[^>]+>", lambda tag: _compact(tag[0], name), re.sub(r">\s+<", "><", svg)) + "\n"
-
-
-def _compact(tag: str, name: str) -> str:
-    if tag.startswith("<svg"):
-        return f'{tag[:-1]} role="img" font-family="{_PAGE_FONTS}" stroke-linejoin="round">'
-    tag = re.sub(r"font-family: [^;\"]+;? ?", "", re.sub(r"\s+", " ", re.sub(r'^<g id="[^"]*"', "<g", tag)))
-    tag = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{name}-", tag)  # ids must be unique across the page
-    return re.sub(r'(?: d| x| y)="[^"]*"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), tag)
-
-
 def shortened(text: str, most: int) -> str:
-    """Cut in the middle, since labels often differ only at their ends."""
-    text = _printable(text)
+    """To the width of `most` ordinary letters. Cut in the middle, since labels often differ only at their ends."""
+    text = printable(text)
+    most = min(most, int(0.62 * most * len(text) / (text_width(text, 1) or 1)))
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
@@ -125,7 +105,7 @@ def line(place: int) -> dict[str, Any]:
     return {"color": COLOURS[place % MOST_LINES], "linestyle": DASHES[place % MOST_LINES]}
 
 
-def band(axes: Axes, x: Any, table: pd.DataFrame, colour: str = BLUE, **options: Any) -> None:
+def band(axes: Axes, x: Any, table: Any, colour: str = BLUE, **options: Any) -> None:
     axes.fill_between(x, table["lower"], table["upper"], color=colour, alpha=0.16, linewidth=0, **options)
 
 
@@ -133,11 +113,11 @@ def guide(axes: Axes, y: float) -> None:
     axes.axhline(y, color=GREY, linewidth=0.9, linestyle=(0, (3, 3)))
 
 
-def legend(figure: Figure, handles: list[Any], labels: list[str]) -> None:
-    # Labels go in directly, as Matplotlib would hide one that starts with an underscore.
-    labels = [shortened(label, 30) for label in labels]
-    columns = max(1, min(len(labels), 66 // (max(map(len, labels)) + 7)))
-    figure.legend(handles, labels, loc="outside upper left", ncols=columns, borderaxespad=0.1, columnspacing=1.4)
+def tenure_axis(axes: Axes, last: float, unit: str) -> None:
+    """Ticks at the round times that the risk tables use, and room for the first count beside its label."""
+    ticks = round_times(last, unit, 9)
+    axes.set_xticks(ticks, [wording.number(tick) for tick in ticks])
+    axes.set(xlabel=f"Tenure ({unit})", xlim=(-0.045 * (last or 1), 1.02 * (last or 1)))
 
 
 def percent_axis(axis: Any) -> None:
@@ -149,8 +129,8 @@ def plain_log_axis(axis: Any) -> None:
     """Ticks such as 0.5, 1 and 2 on a log axis, whose limits are already set."""
     low, high = sorted(axis.get_view_interval())
     decades = np.log10(high / low)
-    locator = LogLocator(subs=(1, 2, 5) if decades < 2.6 else (1,), numticks=7)
-    axis.set_major_locator(MaxNLocator(5) if decades < 0.9 else locator)
+    steps = (1, 1.5, 2, 3, 5, 7) if decades < 1.1 else (1, 2, 5) if decades < 2.6 else (1,)
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]) if decades < 0.5 else LogLocator(subs=steps, numticks=7))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 4)))
 

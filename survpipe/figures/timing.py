@@ -1,9 +1,8 @@
 """When people leave: by tenure, by sign-up cohort and by calendar month."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.patches import Patch
 
 from survpipe import wording
 from survpipe.figures import style
@@ -20,8 +19,8 @@ def hazard(table: pd.DataFrame, unit: str) -> Drawing:
     axes.vlines(middle, table["lower"], table["upper"], color=style.INK, linewidth=0.7, alpha=0.7)
     # The last bins hold few customers, and their limits would flatten the rest.
     top = 1.1 * np.nanmax([table["hazard"].max(), table["upper"].quantile(0.8), 1e-9])
-    axes.set(xlabel=f"Tenure ({unit})", ylabel=f"Churn rate per {unit.removesuffix('s')}", ylim=(0, top))
-    axes.margins(x=0.01)
+    style.tenure_axis(axes, table["end"].max(), unit)
+    axes.set(ylabel=f"Churn rate per {unit.removesuffix('s')}", ylim=(0, top))
     style.percent_axis(axes.yaxis)
     return Drawing(figure, "Churn rate by tenure, with 95% limits")
 
@@ -31,21 +30,19 @@ def cohorts(table: pd.DataFrame, unit: str) -> Drawing:
     sizes = table.groupby("cohort_text")["customers"].first()
     figure, axes = style.canvas(1.0 + 0.21 * max(len(grid), 5))
     shades = axes.pcolormesh(np.ma.masked_invalid(grid), cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=0.4)
+    key = {}
     if grid.shape[1] <= _MOST_LABELLED_COLUMNS:
         for (row, column), share in np.ndenumerate(grid.to_numpy()):
             if not np.isnan(share):
                 colour = "white" if share > 0.6 else style.INK
-                place: Any = {"ha": "center", "va": "center", "in_layout": False}
-                axes.text(column + 0.5, row + 0.5, f"{100 * share:.0f}", fontsize=8, color=colour, **place)
+                axes.text(column + 0.5, row + 0.5, f"{100 * share:.0f}", size=8, color=colour, ha="center", va="center")
     else:
-        bar = figure.colorbar(shades, ax=axes, shrink=0.6, aspect=25)
-        bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
-        style.percent_axis(bar.ax.yaxis)
+        key = {wording.percent(share, 0): Patch(color=shades.cmap(share)) for share in (0.0, 0.25, 0.5, 0.75, 1.0)}
     axes.set_yticks(np.arange(len(grid)) + 0.5, [f"{name} ({sizes[name]:,})" for name in grid.index], fontsize=8.5)
     style.sparse_ticks(axes, np.arange(grid.shape[1]) + 0.5, [wording.number(time) for time in grid.columns], 12)
     axes.set(xlabel=f"Tenure ({unit})", ylabel="Signed up (customers)", frame_on=False, ylim=(len(grid), 0))
     axes.grid(False)
-    return Drawing(figure, "Percent retained, by sign-up cohort and tenure")
+    return Drawing(figure, "Percent retained, by sign-up cohort and tenure", key)
 
 
 def calendar(table: pd.DataFrame) -> Drawing:

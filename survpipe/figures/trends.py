@@ -13,20 +13,18 @@ MOST_SEGMENTS = 40
 def over_runs(series: dict[str, pd.DataFrame], days: list[str], title: str, *, as_percent: bool = False) -> Drawing:
     """Each series has `run` (a place in `days`) and `value`, and may have limits."""
     figure, axes = style.canvas(2.9)
-    handles = []
-    for place, rows in enumerate(series.values()):
+    lines = {}
+    for place, (name, rows) in enumerate(series.items()):
         if "lower" in rows:
             style.band(axes, rows["run"], rows, style.line(place)["color"])
-        handles += axes.plot(rows["run"], rows["value"], marker="o", markersize=4, **style.line(place))
-    if any(series):
-        style.legend(figure, handles, list(series))
+        [lines[name]] = axes.plot(rows["run"], rows["value"], marker="o", markersize=4, **style.line(place))
     if as_percent:
         style.percent_axis(axes.yaxis)
     else:
         axes.yaxis.set_major_formatter(lambda value, _: wording.number(value, 4))
     style.sparse_ticks(axes, np.arange(len(days)), days, 4)
     axes.set(ylabel=title, xlim=(-0.4, len(days) - 0.6))
-    return Drawing(figure, f"{title} by run")
+    return Drawing(figure, f"{title} by run", lines if any(lines) else {})
 
 
 def across_segments(retention: pd.DataFrame, unit: str) -> Drawing:

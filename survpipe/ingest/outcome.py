@@ -68,6 +68,9 @@ def read_outcome(columns: Mapping[str, Column], data: Data, notation: Notation) 
         outcome.entry = np.where(times[data.entry] < 0, -np.inf, times[data.entry])
         remedy = "Write 0 for customers who were seen from the start."
         outcome.exclusions.append(Exclusion("missing entry", np.isnan(outcome.entry), data.entry, remedy=remedy))
+        if data.backdated and data.start_date:
+            unseen = ~outcome.event & (outcome.entry >= outcome.duration)
+            outcome.exclusions.append(Exclusion("first seen after as_of", unseen, data.entry, is_fault=False))
     outcome.read_as = read_as
     _settle_times(outcome, data)
     return outcome

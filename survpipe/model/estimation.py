@@ -42,6 +42,8 @@ def estimate(rows: ModelRows, config: Config, *, in_full: bool = True) -> CoxFit
 
 def detach(rows: ModelRows, fit: CoxModel) -> FittedModel:
     baseline = baseline_hazard(fit)
+    if not np.isfinite(baseline.cumulative_hazard).all():
+        raise NotEstimable("The covariates tell every churner apart, so the fit diverges. Use fewer, or a penalty.")
     return FittedModel(
         design=rows.design,
         coef=fit.coef,

@@ -55,5 +55,9 @@ def _extremes(tables: Tables, variable: str, unit: str) -> str:
 
 
 def _spikes(tables: Tables, unit: str) -> Iterator[str]:
+    first, *later = tables.records("hazard_by_tenure")
+    if later and first.lower > later[0].upper and not any(row.lower > first.hazard for row in later):
+        times = f", at {number(first.hazard / later[0].hazard, 2)} times the rate just after" if later[0].events else ""
+        yield f"Churn peaks at the very start, up to a tenure of {span(first.end, unit)}{times}."
     if ends := [number(row.end) for row in tables.records("hazard_by_tenure", spike=True)]:
         yield f"Churn spikes as tenure reaches {listing(ends)} {unit}."

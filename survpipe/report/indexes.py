@@ -22,12 +22,12 @@ def history_page(runs: list[dict[str, Any]]) -> str:
 
 
 def segments_page(title: str, variable: str, time_unit: str, comparison: pd.DataFrame, retention: pd.DataFrame) -> str:
-    from survpipe.figures import style, trends
+    from survpipe.figures import style, svg, trends
 
     known = retention.dropna(subset="survival").groupby("time")
     with style.styled():
         drawings = (trends.across_segments(rows, time_unit) for _, rows in known)
-        figures = [Markup(style.to_svg(drawing, f"horizon{number}")) for number, drawing in enumerate(drawings)]
+        figures = [Markup(svg.to_svg(drawing, f"horizon{number}")) for number, drawing in enumerate(drawings)]
     segments, cells = list(comparison.itertuples()), list(retention.itertuples())
     return render(
         "segments.html", title=title, variable=variable, unit=time_unit, segments=segments, cells=cells, figures=figures
@@ -36,7 +36,7 @@ def segments_page(title: str, variable: str, time_unit: str, comparison: pd.Data
 
 def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
     # Matplotlib is slow to import, and a first run has no trend to draw.
-    from survpipe.figures import style, trends
+    from survpipe.figures import style, svg, trends
 
     runs = sorted(runs, key=lambda run: run["as_of"] or run["created"])
     days, unit = [str(run["as_of"] or run["created"])[:10] for run in runs], runs[-1]["time_unit"]
@@ -56,4 +56,4 @@ def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
             values = pd.DataFrame({"run": range(len(runs)), "value": [run[key] for run in runs]}, dtype=float)
             if values["value"].notna().any():
                 drawings.append(trends.over_runs({"": values}, days, key.replace("_", " ").capitalize()))
-        return [Markup(style.to_svg(drawing, f"{name}-{number}")) for number, drawing in enumerate(drawings)]
+        return [Markup(svg.to_svg(drawing, f"{name}-{number}")) for number, drawing in enumerate(drawings)]

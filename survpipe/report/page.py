@@ -1,7 +1,6 @@
 """The report: one HTML file that loads nothing and shows only what a step wrote."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
@@ -17,7 +16,7 @@ from survpipe.selection import drawn_groups
 from survpipe.tables import Tables
 
 MOST_BYTES = 3_000_000
-_MOST_DOWNLOAD_BYTES, _LEAST_DOWNLOAD_BYTES = 1_200_000, 100_000
+_MOST_DOWNLOAD_BYTES, _LEAST_DOWNLOAD_BYTES = 1_200_000, 300_000
 _SLACK = 60_000  # the list of downloads, and its buttons
 _DOWNLOADS = "<!--downloads-->"
 
@@ -40,7 +39,8 @@ class Figures:
 
 def report_page(config: Config, tables: Tables, figures: Figures, provenance: dict[str, Any], calculator: Any) -> str:
     unit = config.data.time_unit
-    page = render(
+    with_groups = partial(
+        render,
         "report.html",
         config=config,
         unit=unit,
@@ -51,15 +51,16 @@ def report_page(config: Config, tables: Tables, figures: Figures, provenance: di
         data=tables.first("data_summary"),
         model=tables.first("cox_summary"),
         forecast=tables.first("forecast_summary"),
-        groups=drawn_groups(tables),
         findings=findings(tables, unit),
         trust=trust(tables),
         graph=lay_out(provenance["rule_graph"]),
         money=partial(wording.money, currency=config.data.currency),
     )
-    return page.replace(_DOWNLOADS, _downloads(tables.paths, MOST_BYTES - _SLACK - len(page.encode())))
-
-
-def _downloads(paths: dict[str, Path], room: int) -> str:
-    budget = max(_LEAST_DOWNLOAD_BYTES, min(room, _MOST_DOWNLOAD_BYTES))
-    return render("download_list.html", downloads=pack(paths, budget).values())
+    groups = drawn_groups(tables)
+    # Groups are the one part that can outgrow the limit, so they give way to a line in a table.
+    for shown in range(len(groups), -1, -1):
+        page = with_groups(groups=groups[:shown])
+        if (room := MOST_BYTES - _SLACK - len(page.encode())) >= _LEAST_DOWNLOAD_BYTES:
+            break
+    downloads = pack(tables.paths, max(_LEAST_DOWNLOAD_BYTES, min(room, _MOST_DOWNLOAD_BYTES)))
+    return page.replace(_DOWNLOADS, render("download_list.html", downloads=downloads.values()))

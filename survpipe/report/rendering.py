@@ -13,13 +13,7 @@ _FILTERS = ("count", "fixed", "listing", "number", "p_clause", "p_value", "perce
 
 def render(template: str, **context: Any) -> str:
     folder = bundled("templates")
-    environment = Environment(
-        loader=FileSystemLoader(folder),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = Environment(loader=FileSystemLoader(folder), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
     environment.tests["missing"] = wording.is_missing
     environment.globals |= {

@@ -46,9 +46,9 @@ def _ranking(tables: Tables) -> tuple[str, str, str]:
     )
     if index - 2 * error <= 0.5:
         return "fail", "The model ranks customers no better than chance.", pairs
-    if index < FAIR:
+    if round(index, 2) < FAIR:
         return "borderline", "The model ranks customers only a little better than chance.", pairs
-    return "pass", f"The model ranks customers {'well' if index >= GOOD else 'moderately well'}.", pairs
+    return "pass", f"The model ranks customers {'well' if round(index, 2) >= GOOD else 'moderately well'}.", pairs
 
 
 def _doubts(tables: Tables) -> list[str]:
@@ -59,7 +59,7 @@ def _doubts(tables: Tables) -> list[str]:
     infinite = {row.variable: None for row in tables.records("cox_coefficients", status="infinite")}
     doubts = [
         (suspect, "{} may already contain the outcome, which would flatter it"),
-        (drifting, "the link between churn and {} changes with tenure, so its figures are averages"),
+        (drifting, "for {}, the link with churn changes with tenure, which it averages over"),
         (curved, "it has the wrong shape for {}"),
         (list(infinite), "some effects of {} cannot be estimated"),
     ]

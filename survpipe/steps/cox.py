@@ -25,10 +25,10 @@ def run(job: Job) -> None:
         _require_enough_churn(job)
         rows = ModelRows.of(job.customers, job.config.model)
         fit = estimate(rows, job.config)
+        model = detach(rows, fit)
     except NotEstimable as reason:
         job.not_estimable(str(reason))
         return
-    model = detach(rows, fit)
     with job.output(MODEL_FILE) as path:
         model.write(path)
     _write_estimates(job, rows, fit, model)

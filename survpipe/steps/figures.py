@@ -2,7 +2,7 @@
 
 import pyarrow.parquet as pq
 
-from survpipe.figures import diagnostics, style
+from survpipe.figures import diagnostics, style, svg
 from survpipe.figures.catalogue import catalogue
 from survpipe.steps.job import Job
 from survpipe.tables import Tables
@@ -18,4 +18,4 @@ def run(job: Job) -> None:
         planned["deviance"] = lambda: diagnostics.deviance(residuals)
     with style.styled():
         for name, draw in planned.items():
-            job.write_text(f"figures/{name}.svg", style.to_svg(draw(), name))
+            job.write_text(f"figures/{name}.svg", svg.to_svg(draw(), name))

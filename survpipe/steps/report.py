@@ -24,8 +24,8 @@ def run(job: Job) -> None:
 
 def _forecast_check(tables: Tables) -> str:
     """Drawn here, because it depends on the previous run and `figures/` depends on data and config alone."""
-    from survpipe.figures import style, validation
+    from survpipe.figures import style, svg, validation
 
     with style.styled():
         drawing = validation.calibration(tables[_FORECAST_CHECK], "actual", "Last forecast, by risk decile")
-        return style.to_svg(drawing, "forecast-check")
+        return svg.to_svg(drawing, "forecast-check")

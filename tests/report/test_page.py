@@ -1,0 +1,106 @@
+import base64
+import gzip
+import re
+
+import numpy as np
+import pandas as pd
+
+from survpipe.report.downloads import pack
+from survpipe.report.page import MOST_BYTES
+from tests.model.cases import COVARIATES, tutorial
+from tests.pipeline import config_of, run_report
+from tests.report.pages import source_of, text_of
+
+
+def report_of(folder, frame, data=None, **keys):
+    return run_report(config_of(frame, folder, data, **keys), folder)
+
+
+def test_the_findings_repeat_the_tables(demo):
+    text, forecast = text_of(demo, "summary"), demo.table("forecast_summary").iloc[0]
+    for row in demo.table("retention").query("variable == ''").itertuples():
+        assert f"Retained at {row.time} months {row.survival:.1%} {row.lower:.1%} to {row.upper:.1%}" in text
+    assert f"Half have left by a tenure of {demo.table('survival_summary')['median'][0]} months" in text
+    assert f"within 6 months {forecast['expected_churners']:.0f} " in text
+    assert f"${forecast['revenue_at_risk']:,.0f}" in text
+    assert f"{demo.table('validation')['held_out_concordance'][0]:.0%} of the time" in text
+    assert all(name in text for name in COVARIATES)
+    assert "True value" in text_of(demo, "model")
+
+
+def test_the_page_loads_nothing_and_its_ids_and_links_are_sound(odd):
+    source = source_of(odd)
+    ids = re.findall(r' id="([^"]+)"', source)
+    assert len(ids) == len(set(ids))
+    targets = set(re.findall(r'(?:href|src)="([^"]+)"', source)) | set(re.findall(r"url\(([^)]+)\)", source))
+    assert targets - {f"#{name}" for name in ids} == {"data:,"}
+
+
+def test_no_customer_id_is_in_the_page_or_what_can_be_passed_around(odd):
+    source = source_of(odd)
+    packed = [gzip.decompress(base64.b64decode(data)).decode() for data in re.findall(r'data-gzip="([^"]+)"', source)]
+    shared = [
+        path.read_text(encoding="utf-8") for name in ("tables", "figures") for path in (odd.folder / name).iterdir()
+    ]
+    assert "SECRET" not in "".join([source, *packed, *shared])
+    assert "SECRET" in (odd.folder / "customers/at_risk.csv").read_text(encoding="utf-8")
+
+
+def test_no_placeholder_reaches_the_reader(demo, odd):
+    assert not re.search(r"\b(nan|inf|None|Undefined)\b", text_of(demo) + text_of(odd))
+
+
+def test_without_a_model_or_revenue_those_parts_are_absent(tmp_path):
+    frame = tutorial().assign(churn=lambda table: table["churn"] * (table["tenure"] < 8))
+    job = report_of(tmp_path, frame, groups=["contract_type"])
+    text = text_of(job)
+    assert "median not reached" in text_of(job, "summary")
+    assert not re.search(r"(?i)revenue|hazard ratios|concordance|calculator", text)
+
+
+def test_a_trusted_leak_is_named_on_the_first_screen(tmp_path):
+    frame = tutorial().assign(spend=lambda table: table["tenure"] * table["monthly_charges"])
+    job = report_of(tmp_path, frame, model={"covariates": ["spend"], "trusted": ["spend"]})
+    assert "spend may already contain the outcome" in text_of(job, "summary")
+    assert "spend is trusted" in text_of(job, "data")
+    assert job.table("form_advice")["config_text"][0].strip() in text_of(job, "checks")
+
+
+def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
+    rng = np.random.default_rng(5)
+    frame = tutorial().assign(noise=rng.normal(size=1000), team=rng.choice(["a", "b"], 1000))
+    text = text_of(report_of(tmp_path, frame, model={"covariates": ["noise", "team"], "penalty": {"strength": 0.001}}))
+    assert "no better than chance" in text
+    assert "No covariate has a clear link" in text
+    assert "There is no recommendation" in text
+    assert "does not prove that there is none" in text
+
+
+def test_three_customers_get_a_page_that_explains_itself(tmp_path):
+    frame = pd.DataFrame({"tenure": [0, 2, 2], "churn": [1, 0, 0], "plan": "one"})
+    job = report_of(tmp_path, frame, model={"covariates": ["plan"]})
+    assert "There is no model. No covariate takes more than one value." in text_of(job, "summary")
+
+
+def test_the_page_stays_small_with_many_rows_groups_and_levels(tmp_path):
+    rng, rows = np.random.default_rng(3), 12_000
+    groups = {f"group {number}": rng.integers(40 if number else 400, size=rows) for number in range(10)}
+    frame = pd.DataFrame({"tenure": rng.exponential(20, rows), "churn": rng.random(rows) < 0.7, **groups})
+    model = {"covariates": ["group 1", "group 2"], "categorical": ["group 1"]}
+    job = report_of(tmp_path, frame, groups=list(groups), model=model, validation={"enabled": False})
+    assert (tmp_path / "tables/kaplan_meier.csv").stat().st_size > 3 * MOST_BYTES
+    assert (tmp_path / "report.html").stat().st_size < MOST_BYTES
+    assert "too long for the page" in text_of(job, "downloads")
+
+
+def test_a_table_too_long_for_the_page_is_thinned_by_whole_rows(tmp_path):
+    table = pd.DataFrame(
+        {"level": "two\nlines", "time": np.arange(80_000), "value": np.random.default_rng(1).random(80_000)}
+    )
+    table.to_csv(tmp_path / "long.csv", index=False)
+    download = pack({"long": tmp_path / "long.csv"}, budget=20_000)["long"]
+    (tmp_path / "saved.csv.gz").write_bytes(base64.b64decode(download.data))
+    assert len(download.data) <= 20_000
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "saved.csv.gz"), table[:: download.every].reset_index(drop=True)
+    )

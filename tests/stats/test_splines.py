@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.interpolate import CubicSpline
+
+from survpipe.stats.smooth import Smoother
+from survpipe.stats.splines import NaturalSpline
+
+
+@pytest.mark.parametrize("df", [1, 2, 4, 9])
+def test_the_basis_spans_natural_splines_and_is_straight_outside(df):
+    rng = np.random.default_rng(df)
+    x = rng.lognormal(size=400)
+    spline = NaturalSpline.at_quantiles(x, df)
+    curve = CubicSpline(spline.knots, rng.normal(size=df + 1), bc_type="natural")
+    coef = np.linalg.lstsq(np.c_[np.ones(400), spline.basis(x)], curve(x))[0]
+    assert coef[0] + spline.basis(x) @ coef[1:] == approx(curve(x), abs=1e-8)
+    ends, beyond = np.array([x.min(), x.max()]), np.array([-3, 5])
+    assert coef[0] + spline.basis(ends + beyond) @ coef[1:] == approx(curve(ends) + beyond * curve(ends, 1))
+
+
+def test_a_value_that_fills_a_quantile_still_gives_distinct_knots():
+    assert NaturalSpline.at_quantiles(np.r_[np.zeros(90), np.arange(1.0, 13)], 4).knots == (0, 3, 6, 9, 12)
+
+
+def test_a_smooth_is_least_squares_with_whites_errors():
+    rng = np.random.default_rng(5)
+    x, grid = rng.integers(40, size=500).astype(float), np.linspace(0, 39, 7)
+    y = np.sin(x / 8) + rng.normal(size=500) * x / 20
+    spline, smoother = NaturalSpline.at_quantiles(x, 4), Smoother(x, grid)
+    basis = np.c_[np.ones(500), spline.basis(x)]
+    weights = np.c_[np.ones(7), spline.basis(grid)] @ np.linalg.pinv(basis)
+    residual = y - basis @ np.linalg.lstsq(basis, y)[0]
+    fitted, error = smoother.smooth(y)
+    assert fitted == approx(weights @ y)
+    assert error == approx(np.sqrt(weights**2 @ residual**2))
+    assert smoother.bin_means(y) @ smoother.bin_sizes == approx(y.sum())

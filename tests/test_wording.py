@@ -1,0 +1,30 @@
+import math
+
+import pytest
+
+from survpipe import wording
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (wording.number(1234567.8), "1,234,568"),
+        (wording.number(0.032854), "0.0329"),
+        (wording.number(12.0), "12"),
+        (wording.number(-1e-9), "−1e-09"),
+        (wording.fixed(-0.001), "0.00"),
+        (wording.ratio(1.00228), "1.0023"),
+        (wording.ratio(0.02194), "0.022"),
+        (wording.p_clause(1e-200), "p < 0.001"),
+        (wording.p_clause(0.0496), "p = 0.0496"),
+        (wording.percent(0.9996), "99.96%"),
+        (wording.percent(0.997, 0), "99.7%"),
+        (wording.percent(math.nan), "–"),
+        (wording.money(-1234.5, "EUR"), "−EUR 1,234"),
+        (wording.span(1, "months"), "1 month"),
+        (wording.listing(["a", "b", "c", "d"], 3), "a, b and 2 more"),
+        (wording.period(6, 12, "weeks"), "over 6 to 12 weeks"),
+    ],
+)
+def test_numbers_read_as_they_should(text, expected):
+    assert text == expected
