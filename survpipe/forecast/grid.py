@@ -61,9 +61,10 @@ class Grid:
         hazard = np.clip(self.hazard[:, edges].T.take(stratum, axis=1), before[0], after[0])
         area = np.clip(self.area[:, edges].T.take(stratum, axis=1), before[1], np.maximum(before[1], after[1]))
         length, rise = np.diff(time, axis=0), np.diff(hazard, axis=0)
-        earliness = (np.diff(area, axis=0) - length * hazard[:-1]) / (length * rise + _TINY)
+        most = length * rise
+        earliness = np.clip(np.diff(area, axis=0) - length * hazard[:-1], 0, most) / (most + _TINY)
         risk = risk_of(scores.linear_predictor).T[self.period[cells]]
-        return Paths(cells, time[:-1] - tenure, length, risk, risk * rise, np.clip(earliness, 0, 1))
+        return Paths(cells, time[:-1] - tenure, length, risk, risk * rise, earliness)
 
     def remaining(self, scores: Scores, tenure: Floats, horizon: float, discount: float) -> Floats:
         """Three rows: the expected time within the horizon, the same discounted, and the variance of the latter."""

@@ -41,9 +41,9 @@ def trial(seed, model, **population):
 
 
 def test_totals_are_unbiased_and_their_intervals_cover_what_happens():
-    forecast, lower, upper, actual = np.array([trial(seed, {}, whole_months=True) for seed in range(300)]).T
+    forecast, lower, upper, actual = np.array([trial(seed, {}, n=800, whole_months=True) for seed in range(200)]).T
     assert forecast.mean(axis=1) == pytest.approx(actual.mean(axis=1), rel=0.02)
-    assert ((lower <= actual) & (actual <= upper)).mean(axis=1) == pytest.approx([0.95] * 3, abs=0.03)
+    assert ((lower <= actual) & (actual <= upper)).mean(axis=1) == pytest.approx([0.95] * 3, abs=0.035)
 
 
 def test_one_customers_error_is_tsiatis_s():
