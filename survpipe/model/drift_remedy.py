@@ -80,7 +80,7 @@ def _best_cut(drift: Drift, term: Term, span: slice, in_use: set[float], unit: s
         return None
     time = drift.scaled.time
     last = float(np.quantile(time, 0.95))
-    fresh = round_times(last, unit, 80) if len(in_use) < _MOST_PERIODS else []
+    fresh = round_times(last, unit, 80) if len(in_use) < _MOST_PERIODS else np.zeros(0)
     candidates = np.array(sorted({*fresh, *in_use} - {0.0}))
     if not len(candidates):
         return None

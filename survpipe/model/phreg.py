@@ -32,7 +32,7 @@ def fit_phreg(rows: ModelRows, ours: CoxModel) -> Reference:
     # PHReg never halves a step, so from zero it can overshoot. Wherever it starts, it stops at its own maximum.
     for start in (np.zeros(len(scale)), 0.9 * ours.coef[columns] * scale):
         if found := _converged(model, start):
-            return Reference(*(_padded(values / scale, columns) for values in found), _padded(scale, columns))
+            return Reference(*(_padded(values, columns) for values in (found[0] / scale, found[1] / scale, scale)))
     raise NotEstimable("PHReg did not converge.")
 
 

@@ -21,8 +21,8 @@ def _overall(tables: Tables, unit: str) -> Iterator[str]:
     if is_missing(overall.median):
         yield f"{opening} More than half stay for all {span(overall.follow_up, unit)} observed: median not reached."
     else:
-        upper = "not reached" if is_missing(overall.median_upper) else number(overall.median_upper)
-        limits = "" if is_missing(overall.median_lower) else f" (95% limits {number(overall.median_lower)} to {upper})"
+        upper = "or more" if is_missing(overall.median_upper) else f"to {number(overall.median_upper)}"
+        limits = "" if is_missing(overall.median_lower) else f" (95% limits: {number(overall.median_lower)} {upper})"
         yield f"{opening} Half have left by a tenure of {span(overall.median, unit)}{limits}."
 
 

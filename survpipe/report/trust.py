@@ -23,7 +23,7 @@ def trust(tables: Tables) -> Trust | None:
     if not tables.first("cox_summary").converged:
         return Trust("fail", "Do not rely on the model.", "Its fit did not converge.")
     if doubts:
-        return Trust("borderline" if tone == "pass" else tone, headline, f"{ranking} But {'; '.join(doubts)}.")
+        return Trust("borderline" if tone == "pass" else tone, headline, f"{ranking} But {', and '.join(doubts)}.")
     is_checked = "ph_test" in tables and tables["ph_test"]["p_value"].notna().any()
     return Trust(
         tone, headline, f"{ranking} {'No check found a clear fault' if is_checked else 'It could not be checked'}."
@@ -59,8 +59,8 @@ def _doubts(tables: Tables) -> list[str]:
     infinite = {row.variable: None for row in tables.records("cox_coefficients", status="infinite")}
     doubts = [
         (suspect, "{} may already contain the outcome, which would flatter it"),
-        (drifting, "for {}, the link with churn changes with tenure, which it averages over"),
-        (curved, "it has the wrong shape for {}"),
+        (drifting, "it averages over effects that change with tenure ({})"),
+        (curved, "it misses effects that bend ({})"),
         (list(infinite), "some effects of {} cannot be estimated"),
     ]
     return [sentence.format(listing(names, 3)) for names, sentence in doubts if names]

@@ -9,6 +9,12 @@ from survpipe.stats.splines import NaturalSpline
 _BINS = 30
 
 
+def grid_across(values: Floats, points: int) -> Floats:
+    """Even steps over the middle 99% of the values, so that an outlier does not stretch the axis."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    return np.linspace(low, high, points)
+
+
 class Smoother:
     """Regression on a natural spline in `x`, as in R's `plot.cox.zph`, for any number of series.
 

@@ -14,6 +14,7 @@ from survpipe.model.folds import sample_rows
 from survpipe.model.predictions import adjusted_curve, profile_curve, profile_values, spline_curve
 from survpipe.model.rows import complete_rows
 from survpipe.stats.round_times import round_times
+from survpipe.stats.smooth import grid_across
 from survpipe.steps.job import Job
 from survpipe.steps.stored_model import load_model, with_its_data
 
@@ -81,5 +82,5 @@ def _splines(model: FittedModel, customers: Customers) -> Iterator[pd.DataFrame]
     for term, span in model.design.spans():
         covariate = term.covariates[0]
         if len(term.covariates) == 1 and isinstance(covariate, Numeric) and covariate.knots:
-            grid = np.linspace(*np.quantile(customers.numbers[covariate.name], [0.005, 0.995]), 61)
+            grid = grid_across(customers.numbers[covariate.name], 61)
             yield spline_curve(model, term, span, covariate, grid)

@@ -12,7 +12,7 @@ from survpipe.model.form import check_form, find_splines, numeric_covariates, re
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import SIGNIFICANCE, verdicts
 from survpipe.stats.distributions import Z_95
-from survpipe.stats.smooth import Smoother
+from survpipe.stats.smooth import Smoother, grid_across
 from survpipe.steps.job import Job
 from survpipe.steps.parquet import write_parquet
 from survpipe.steps.stored_model import load_model
@@ -57,7 +57,7 @@ def _write_smooths(job: Job, rows: ModelRows, residuals: dict[str, Floats]) -> N
         values = rows.customers.numbers[name]
         if len(np.unique(values)) < _FEWEST_TO_BEND:
             continue
-        smoother = Smoother(values, np.linspace(*np.quantile(values, [0.005, 0.995]), _GRID_POINTS))
+        smoother = Smoother(values, grid_across(values, _GRID_POINTS))
         fitted, error = smoother.smooth(martingale)
         limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
         smooths.append(pd.DataFrame({"variable": name, "value": smoother.grid, **limits}))
