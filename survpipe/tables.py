@@ -76,7 +76,7 @@ class Tables:
 
 def _guarded(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
+        return _guarded(cells.dictionary).take(cells.indices)
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         return pc.replace_substring_regex(cells, f"^{_FORMULA}", r"'\1", max_replacements=1)
     return cells

@@ -73,8 +73,8 @@ def _first(table: pd.DataFrame, column: str, most: int) -> Iterator[tuple[int, t
 
 def _diagnostics(tables: Tables, unit: str) -> Planned:
     for number, names in _worst(tables, "schoenfeld_smooth", "ph_test", ["variable", "level"]):
-        parts = (tables.rows(name, **names) for name in ("schoenfeld_smooth", "schoenfeld_bins"))
-        yield f"schoenfeld-{number}", partial(diagnostics.schoenfeld, *parts, unit)
+        smooth, bins = (tables.rows(name, **names) for name in ("schoenfeld_smooth", "schoenfeld_bins"))
+        yield f"schoenfeld-{number}", partial(diagnostics.schoenfeld, smooth, bins, unit)
     for number, names in _worst(tables, "functional_form_smooth", "functional_form", ["variable"]):
         parts = (tables.rows(name, **names) for name in ("functional_form_smooth", "functional_form_bins"))
         yield f"form-{number}", partial(diagnostics.functional_form, *parts)

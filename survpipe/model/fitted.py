@@ -83,7 +83,7 @@ class FittedModel:
     def baseline_row(self, stratum: Ints | int, time: Floats | float) -> Ints:
         """The baseline's last row at or before each time in each stratum; -1 if there is none."""
         times, keys = self._baseline_index
-        place = np.searchsorted(times - tolerance_at(times), time, side="right")
+        place = np.searchsorted(times, time, side="right")
         row = np.searchsorted(keys, np.asarray(stratum, dtype=np.int64) * len(times) + place, side="left") - 1
         return np.where(self.baseline_stratum[row] == stratum, row, -1)
 
@@ -119,7 +119,7 @@ class FittedModel:
     @cached_property
     def _baseline_index(self) -> tuple[Floats, Ints]:
         times, place = np.unique(self.baseline_time, return_inverse=True)
-        return times, self.baseline_stratum.astype(np.int64) * len(times) + place
+        return times - tolerance_at(times), self.baseline_stratum.astype(np.int64) * len(times) + place
 
 
 def _design_from(terms: list[Any], strata_columns: list[str], strata: list[list[str]]) -> Design:
