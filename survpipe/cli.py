@@ -20,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
         options.command(options)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 1
     except (Refusal, Failure, OSError) as error:
         print(error, file=sys.stderr)
         return exit_status(error)

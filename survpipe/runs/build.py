@@ -42,7 +42,7 @@ def prepare(plan: Plan) -> None:
     plan.write()
 
 
-def receipts_of(build: Path, step: str) -> list[Path]:
+def _receipts_of(build: Path, step: str) -> list[Path]:
     pattern = f"{step}/*.json" if step in PER_SEGMENT else f"{step}.json"
     return sorted(build.glob(f"receipts/{pattern}"))
 
@@ -54,7 +54,7 @@ def _current_artefacts(plan: Plan, changed: set[str]) -> set[str]:
     for step, needs in graph.items():
         if changed.intersection(stamps_of(graph, step)) or not finished.issuperset(needs):
             continue
-        listed = [_files_if_whole(build, receipt) for receipt in receipts_of(build, step)]
+        listed = [_files_if_whole(build, receipt) for receipt in _receipts_of(build, step)]
         kept.update(*listed)
         if listed and all(listed):
             finished.add(step)

@@ -1,6 +1,7 @@
 """Runs Snakemake on a prepared build folder, shows its jobs' progress, and leaves no process behind."""
 
 import ctypes
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,14 +11,17 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import psutil
+
 from survpipe.bundled import bundled
 from survpipe.errors import Failure
 from survpipe.runs.environment import for_snakemake
 from survpipe.runs.events import Event, job_error, read_events
 
 _POLL_SECONDS = 0.1
-_GRACE_SECONDS = 3
+_GRACE_SECONDS = 10
 _CANCEL_SECONDS = 30
+_NEARLY_FULL = 1_000_000
 _PR_SET_PDEATHSIG = 1
 
 
@@ -41,6 +45,8 @@ def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: Binar
         _stop(process)
     if process.returncode:
         where = "Its message is above." if arguments else f"Its log: {log}"
+        if shutil.disk_usage(build).free < _NEARLY_FULL:
+            where = f"The disk that holds {build} is full."
         raise job_error(build) or Failure(f"Snakemake failed with status {process.returncode}. {where}")
 
 
@@ -49,12 +55,28 @@ def _command(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
         *(sys.executable, "-P", "-m", "snakemake"),
         *("--snakefile", str(bundled("Snakefile")), "--directory", str(build), "--workflow-profile", "none"),
         *("--cores", str(cores), "--scheduler", "greedy"),
-        # The default limit starts a timer that holds up Snakemake's exit for a second. A profile sets its own.
-        *(() if arguments else ("--max-jobs-per-timespan", "1000/0s")),
+        *(() if arguments else _on_this_machine()),
         *("--nolock", "--rerun-incomplete", "--drop-metadata"),
         *arguments,
         *("--config", "prepared=yes"),
     ]
+
+
+def _on_this_machine() -> list[str]:
+    """Settings that would be wrong for a cluster, which the user's own arguments may select."""
+    return [
+        # The default limit starts a timer that holds up Snakemake's exit for a second.
+        *("--max-jobs-per-timespan", "1000/0s"),
+        # Large jobs then take turns, where running together would exhaust the memory.
+        *("--resources", f"mem_mb={_free_memory() // 1_000_000}"),
+    ]
+
+
+def _free_memory() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # no container, or one without a limit
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
 
 
 def _end_with_launcher() -> None:
@@ -85,8 +107,6 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     """
     if process.poll() is not None:
         return
-    import psutil
-
     snakemake = psutil.Process(process.pid)
     for seconds, next_signal in ((_GRACE_SECONDS, signal.SIGINT), (_CANCEL_SECONDS, signal.SIGKILL)):
         deadline = time.monotonic() + seconds

@@ -14,7 +14,10 @@ from survpipe.files import sha256_of
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-_REQUIRED = {"run_id", "sequence", "created", "config", "config_file", "input", "headline", "files", "checksum"}
+_REQUIRED = {
+    *("run_id", "sequence", "created", "config", "config_file", "input", "versions", "stamps"),
+    *("previous_run_id", "previous_checksum", "headline", "steps", "files", "checksum"),
+}
 
 
 class NewerFormat(Failure):
@@ -43,6 +46,8 @@ class Run:
             )
         if absent := _REQUIRED - manifest.keys():
             raise Failure(f"{path}: damaged. It lacks {', '.join(sorted(absent))}.")
+        if not isinstance(manifest["files"], dict) or any(map(_leads_outside, manifest["files"])):
+            raise Failure(f"{path}: damaged. It must list files inside the run.")
         return cls(folder, manifest)
 
     @property
@@ -89,6 +94,10 @@ def mismatches(folder: Path, hashes: Mapping[str, str]) -> dict[str, str]:
 
     with ThreadPoolExecutor(4) as pool:
         return {name: fault for name, fault in zip(hashes, pool.map(state, hashes), strict=True) if fault}
+
+
+def _leads_outside(name: str) -> bool:
+    return name.startswith("/") or ".." in name.split("/")
 
 
 def files_under(folder: Path) -> Iterable[str]:

@@ -16,12 +16,12 @@ from typing import Any
 
 from survpipe.errors import Failure
 from survpipe.files import write_text
-from survpipe.runs.build import receipts_of
 from survpipe.runs.graph import upstream
 from survpipe.runs.history import finished_runs, index_entry
 from survpipe.runs.manifest import FORMAT_VERSION, MANIFEST, Run, checksum_of
 from survpipe.runs.output import Output
 from survpipe.runs.plan import Plan
+from survpipe.runs.segments import jobs_of
 from survpipe.runs.summary import SUMMARY, summary_of
 
 INDEX = "index.html"
@@ -74,6 +74,17 @@ def scratch(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def published_files(build: Path, step: str) -> dict[str, tuple[Path, str]]:
+    """A step's files by their names in a run, each with its path in the build and its hash."""
+    receipts = (json.loads((build / f"receipts/{job}.json").read_bytes()) for job in jobs_of(step, build))
+    return {
+        target: (build / name, sha256)
+        for receipt in receipts
+        for name, sha256 in receipt.items()
+        if (target := published_name(name))
+    }
+
+
 def published_name(name: str) -> str | None:
     """Where a file of the build goes in the run. A segment's ids go under `customers/`, like all others."""
     parts = PurePosixPath(name).parts
@@ -88,12 +99,10 @@ def _assemble(plan: Plan, folder: Path) -> Run:
     files: dict[str, str] = {}
     steps: dict[str, list[str]] = {}
     for step in upstream(plan.graph, "publish"):
-        for receipt in receipts_of(build, step):
-            for name, sha256 in json.loads(receipt.read_bytes()).items():
-                if target := published_name(name):
-                    _copy(build / name, folder / target, sha256)
-                    files[target] = sha256
-                    steps.setdefault(step, []).append(target)
+        for target, (source, sha256) in published_files(build, step).items():
+            _copy(source, folder / target, sha256)
+            files[target] = sha256
+            steps.setdefault(step, []).append(target)
     summary = summary_of(plan, files)
     files[SUMMARY] = _write(folder / SUMMARY, _as_json(summary))
     manifest = _manifest(plan, summary) | {"steps": steps, "files": dict(sorted(files.items()))}

@@ -1,6 +1,5 @@
 """`survpipe reproduce`: recomputes a run in a scratch folder, and compares the results with what it holds."""
 
-import json
 import shutil
 import tempfile
 from contextlib import suppress
@@ -11,12 +10,11 @@ from pydantic import ValidationError
 from survpipe.config import Config
 from survpipe.errors import Failure, Refusal
 from survpipe.runs import stamps
-from survpipe.runs.build import receipts_of
 from survpipe.runs.differences import Difference, compare_file
 from survpipe.runs.environment import set_for_steps
 from survpipe.runs.graph import rule_graph, visible_to
 from survpipe.runs.manifest import Run
-from survpipe.runs.publish import published_name
+from survpipe.runs.publish import published_files
 from survpipe.runs.segments import jobs_of
 from survpipe.runs.source import Source, identify, require_unchanged
 from survpipe.steps.job import Job
@@ -107,12 +105,11 @@ def _recompute(run: Run, config: Config, build: Path, cores: int, *, from_source
             else:
                 _restore(run, job)
             job.finish()
-    names = (name for step in steps for path in receipts_of(build, step) for name in json.loads(path.read_bytes()))
-    return {published: build / name for name in names if (published := published_name(name))}
+    return {name: path for step in steps for name, (path, _) in published_files(build, step).items()}
 
 
 def _restore(run: Run, job: Job) -> None:
-    for name in run.manifest["steps"].get(job.step, []):
+    for name in run.manifest["files"].keys() & run.manifest["steps"].get(job.step, []):
         with job.output(name) as path:
             shutil.copyfile(run.folder / name, path)
 

@@ -53,7 +53,7 @@ def environment(wildcards):
 
 
 def memory(wildcards, attempt):
-    return attempt * (1000 + 6 * INPUT_MB)
+    return attempt * (1000 + 8 * INPUT_MB)
 
 
 def minutes(wildcards, attempt):

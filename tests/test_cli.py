@@ -1,0 +1,54 @@
+import subprocess
+import sys
+
+import pytest
+
+from survpipe.cli import main
+from tests.pipeline import TUTORIAL
+from tests.runs.support import Project, survpipe
+
+
+@pytest.mark.parametrize("arguments", [[], ["fly"], ["run", "--cores", "0"], ["prune", "--keep", "0"], ["verify"]])
+def test_a_mistyped_command_is_not_taken_for_a_refusal(arguments, capsys):
+    with pytest.raises(SystemExit) as stop:
+        main(arguments)
+    assert stop.value.code == 1
+    assert "usage:" in capsys.readouterr().err
+
+
+def test_init_prints_a_config_that_check_accepts(tmp_path, capsys):
+    assert main(["init", str(TUTORIAL)]) == 0
+    (tmp_path / "config.yaml").write_text(capsys.readouterr().out)
+    assert main(["check", str(tmp_path / "config.yaml"), "--data", str(TUTORIAL)]) == 0
+    assert "tenure" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["churn.yaml", "export.csv"])
+def test_a_missing_file_is_refused_by_name(tmp_path, name):
+    project = Project(tmp_path)
+    (tmp_path / name).unlink()
+    assert name in project.run(status=2).stderr
+    assert project.summary["status"] == "refused"
+
+
+@pytest.mark.parametrize("name", ["report.html", "index.html", "build/tables/mine.csv", "runs/monday.txt"])
+def test_an_output_folder_with_someone_elses_files_is_left_alone(tmp_path, name):
+    project = Project(tmp_path)
+    theirs = project.out / name
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("mine")
+    assert "--out" in project.run(status=1).stderr
+    assert [path.read_text() for path in project.out.rglob("*") if path.is_file()] == ["mine"]
+
+
+def test_commands_that_only_read_create_nothing(tmp_path):
+    assert "No finished runs" in survpipe("history", cwd=tmp_path).stdout
+    assert "No finished runs" in survpipe("prune", "--keep", 1, cwd=tmp_path, status=1).stderr
+    assert "manifest.json" in survpipe("verify", tmp_path, status=1).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_deciding_whether_to_run_imports_no_heavy_library():
+    code = "import sys, survpipe.cli, survpipe.runs.launch; print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "pandas", "snakemake", "jinja2"} & set(modules)
