@@ -1,6 +1,7 @@
 """The validated customer table: what every analysis starts from."""
 
 import json
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -15,6 +16,7 @@ from survpipe.arrays import Bools, Floats, Ints
 _ARRAYS = ("row", "customer", "duration", "event", "entry", "revenue", "start_date")
 _NUMBER, _LABEL = "number:", "label:"
 _FACTS = b"survpipe"
+_ROWS_KEPT_IN_MEMORY = 200_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Customers:
     entry: Floats | None = None  # -inf: at risk from time 0 inclusive
     revenue: Floats | None = None  # per time unit
     start_date: np.ndarray | None = None  # datetime64[D]
-    numbers: dict[str, Floats] = field(default_factory=dict)
+    numbers: Mapping[str, Floats] = field(default_factory=dict)
     labels: dict[str, pd.Categorical] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -86,26 +88,45 @@ class Customers:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with pq.ParquetFile(path) as file:
-            stored = json.loads(file.schema_arrow.metadata[_FACTS])
-            names = file.schema_arrow.names
-
-            # One column at a time, so that the table is never in memory twice.
-            def column(name: str) -> Any:
-                return file.read([name], use_threads=False).column(name)
-
-            return cls(
-                facts=Facts(**stored["facts"]),
-                id=column("id").to_pandas().rename("id"),
-                numbers={
-                    name.removeprefix(_NUMBER): column(name).to_numpy() for name in names if name.startswith(_NUMBER)
-                },
-                labels={
-                    name: pd.Categorical.from_codes(column(_LABEL + name).to_numpy(), levels)
-                    for name, levels in stored["levels"].items()
-                },
-                **{name: column(name).to_numpy() for name in _ARRAYS if name in names},
-            )
+        file = pq.ParquetFile(path)
+        stored, names = json.loads(file.schema_arrow.metadata[_FACTS]), file.schema_arrow.names
+        numbers = _StoredNumbers(file)
+        return cls(
+            facts=Facts(**stored["facts"]),
+            id=_column(file, "id").to_pandas().rename("id"),
+            numbers=numbers if file.metadata.num_rows > _ROWS_KEPT_IN_MEMORY else dict(numbers),
+            labels={
+                name: pd.Categorical.from_codes(_column(file, _LABEL + name).to_numpy(), levels)
+                for name, levels in stored["levels"].items()
+            },
+            **{name: _column(file, name).to_numpy() for name in _ARRAYS if name in names},
+        )
 
     def _arrays(self) -> dict[str, Any]:
         return {name: values for name in _ARRAYS if (values := getattr(self, name)) is not None}
+
+
+class _StoredNumbers(Mapping[str, Floats]):
+    """Columns that are read each time they are asked for. Most steps need few, or copy them into a matrix."""
+
+    def __init__(self, file: pq.ParquetFile) -> None:
+        self._file = file
+        self._names = [name.removeprefix(_NUMBER) for name in file.schema_arrow.names if name.startswith(_NUMBER)]
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._names:
+            raise KeyError(name)
+        return _column(self._file, _NUMBER + name).to_numpy()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _column(file: pq.ParquetFile, name: str) -> Any:
+    return file.read([name], use_threads=False).column(name)

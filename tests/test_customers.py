@@ -1,6 +1,6 @@
 import pandas as pd
 
-from tests.pipeline import config_of, run_steps
+from tests.pipeline import TUTORIAL, config_of, run_steps
 
 
 def test_one_overlapping_customer_does_not_make_every_earlier_row_active(tmp_path):
@@ -18,3 +18,17 @@ def test_a_backdated_run_leaves_out_those_not_yet_seen_without_refusing(tmp_path
     assert run_steps(config, tmp_path, "read_data").table("exclusions").to_numpy().tolist() == [
         ["first seen after as_of", 1]
     ]
+
+
+def test_a_large_table_reads_its_numbers_on_demand_with_the_same_results(tmp_path, monkeypatch):
+    frame = (
+        pd.read_csv(TUTORIAL).rename(columns={"monthly_charges": "fee.net"}).assign(fee=lambda table: table.index % 7)
+    )
+    config = config_of(frame, tmp_path, model={"covariates": ["fee", "fee.net", "contract_type"]})
+    steps = ("read_data", "curves", "timing", "cox", "proportional_hazards", "effects", "forecast")
+    run_steps(config, tmp_path / "kept", *steps)
+    monkeypatch.setattr("survpipe.customers._ROWS_KEPT_IN_MEMORY", 10)
+    job = run_steps(config, tmp_path / "read", *steps)
+    assert not isinstance(job.customers.numbers, dict)
+    for name in job.artefacts():
+        assert (tmp_path / "read" / name).read_bytes() == (tmp_path / "kept" / name).read_bytes(), name

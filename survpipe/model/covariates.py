@@ -1,5 +1,6 @@
 """How one covariate becomes columns. Every column is zero for the reference customer."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,9 +91,10 @@ def learn_covariate(name: str, customers: Customers, model: Model) -> Covariate:
     return Categorical(name, tuple(names[code] for code in present), names[reference])
 
 
-def values_of(customers: Customers) -> dict[str, Any]:
+def values_of(customers: Customers, replaced: dict[str, Any] | None = None) -> Values:
     """Every column as the model reads it. Strata are read from `customers.labels`, and are never covariates."""
-    return {**customers.labels, **customers.numbers}
+    sources: list[Any] = [replaced or {}, customers.numbers, customers.labels]
+    return ChainMap(*sources)
 
 
 def repeated_label(label: str, rows: int) -> pd.Categorical:

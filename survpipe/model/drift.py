@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.arrays import Floats, Ints
-from survpipe.model.covariates import Categorical, values_of
+from survpipe.model.covariates import Categorical
 from survpipe.model.design import Term
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import verdicts
@@ -60,7 +60,7 @@ class Drift:
             share = np.bincount(period)[period] / len(period)
             by_period = centred.reshape(len(period), -1, len(term.periods))
             centred = by_period[np.arange(len(period)), :, period] * share[:, None]
-        return np.nan_to_num(centred, copy=False)
+        return np.nan_to_num(centred, copy=False) if (self.fit.status[span] != "ok").any() else centred
 
     def table(self) -> pd.DataFrame:
         records = []
@@ -86,6 +86,6 @@ class Drift:
             noise = departures.std(axis=0)
             clearest = int(np.argmax(np.abs(change) / np.where(noise > 0, noise, np.inf)))
             return float(change[clearest]), term.levels[clearest]
-        every = max(1, len(self.rows.customers) // _ROWS_FOR_SPREAD)
-        values = {name: cells[::every] for name, cells in values_of(self.rows.customers).items()}
-        return 2 * float((term.encode(values) @ change).std()), ""
+        every = max(1, len(self.rows.X) // _ROWS_FOR_SPREAD)
+        by_period = self.rows.X[::every, span].reshape(-1, len(term.levels), len(term.periods))
+        return 2 * float((by_period.sum(axis=2) @ change).std()), ""

@@ -56,7 +56,7 @@ class FittedModel:
     strength: float | None = None
 
     def score(self, customers: Customers) -> Scores:
-        return self.score_values(values_of(customers) | self._strata_of(customers), len(customers))
+        return self.score_values(values_of(customers, self._strata_of(customers)), len(customers))
 
     def score_values(self, values: Values, rows: int) -> Scores:
         """`values` holds every covariate and stratum column."""

@@ -21,7 +21,7 @@ def adjusted_curve(model: FittedModel, customers: Customers, variable: str, leve
     value: Any = repeated_label(level, len(customers))
     if variable in customers.numbers:
         value = np.full(len(customers), customers.numbers[variable][customers.labels[variable] == level][0])
-    scored = model.score_values(values_of(customers) | {variable: value}, len(customers))
+    scored = model.score_values(values_of(customers, {variable: value}), len(customers))
     # A combination of strata that nobody has holds no baseline.
     scored = scored.take(scored.usable)
     if not len(scored.stratum):

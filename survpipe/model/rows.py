@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from survpipe.arrays import Bools, Floats, Ints
 from survpipe.config import Model
@@ -18,8 +19,7 @@ from survpipe.units import tolerance_at
 def missing_by_column(customers: Customers, model: Model) -> dict[str, Bools]:
     values = values_of(customers)
     labels = {name: customers.labels[name] for name in [*model.strata, *filter(None, [model.cluster])]}
-    needed = {name: values[name] for name in model.covariates} | labels
-    return {name: np.isnan(cells) if isinstance(cells, np.ndarray) else cells.isna() for name, cells in needed.items()}
+    return {name: pd.isna(values[name]) for name in model.covariates} | {name: labels[name].isna() for name in labels}
 
 
 def complete_rows(customers: Customers, model: Model) -> Customers:

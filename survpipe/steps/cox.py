@@ -66,8 +66,8 @@ def _write_estimates(job: Job, rows: ModelRows, fit: CoxFit | PenalisedFit, mode
         "converged": fit.converged,
     }
     job.write_table("cox_summary", pd.DataFrame([summary]))
-    missing = [(name, int(flags.sum())) for name, flags in missing_by_column(job.customers, settings).items()]
     if summary["left_out"]:
+        missing = [(name, int(flags.sum())) for name, flags in missing_by_column(job.customers, settings).items()]
         job.write_table("cox_missing", pd.DataFrame(missing, columns=["variable", "rows"]).query("rows > 0"))
 
     coefficients = coefficient_table(model, settings.per)
