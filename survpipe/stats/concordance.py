@@ -10,8 +10,11 @@ from survpipe.stats.inputs import as_labels, as_numbers, as_outcome
 from survpipe.stats.inversions import greater_before
 from survpipe.stats.risk_set import RiskSet, distinct
 from survpipe.stats.segments import Segments
-from survpipe.stats.sorting import stable_order
+from survpipe.stats.sorting import gather, stable_order
 from survpipe.stats.threads import in_parallel
+
+# Exits and entries together must fit the bit fields of `greater_before`.
+_MOST_ROWS = 2**27 - 1
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ def concordance(
     outcome = as_outcome(duration, event, entry, strata, beside=[score, cluster])
     scores = as_numbers("score", score, len(outcome))
     clusters = None if cluster is None else as_labels("cluster", cluster, len(outcome))[1]
+    if len(outcome) > _MOST_ROWS:
+        raise ValueError(f"Concordance takes at most {_MOST_ROWS:,} rows.")
     if not outcome.event.any():
         return Concordance(np.nan, np.nan, 0, 0, 0, 0, 0)
     risk = outcome.risk_set
@@ -67,33 +72,35 @@ def concordance(
     roles = [_as_the_event, _as_the_survivor] if std_error else [_as_the_event]
     counts = in_parallel(lambda role: role(risk, ends), roles, rows=len(outcome))
 
-    comparable, concordant, tied_risk = (int(np.sum(count)) for count in counts[0])
+    comparable, concordant, tied_risk = (int(np.sum(count, dtype=np.int64)) for count in counts[0])
     tied_both = _tied_both(ends)
     tied_time = _pairs(risk.n_event) - tied_both
     index = (concordant + tied_risk / 2) / comparable if comparable else np.nan
     error = np.nan
     if std_error and comparable:
         pairs, wins, ties = (first + second for first, second in zip(*counts, strict=True))
-        influence = wins + ties / 2 - index * pairs
+        influence = pairs * -index
+        influence += wins
+        influence += ties / 2
         if clusters is not None or ends.is_entry is not None:
             influence = np.bincount(ends.row if clusters is None else clusters.take(ends.row), influence)
-        error = float(np.sqrt(np.square(influence).sum())) / comparable
+        error = float(np.sqrt(np.square(influence, out=influence).sum())) / comparable
     return Concordance(index, error, concordant, comparable - concordant - tied_risk, tied_risk, tied_time, tied_both)
 
 
 def _ends(risk: RiskSet, scores: Floats) -> _Ends:
     has_event = risk.n_event > 0
-    up_to = np.cumsum(has_event)
+    up_to = np.cumsum(has_event, dtype=np.int32)
     key: Ints = up_to.take(risk.slot) - risk.event
     row, ascending = stable_order(scores)
     is_new = np.append(True, ascending[1:] != ascending[:-1])
     if is_new.all() and risk.spans.first is None and len(risk.strata.starts) == 1:
-        return _Ends(row, key.take(row), risk.event.take(row), None, None)
+        return _Ends(row, gather(key, row), gather(risk.event, row), None, None)
 
     rank = np.cumsum(is_new) - 1
     if len(risk.strata.starts) > 1:
         rank = distinct(risk.strata.index.take(risk.slot).take(row) * len(row) + rank)[1]
-    key, is_entry = key.take(row), np.zeros(len(row), dtype=bool)
+    key, is_entry = gather(key, row), np.zeros(len(row), dtype=bool)
     if risk.spans.first is not None:
         before: Ints = up_to - has_event
         is_late: Bools = before > before[risk.strata.starts].take(risk.strata.index)
@@ -101,7 +108,7 @@ def _ends(risk: RiskSet, scores: Floats) -> _Ends:
         late = np.flatnonzero(is_late.take(first))
         row, rank, key = np.append(row, row[late]), np.append(rank, rank[late]), np.append(key, before[first[late]])
         is_entry = np.append(is_entry, np.ones(len(late), dtype=bool))
-    order = stable_order(rank * (up_to[-1] + 1) + key)[0]
+    order = stable_order(rank * (int(up_to[-1]) + 1) + key)[0]
     row, is_entry = row.take(order), is_entry.take(order)
     is_event = risk.event.take(row) & ~is_entry
     return _Ends(row, key.take(order), is_event, is_entry if is_entry.any() else None, Segments.of(rank.take(order)))
@@ -110,7 +117,7 @@ def _ends(risk: RiskSet, scores: Floats) -> _Ends:
 def _as_the_event(risk: RiskSet, ends: _Ends) -> tuple[Ints, Ints, Ints | int]:
     """For each event: the rows that outlive it, those of them with a lower score, and those with the same score."""
     is_exit = np.ones(len(ends.key), dtype=bool) if ends.is_entry is None else ~ends.is_entry
-    outliving = np.append((risk.n_risk - risk.n_event)[risk.n_event > 0], 0).take(ends.key)
+    outliving = np.append((risk.n_risk - risk.n_event)[risk.n_event > 0], 0).astype(np.int32)[ends.key]
     lower = greater_before(ends.key, is_exit, ends.is_entry)
     same: Ints | int = 0
     if ends.same_score is not None:
@@ -121,7 +128,7 @@ def _as_the_event(risk: RiskSet, ends: _Ends) -> tuple[Ints, Ints, Ints | int]:
 
 def _as_the_survivor(risk: RiskSet, ends: _Ends) -> tuple[Ints, Ints, Ints | int]:
     """For each end: the events before it, those of them with a higher score, and those with the same score."""
-    outlived = np.append(0, np.cumsum(risk.n_event[risk.n_event > 0])).take(ends.key)
+    outlived = np.append(0, np.cumsum(risk.n_event[risk.n_event > 0])).astype(np.int32)[ends.key]
     if len(risk.strata.starts) > 1:
         in_earlier_strata = (np.cumsum(risk.n_event) - risk.n_event)[risk.strata.starts].take(risk.strata.index)
         outlived -= in_earlier_strata.take(risk.slot).take(ends.row)

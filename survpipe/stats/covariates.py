@@ -4,7 +4,7 @@
 release it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -85,26 +85,18 @@ class Covariates:
         """Each column's, as a population's; exactly 0 for a constant."""
         return np.array(in_parallel(lambda j: self.column(j).std(), range(self.columns), rows=self.rows))
 
-    def times(self, coef: Floats) -> Floats:
-        """X @ coef."""
-        product = np.zeros(self.rows)
+    def times(self, coef: Floats, block: slice) -> Floats:
+        """X @ coef for a block of rows."""
+        if not coef.any():
+            return np.zeros(block.stop - block.start)
+        products = [self._rows(part) @ coef for part in self._parts(block)]
+        return products[0] if len(products) == 1 else np.concatenate(products)
 
-        def multiply(block: slice) -> None:
-            for part in self._parts(block):
-                np.matmul(self._rows(part), coef, out=product[part])
-
-        if coef.any():
-            over_blocks(multiply, self.rows)
-        return product
-
-    def weighted_sum(self, weights: np.ndarray, less: Floats) -> Floats:
-        """X' (weights - less)."""
+    def weighted_sum(self, weights_of: Callable[[slice], Floats]) -> Floats:
+        """X' w, where `weights_of` gives w for a block of rows."""
 
         def multiply(block: slice) -> Floats:
-            parts = self._parts(block)
-            return np.sum(
-                [np.einsum("i,ij->j", weights[part] - less[part], self._rows(part)) for part in parts], axis=0
-            )
+            return np.sum([np.einsum("i,ij->j", weights_of(part), self._rows(part)) for part in self._parts(block)], 0)
 
         return np.sum(over_blocks(multiply, self.rows), axis=0)
 

@@ -133,7 +133,7 @@ def fit_cox(
     outcome = as_outcome(duration, event, entry, strata, beside=[X, cluster])
     times, covariates, names = prepare(outcome, X, ties)
     clusters = None if cluster is None else as_labels("cluster", cluster, len(outcome))[1]
-    null = Likelihood(times, covariates, np.zeros(len(outcome)))
+    null = Likelihood.at(times, covariates, np.zeros(covariates.columns))
     free = null.information.independent()
     best = maximise(null, free, np.nan_to_num(per_column("start", start, covariates.matrix)))
 

@@ -20,19 +20,20 @@ from survpipe.stats.threads import cached_parts, in_parallel, over_blocks, slice
 
 
 class Likelihood:
-    """The partial likelihood at given scores. Each quantity is computed when it is first asked for."""
+    """The partial likelihood at given coefficients. Each derivative is computed when it is first asked for."""
 
-    def __init__(self, times: EventTimes, covariates: Covariates, score: Floats) -> None:
+    def __init__(self, times: EventTimes, covariates: Covariates, coef: Floats, most_bands: float = np.inf) -> None:
         self.times = times
         self.covariates = covariates
-        self.sums = RiskSums(times, score)
+        self.sums = RiskSums(times, lambda block: covariates.times(coef, block), most_bands)
         self._tied_share = self.sums.tied_total / self.sums.total[times.tied]
         log_r, self._fr, self._f2r2 = times.steps.sums(self._tied_share)
         self.value = self.sums.event_log_weight - float((times.count * np.log(self.sums.total)).sum()) + log_r
 
     @classmethod
     def at(cls, times: EventTimes, covariates: Covariates, coef: Floats) -> "Likelihood":
-        return cls(times, covariates, covariates.times(coef))
+        """The likelihood at any coefficients, however extreme."""
+        return cls(times, covariates, coef)
 
     @cached_property
     def hazard(self) -> Floats:
@@ -51,7 +52,8 @@ class Likelihood:
 
     @cached_property
     def gradient(self) -> Floats:
-        return self.covariates.weighted_sum(self.times.event, less=self.expected)
+        expected = self.sums.per_row_in_blocks(self.hazard, self._fr / self.sums.total[self.times.tied])
+        return self.covariates.weighted_sum(lambda block: self.times.event[block] - expected(block))
 
     @cached_property
     def information(self) -> Information:

@@ -8,7 +8,7 @@ import numpy as np
 from survpipe.arrays import Bools, Floats
 from survpipe.stats.information import Information
 from survpipe.stats.likelihood import Likelihood
-from survpipe.stats.risk_sums import BAND_WIDTH, band_of
+from survpipe.stats.threads import over_blocks
 
 _MAX_STEPS = 100
 _MAX_HALVINGS = 40
@@ -55,8 +55,11 @@ class _Point:
 
     def is_tiny_for_every_row(self, step: Floats) -> bool:
         """A step that no typical row feels may still matter to an outlier, and through it to the information."""
-        covariates = self.likelihood.covariates
-        return self.is_tiny(step) and float(np.ptp(covariates.times(self.padded(step)))) < 100 * _TOLERANCE
+        if not self.is_tiny(step):
+            return False
+        covariates, full = self.likelihood.covariates, self.padded(step)
+        largest = over_blocks(lambda block: np.abs(covariates.times(full, block)).max(), covariates.rows)
+        return bool(max(largest) < 100 * _TOLERANCE)
 
     def padded(self, values: np.ndarray) -> np.ndarray:
         full = np.zeros(len(self.free), dtype=values.dtype)
@@ -66,10 +69,10 @@ class _Point:
     def moved(self, step: Floats) -> "_Point | None":
         """The point one step on, unless the likelihood falls by more than rounding or the scores are out of range."""
         times, covariates = self.likelihood.times, self.likelihood.covariates
-        score = covariates.times(self.padded(self.coef + step))
-        if np.ptp(score) > _MAX_BANDS * BAND_WIDTH and len(np.unique(band_of(times, score))) > 4 * _MAX_BANDS:
-            return None  # each band costs a pass of its own
-        likelihood = Likelihood(times, covariates, score)
+        try:
+            likelihood = Likelihood(times, covariates, self.padded(self.coef + step), most_bands=4 * _MAX_BANDS)
+        except OverflowError:
+            return None
         floor = self.likelihood.value - 1e-12 * (abs(self.likelihood.value) + times.events)
         return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
 

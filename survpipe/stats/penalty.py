@@ -154,7 +154,7 @@ def _cross_validate(
     """Verweij and van Houwelingen (1993): what a fold adds to the likelihood, at the fit to the other folds."""
     if len(np.unique(fold[outcome.event])) < 2:
         raise NotEstimable("Cross-validation needs events in at least two folds.")
-    null = Likelihood(times, covariates, np.zeros(len(outcome))).value
+    null = Likelihood.at(times, covariates, np.zeros(covariates.columns)).value
     sizes = np.bincount(fold)
     gains = np.empty((len(sizes), len(strengths)))
     for held_out, gain in enumerate(gains):

@@ -65,7 +65,9 @@ def _added_columns(model: CoxModel, time: Floats, transformed: Floats) -> tuple[
     factors = [np.ones(times.slots), g, g**2]
     expected = [likelihood.expected, likelihood.expected_times(g), likelihood.expected_times(g**2)]
     own, mixed, added = likelihood.information_times(factors, expected)
-    gradient = model.covariates.weighted_sum(g.take(times.spans.last) * times.event, less=expected[1])
+    gradient = model.covariates.weighted_sum(
+        lambda block: g.take(times.spans.last[block]) * times.event[block] - expected[1][block]
+    )
     gradient -= (g * times.count).sum() / times.events * likelihood.gradient  # centres g, as R does
     free = model.status != "aliased"
     explained = own.of(free).whiten(mixed.matrix[free])

@@ -1,5 +1,6 @@
 """Sums of exp(score) over the risk sets, which neither overflow nor cancel whatever the scores are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
@@ -11,7 +12,7 @@ from survpipe.stats.spans import Spans, totals_by
 from survpipe.stats.threads import in_parallel, over_blocks, slices
 
 # Scores this close share a scale: their weights, and the inverse squares of those, all fit in a float64.
-BAND_WIDTH = 300.0
+_BAND_WIDTH = 300.0
 # Late entrants are subtracted from a running sum only if that keeps ten digits of it.
 _CANCELLATION_LIMIT = 1e6
 
@@ -31,24 +32,27 @@ class RiskSums:
     """Weights exp(score), summed by slot. A slot's sums are in units of exp(log_scale).
 
     Nearly always the scale is 1; extreme scores are summed in bands. `event_log_weight` is the sum of the events'
-    log weights, each in the units of its slot.
+    log weights, each in the units of its slot. Each band costs a pass, so more than `most_bands` raise
+    OverflowError.
     """
 
-    def __init__(self, times: EventTimes, score: Floats) -> None:
+    def __init__(self, times: EventTimes, score_of: Callable[[slice], Floats], most_bands: float = np.inf) -> None:
         self.times = times
         self.log_scale: Floats | float = 0.0
-        weight = np.empty(len(score))
+        weight = np.empty(len(times.event))
 
         def exponentiate(block: slice) -> float:
-            if max(score[block].max(), -score[block].min()) > BAND_WIDTH / 2:
+            score = score_of(block)
+            if max(score.max(), -score.min()) > _BAND_WIDTH / 2:
                 return np.nan
-            np.exp(score[block], out=weight[block])
-            return float((score[block] * times.event[block]).sum())
+            np.exp(score, out=weight[block])
+            return float((score * times.event[block]).sum())
 
-        self.event_log_weight = sum(over_blocks(exponentiate, len(score)))
+        self.event_log_weight = sum(over_blocks(exponentiate, len(weight)))
         self._bands = [_Band(slice(None), times.spans, times.bin, weight, None)]
         if np.isnan(self.event_log_weight):
-            self._bands, self.log_scale = _bands(times, score)
+            score = np.concatenate(over_blocks(score_of, len(weight)))
+            self._bands, self.log_scale = _bands(times, score, most_bands)
             self.event_log_weight = float((score - self.log_scale.take(times.spans.last))[times.event].sum())
         self.bands = len(self._bands)
         self._exact = self.bands > 1
@@ -68,13 +72,18 @@ class RiskSums:
 
     def per_row(self, values: Floats, tied_discount: Floats) -> Floats:
         """Each row's weight x the sum of `values` over its slots, less the discount of its own tied event."""
-        parts = [self._band_per_row(band, values, tied_discount) for band in self._bands]
-        if len(parts) == 1:
-            return parts[0]
-        totals = np.empty(len(self.times.event))
-        for band, part in zip(self._bands, parts, strict=True):
-            totals[band.rows] = part
+        for_rows, totals = self.per_row_in_blocks(values, tied_discount), np.empty(len(self.times.event))
+        over_blocks(lambda block: np.copyto(totals[block], for_rows(block)), len(totals))
         return totals
+
+    def per_row_in_blocks(self, values: Floats, tied_discount: Floats) -> Callable[[slice], Floats]:
+        """`per_row` as a function of a block of rows, so that a caller can use each block while it is in the cache."""
+        if self.bands == 1:
+            return self._band_per_row(self._bands[0], values, tied_discount)
+        totals = np.empty(len(self.times.event))
+        for band in self._bands:
+            totals[band.rows] = self._band_per_row(band, values, tied_discount)(slice(None))
+        return totals.__getitem__
 
     def _band_per_slot(self, band: _Band, column: Floats | None) -> tuple[Floats, Floats]:
         times, entering = self.times, band.spans.before
@@ -101,25 +110,24 @@ class RiskSums:
             return at_risk, tied
         return at_risk * band.rescale, tied * band.rescale[times.tied]
 
-    def _band_per_row(self, band: _Band, values: Floats, tied_discount: Floats) -> Floats:
+    def _band_per_row(self, band: _Band, values: Floats, tied_discount: Floats) -> Callable[[slice], Floats]:
         times, entering = self.times, band.spans.before
         if band.rescale is not None:
             values, tied_discount = values * band.rescale, tied_discount * band.rescale[times.tied]
         if self._exact and entering is not None:
             discount = np.append(np.zeros(times.slots), tied_discount).take(band.bin)
-            return band.weight * (band.spans.per_row(values) - discount)
+            return (band.weight * (band.spans.per_row(values) - discount)).__getitem__
         running = band.spans.strata.cumsum(values)
         running = np.append(running, running[times.tied] - tied_discount)
-        totals = np.empty(len(band.weight))
 
-        def gather(block: slice) -> None:
+        def for_rows(block: slice) -> Floats:
             found = running.take(band.bin[block])
             if entering is not None:
                 found -= running.take(entering[block])
-            np.multiply(found, band.weight[block], out=totals[block])
+            found *= band.weight[block]
+            return found
 
-        over_blocks(gather, len(totals))
-        return totals
+        return for_rows
 
     def _has_cancelled(self) -> bool:
         (band,) = self._bands
@@ -129,15 +137,13 @@ class RiskSums:
         return bool((ever_added > _CANCELLATION_LIMIT * self.total)[:-1].any())
 
 
-def band_of(times: EventTimes, score: Floats) -> Floats:
-    """Each row's band. Rows far below every event weigh nothing in any risk set, so they share the lowest."""
-    return np.maximum(np.floor((score - score[times.event].min()) / BAND_WIDTH), 0)
-
-
-def _bands(times: EventTimes, score: Floats) -> tuple[list[_Band], Floats]:
-    band = band_of(times, score)
+def _bands(times: EventTimes, score: Floats, most_bands: float) -> tuple[list[_Band], Floats]:
+    # Rows far below every event weigh nothing in any risk set, so they share the lowest band.
+    band = np.maximum(np.floor((score - score[times.event].min()) / _BAND_WIDTH), 0)
     order = np.argsort(band, kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(band[order])) + 1)
+    if len(members) > most_bands:
+        raise OverflowError("The scores are too far apart.")
     spans = [times.spans.take(rows) for rows in members]
     tops = [score[rows].max() for rows in members]
     present = [part.per_slot() > 0 for part in spans]

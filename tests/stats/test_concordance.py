@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import kendalltau
 
 from survpipe import concordance
 from survpipe.stats.inversions import greater_before
-from tests.stats.cox_cases import patterned, simulated, split_at
+from tests.stats.cox_cases import patterned, rows_of, simulated, split_at
 
 
 def every_pair(duration, event, score, entry=-np.inf, strata=0):
@@ -61,6 +62,21 @@ def test_without_comparable_pairs_there_is_no_index(event, tied_time):
     found = concordance([3, 3], event, [1, 2])
     assert np.isnan([found.concordance, found.std_error]).all()
     assert found.tied_time == tied_time
+
+
+def test_many_rows_agree_with_kendalls_tau():
+    rng = np.random.default_rng(0)
+    time = rng.permutation(300_000)
+    score = rng.normal(-time, 100_000)
+    assert concordance(time, np.ones(300_000), score).concordance == pytest.approx((1 - kendalltau(time, score)[0]) / 2)
+
+
+def test_copies_in_strata_multiply_the_pairs_and_shrink_the_error():
+    data = simulated(3, late=True)
+    data["score"] = data.pop("X")[:, 2]
+    copies = rows_of(data, np.tile(np.arange(150), 1600)) | {"strata": np.arange(1600).repeat(150)}
+    expected = np.multiply(every_pair(**data), [1, 1 / 40, *[1600] * 5])
+    assert_allclose(list(vars(concordance(**copies)).values()), expected, rtol=1e-10)
 
 
 @pytest.mark.parametrize("largest", [1, 64, 65, 5000, 300_000])
