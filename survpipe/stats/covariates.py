@@ -95,10 +95,13 @@ class Covariates:
     def weighted_sum(self, weights_of: Callable[[slice], Floats]) -> Floats:
         """X' w, where `weights_of` gives w for a block of rows."""
 
-        def multiply(block: slice) -> Floats:
-            return np.sum([np.einsum("i,ij->j", weights_of(part), self._rows(part)) for part in self._parts(block)], 0)
+        def multiply(part: slice) -> Floats:
+            weights, rows = weights_of(part), self._rows(part)
+            if len(rows) > 4 * _CACHED_ROWS:  # long enough to repay a BLAS call for each column
+                return np.array([np.dot(column, weights) for column in rows.T])
+            return np.einsum("i,ij->j", weights, rows)
 
-        return np.sum(over_blocks(multiply, self.rows), axis=0)
+        return np.sum(over_blocks(lambda block: sum(map(multiply, self._parts(block))), self.rows), axis=0)
 
     def weighted_squares(self, weights: Sequence[Floats]) -> Floats:
         """X' diag(w) X for each w, in one pass over X. No weight may be negative, beyond rounding."""

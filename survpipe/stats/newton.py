@@ -100,8 +100,6 @@ def _approach(point: _Point, inverse: Floats) -> _Point:
         change = point.gradient - moved.gradient
         if (curvature := step @ change) <= 0:
             break
-        if last_gain == np.inf:  # the information at the null model is mostly out by a common factor
-            inverse = inverse * curvature / (change @ inverse @ change)
         projection = np.eye(len(step)) - np.outer(step, change) / curvature
         inverse = projection @ inverse @ projection.T + np.outer(step, step) / curvature
         point, last_gain = moved, gain

@@ -101,7 +101,7 @@ class RiskSums:
             # Each part fills all the bins, so it must be much longer than they are.
             rows = len(band.weight)
             binned = reduce(
-                np.add, in_parallel(scatter, slices(slice(0, rows), max(65_536, 16 * times.bins)), rows=rows)
+                np.add, in_parallel(scatter, slices(slice(0, rows), max(131_072, 16 * times.bins)), rows=rows)
             )
             leaving, tied = binned[: times.slots], binned[times.slots :]
             leaving[times.tied] += tied
