@@ -9,7 +9,7 @@ column <- function(name) {
 
 timed <- function(task, work, answer) {
   seconds <- c()
-  while (length(seconds) < as.integer(arguments[2]) && sum(seconds) < 10) {
+  while (length(seconds) < as.integer(arguments[2]) && sum(seconds) < 20) {
     result <- NULL
     seconds <- c(seconds, system.time(result <- work())[["elapsed"]])
   }

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 # Once a task has taken this long in all, more repeats would add little.
-_ENOUGH_SECONDS = 10
+_ENOUGH_SECONDS = 20
 
 
 def timed(task: str, work: Callable[[], Any], answer: Callable[[Any], list[float]]) -> Any:

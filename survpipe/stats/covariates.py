@@ -101,7 +101,7 @@ class Covariates:
                 return np.array([np.dot(column, weights) for column in rows.T])
             return np.einsum("i,ij->j", weights, rows)
 
-        return np.sum(over_blocks(lambda block: sum(map(multiply, self._parts(block))), self.rows), axis=0)
+        return np.sum(over_blocks(lambda block: np.sum([*map(multiply, self._parts(block))], 0), self.rows), 0)
 
     def weighted_squares(self, weights: Sequence[Floats]) -> Floats:
         """X' diag(w) X for each w, in one pass over X. No weight may be negative, beyond rounding."""
