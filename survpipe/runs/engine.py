@@ -80,8 +80,11 @@ def _free_memory() -> int:
 
 
 def _end_with_launcher() -> None:
-    """Asks Linux to tell Snakemake when the launcher dies, so that a killed run starts no further job."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    """Asks Linux to kill Snakemake when the launcher dies, so that a killed run starts no further job.
+
+    Not with SIGTERM: Snakemake's handler for that can deadlock, and it would hold our lock for ever.
+    """
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _follow(process: subprocess.Popen[bytes], build: Path) -> None:

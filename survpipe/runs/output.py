@@ -9,6 +9,7 @@ from typing import BinaryIO
 from survpipe.errors import Failure
 
 DEFAULT_OUT = Path("results")
+PLAN = "plan.json"
 _OUR_NAMES = ("build", "runs", "latest", "segments", "report.html", "index.html", "summary.json")
 
 
@@ -44,7 +45,9 @@ class Output:
         """
         self._claim()
         held = self._take("run.lock", fcntl.LOCK_EX)
-        self._take("jobs.lock", fcntl.LOCK_EX).close()
+        with self._take("jobs.lock", fcntl.LOCK_EX):
+            # A killed run's job may still be starting up. Without its plan, it will do nothing.
+            (self.build / PLAN).unlink(missing_ok=True)
         return held
 
     def lock_as_job(self) -> BinaryIO:

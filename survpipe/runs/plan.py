@@ -11,10 +11,8 @@ from survpipe.files import write_text
 from survpipe.runs import history, stamps
 from survpipe.runs.graph import Graph, rule_graph
 from survpipe.runs.manifest import Run
-from survpipe.runs.output import Output
+from survpipe.runs.output import PLAN, Output
 from survpipe.runs.source import Source, identify
-
-PLAN = "plan.json"
 
 
 @dataclass(frozen=True)

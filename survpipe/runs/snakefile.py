@@ -45,10 +45,10 @@ def explain_failure(workflow: Any, plan: Plan) -> None:
         _leave(error)
 
 
-def command(job: str) -> str:
+def job_command(plan: Plan, job: str) -> str:
     """A rule's one command. It uses the interpreter that runs Snakemake, whose versions the manifest records."""
     python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-    return f"{python} -P -m survpipe.steps {job} {{threads}} > {{log}} 2>&1"
+    return f"{python} -P -m survpipe.steps {job} {{threads}} {plan.run_id} > {{log}} 2>&1"
 
 
 def _prepare(out: Output, config_files: list[Path], options: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Runs one job in a prepared build folder: `python -P -m survpipe.steps NAME THREADS`."""
+"""Runs one job in a prepared build folder: `python -P -m survpipe.steps NAME THREADS RUN_ID`."""
 
 import gc
 import os
@@ -18,14 +18,23 @@ from survpipe.steps.job import Job
 _READ_THE_SOURCE = ("read_data", "backtest")
 
 
-def main(name: str, threads: int) -> int:
-    build, started = Path.cwd(), time.monotonic()
-    set_for_steps(build, threads)
+def main(name: str, threads: int, run_id: str) -> int:
+    build = Path.cwd()
+    with Plan.read(build).out.lock_as_job():
+        # Read again: the plan is certain to stay only while the lock is held.
+        plan = Plan.read(build)
+        if plan.run_id != run_id:
+            print(f"This job belongs to run {run_id}, which has been given up.", file=sys.stderr)
+            return 1
+        set_for_steps(build, threads)
+        return _with_events(name, threads, plan)
+
+
+def _with_events(name: str, threads: int, plan: Plan) -> int:
+    build, started = plan.out.build, time.monotonic()
     Event(name, "started", "started").send(build)
     try:
-        with Plan.read(build).out.lock_as_job():
-            # Read again: the plan is certain to stay only while the lock is held.
-            run_job(name, threads, Plan.read(build))
+        run_job(name, threads, plan)
     except Refusal as refusal:
         print(refusal, file=sys.stderr)
         Event(name, "refused", str(refusal)).send(build)
@@ -56,7 +65,7 @@ if __name__ == "__main__":
     # Most of a small job's time goes on imports. Collecting garbage during them, and taking the modules apart at
     # exit, would add a quarter to that.
     gc.set_threshold(200_000)
-    status = main(sys.argv[1], int(sys.argv[2]))
+    status = main(sys.argv[1], int(sys.argv[2]), sys.argv[3])
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)

@@ -14,6 +14,7 @@ import pytest
 
 from survpipe.bundled import bundled
 from survpipe.runs.events import EVENTS, read_events
+from survpipe.runs.output import Output
 from tests.runs.support import MODEL, SURVPIPE, TIMEOUT, Project, export, results_of, survpipe
 
 
@@ -97,7 +98,6 @@ def test_a_job_that_outlives_bare_snakemake_cannot_mix_into_the_next_run(due, st
     snakemake = [sys.executable, "-m", "snakemake", "--cores", "2", *options]
     first = start(snakemake, cwd=due.folder)
     next_job(due, first)
-    time.sleep(0.2)
     first.kill()
     first.wait()
     orphans = members_of(first)
@@ -112,6 +112,20 @@ def test_a_job_that_outlives_bare_snakemake_cannot_mix_into_the_next_run(due, st
     assert second.returncode == 0
     assert due.summary["headline"]["customers"] == 240
     due.assert_current()
+
+
+def test_a_killed_runs_job_that_starts_late_does_nothing(due, command):
+    def start_late():
+        arguments = [sys.executable, "-m", "survpipe.steps", "curves", "1", first.id]
+        return subprocess.run(arguments, cwd=due.out / "build", capture_output=True).returncode
+
+    first, table = due.latest, due.out / "build/tables/retention.csv"
+    table.unlink()
+    with Output(due.out).lock():
+        assert (start_late(), table.exists()) == (1, False)
+    command(*due.arguments())
+    table.unlink()
+    assert (start_late(), table.exists()) == (1, False)
 
 
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])

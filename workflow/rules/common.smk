@@ -11,7 +11,7 @@ from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
 from survpipe.runs.graph import PER_SEGMENT, stamps_of
-from survpipe.runs.snakefile import command, enter_build, explain_failure
+from survpipe.runs.snakefile import enter_build, explain_failure, job_command
 
 min_version("9.27")
 
@@ -45,6 +45,10 @@ def receipts(step, wildcards):
         return [f"receipts/{step}/{wildcards.segment}.json"]
     segments = json.loads(Path(checkpoints.split_segments.get().output.levels).read_bytes())
     return [f"receipts/{step}/{segment}.json" for segment in segments]
+
+
+def command(job):
+    return job_command(PLAN, job)
 
 
 def environment(wildcards):
