@@ -41,7 +41,7 @@ def logrank_test(
     strata: ArrayLike | None = None,
 ) -> Logrank:
     """Tests whether the levels of `group` share one survival curve; within each stratum, if there are strata."""
-    outcome = as_outcome(duration, event, entry, strata)
+    outcome = as_outcome(duration, event, entry, strata, beside=[group])
     if not len(outcome):
         raise NotEstimable("There are no rows.")
     levels, codes = as_labels("group", group, len(outcome))
