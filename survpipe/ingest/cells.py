@@ -64,7 +64,7 @@ class Column:
             f"{quoted(self.distinct[code].as_py())} (data row {np.argmax(self.codes == code) + 1})"
             for code in codes[:most]
         ]
-        return ", ".join(shown) + ", ..." * (len(codes) > most > 1)
+        return ", ".join(shown) + " and others" * (len(codes) > most > 1)
 
 
 def flags(mask: pa.Array | pa.ChunkedArray) -> Bools:

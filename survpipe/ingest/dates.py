@@ -11,14 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from survpipe.errors import Refusal
-from survpipe.ingest.cells import Column
+from survpipe.ingest.cells import Column, as_text, flags
 from survpipe.ingest.problems import Problems, counted
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MAX_DISTINCT = 100_000  # over 270 years of days
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]\.?m\.?)?"
-_ZONE = r"(?:[a-z]{1,4} ?)?(?:[-+]\d\d?:?(?:\d\d)?)?"
-_TIME = rf"(?i)(?:T|,? +(?:at +)?){_CLOCK} ?{_ZONE}"
+_CLOCK = r"\d{1,2}[:h]\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[ap]\.?m\.?)?"
+_ZONE = r"(?:[a-z]+/[\w/]+|[a-z]{1,4} ?)?(?:[-+]\d\d?:?(?:\d\d)?)?(?: \(.*\))?"
+_TIME = rf"(?i)(?:T|:|,? +(?:at +)?){_CLOCK} ?{_ZONE}"
+# What databases, data frames and spreadsheets write for no date. Day zero is an empty cell in a date format.
+_NO_DATE = r"(?i)^(?:[-–—0./ ]+|none|nat|\\N|#n/a|infinity|0?0[./]0?1[./]1900|0?1/0?0/1900)$"
 _TIME_FORMAT = re.compile(r"[T, ]*%[HI]:%M.*")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _FILLER = re.compile(r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b|[年月日]")
@@ -27,7 +29,7 @@ _MONTH_STARTS = (
     *("jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mag|mei|maj", "jun|juin|giu"),
     *("jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|out|ott", "nov", "dec|dez|déc|dic"),
 )
-_EXCEL_DAY_ZERO = date(1899, 12, 30)
+_EXCEL_DAY_ZERO, _EXCEL_LAST_DAY = date(1899, 12, 30), "2958465"
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,12 @@ def read_dates(start: Column, end: Column, as_of: date, pattern: str | None) -> 
 
 def readings_of(column: Column, first_year: int, pattern: str | None = None) -> Readings:
     """Two-digit years fall in the hundred years from `first_year`."""
-    column = Column(column.name, _without_time(column), column.missing)
+    missing = _without_time(pa.chunked_array([column.missing], pa.string())).drop_null().to_pylist()
+    column = Column(column.name, _without_time(column.text), tuple(missing))
     if len(column.distinct) > _MAX_DISTINCT:
         raise Refusal(f"column '{column.name}' should hold dates, but has {len(column.distinct):,} different texts.")
     texts = column.distinct.to_pylist()
-    filled = ~column.is_null_word(column.distinct) & np.array([text != "0000-00-00" for text in texts], dtype=bool)
+    filled = ~column.is_null_word(column.distinct) & ~flags(pc.match_substring_regex(column.distinct, _NO_DATE))
     pattern = pattern and _TIME_FORMAT.sub("", pattern)
     orders = [_order_in(pattern)] if pattern else list(_ORDERS)
     parsed = [_parse(text, orders, first_year, pattern) if use else {} for text, use in zip(texts, filled, strict=True)]
@@ -88,16 +91,18 @@ def readings_of(column: Column, first_year: int, pattern: str | None = None) -> 
     return Readings(column, filled, by_order, np.array(["" in it for it in parsed], dtype=bool))
 
 
-def _without_time(column: Column) -> pa.ChunkedArray:
+def _without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """The day as written, whatever the time zone. Unix times, which have none, count in UTC."""
-    text = column.text
     if pc.all(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")).as_py():
         return pc.utf8_slice_codeunits(text, 0, 10)
+    text = pc.replace_substring_regex(text, r"^(\d{5,})(?:[.,]\d+|T\d{6}Z?)$", r"\1")  # a fraction is a time too
+    text = pc.replace_substring_regex(text, r"^((?:19|20)\d{6})\d{4}(?:\d\d)?$", r"\1")  # as in 202301151030
     for digits, unit in ((r"\d{9,10}", "s"), (r"\d{12,13}", "ms")):
-        if pc.all(pc.match_substring_regex(text, f"^{digits}$")).as_py():
-            return text.cast(pa.int64()).cast(pa.timestamp(unit)).cast(pa.date32()).cast(pa.string())
-    text = pc.replace_substring_regex(text, r"^(\d{5})[.,]\d+$", r"\1")  # a spreadsheet's serial number
-    return pc.replace_substring_regex(text, _TIME, " ")
+        if pc.all(pc.match_substring_regex(text, rf"^(?:{digits}|0|\D*)$")).as_py():
+            is_unix = pc.match_substring_regex(text, r"^\d\d")
+            times = pc.if_else(is_unix, text, None).cast(pa.int64()).cast(pa.timestamp(unit))
+            text = pc.coalesce(times.cast(pa.date32()).cast(pa.string()), text)
+    return as_text(pc.replace_substring_regex(text, _TIME, " "))
 
 
 def _order_in(pattern: str) -> str:
@@ -113,16 +118,20 @@ def _parse(text: str, orders: Sequence[str], first_year: int, pattern: str | Non
         with suppress(ValueError, re.error):
             return {"": datetime.strptime(text, pattern).date()}
     parts = re.findall(r"\d+|[^\W\d_]+", _FILLER.sub(" ", _WEEKDAY.sub("", text.lower())))
-    if len(parts) == 1 and len(text) == 5 and text.isdecimal() and 20_000 < int(text) < 80_000:
+    if (
+        len(parts) == 1
+        and text.isdecimal()
+        and (text == _EXCEL_LAST_DAY or (len(text) == 5 and 20_000 < int(text) < 80_000))
+    ):
         return {"": _EXCEL_DAY_ZERO + timedelta(int(text))}
     if len(parts) == 1 and len(text) == 8 and text[:2] in ("19", "20", "29", "99"):
         parts = [text[:4], text[4:6], text[6:]]
     if len(parts) != 3:
         return {}
-    if len(parts[0]) == 4:
-        return {"": _assemble(parts, "ymd", first_year)}
     if not parts[0].isdecimal():
         return {"": _assemble(parts, "mdy", first_year)}
+    if len(parts[0]) == 4:
+        return {"": _assemble(parts, "ymd", first_year)}
     if not parts[1].isdecimal() and len(parts[2]) == 4:
         return {"": _assemble(parts, "dmy", first_year)}
     return {order: _assemble(parts, order, first_year) for order in orders}

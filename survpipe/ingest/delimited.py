@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +98,10 @@ class DelimitedFile:
             yield [pa.array(columns[position], pa.string()) for position in positions]
 
     def _records(self) -> Iterator[list[str]]:
-        """Rows as wide as the header. They may differ from it only by empty, unnamed cells at the end."""
+        """Rows as wide as the header. They may differ from it only by empty, unnamed cells at the end.
+
+        Lines of one cell between two empty lines and the end of the file are notes, as under a CRM's report.
+        """
         width, line = len(self.names), self._layout.lines + 1
         named = max((place + 1 for place, name in enumerate(self.names) if name.strip()), default=0)
         with self._file.opened() as file:
@@ -107,14 +110,18 @@ class DelimitedFile:
             body = islice(file, self._layout.lines, None)
             lines = (after_quote.sub('"', text) if '" ' in text else text for text in body)
             reader = csv.reader(lines, delimiter=self._layout.delimiter, skipinitialspace=True, strict=True)
+            gap = 0  # the length of the last run of empty lines
             try:
                 for row in reader:
                     if len(row) == width:
                         yield row
                     elif "".join(row).strip():
                         if len(row) < named or "".join(row[width:]).strip():
-                            raise Refusal(_ragged(line, row, named, self._layout.delimiter))
+                            if gap > 1 and all(len(note) < 2 for note in chain([row], reader)):
+                                return
+                            raise Refusal(_ragged(line, len(row), named, self._layout.delimiter))
                         yield (row + [""] * width)[:width]
+                    gap = 0 if row else gap + 1
                     line = self._layout.lines + reader.line_num + 1
             except csv.Error:
                 raise Refusal(
@@ -123,14 +130,14 @@ class DelimitedFile:
                 ) from None
 
 
-def _ragged(line: int, row: list[str], width: int, delimiter: str) -> str:
+def _ragged(line: int, cells: int, width: int, delimiter: str) -> str:
+    """The line itself is not quoted, since it names a customer and messages end up in logs."""
     remedy = (
         "If the file was cut off, export it again; if the line is a note, delete it."
-        if len(row) < width
+        if cells < width
         else f"Put quotes around any cell that holds {quoted(delimiter)}, or set data.delimiter."
     )
-    shown = quoted(delimiter.join(row))
-    return f"line {line} has {counted(len(row), 'cell')}, but the header has {width}: {shown}. {remedy}"
+    return f"line {line} has {counted(cells, 'cell')}, but the header has {width}. {remedy}"
 
 
 def _declared_delimiter(text: str) -> str:

@@ -12,8 +12,11 @@ from survpipe.ingest.problems import quoted
 from survpipe.names import folded
 
 YES, NO = ("1", "true", "yes"), ("0", "false", "no")
-_MAX_VALUES = 10_000
-_SAYS_ACTIVE = re.compile(r"(is|still|currently)?[\W_]?(active|retained|censored|alive|subscribed)[\W_]?(flag)?")
+_MAX_VALUES = 200  # a column with more may hold ids, which no message should list
+_SAYS_ACTIVE = re.compile(
+    r"\b(?<!not )(?:(?:is)?(?:active|aktiv|actif|retained|renewed|stayed|survived|censored|alive|subscribed)"
+    r"|(?:not?|non) (?:churn|cancel)\w*)\b"
+)
 
 
 def event_key(text: str) -> str:
@@ -21,9 +24,14 @@ def event_key(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text))
 
 
+def words_of(name: str) -> str:
+    """Both "YearsAtCompany" and "years_at_company" give "years at company"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def says_active(name: str) -> bool:
     """Whether "yes" in a column of this name means that the customer stayed."""
-    return _SAYS_ACTIVE.fullmatch(folded(name)) is not None
+    return _SAYS_ACTIVE.search(words_of(name)) is not None
 
 
 def read_events(column: Column, data: Data) -> tuple[Floats, str]:
@@ -38,7 +46,7 @@ def read_events(column: Column, data: Data) -> tuple[Floats, str]:
     if (values < 0).any():
         raise Refusal(
             f"column '{column.name}' (data.event) holds {column.examples(values < 0, most=6)}, which could mean "
-            "either outcome. List each of its values under data.churned or data.active."
+            "either outcome. List each of its values under data.churned or data.active, and delete any row of totals."
         )
     if not data.churned and says_active(column.name):
         raise Refusal(

@@ -18,7 +18,7 @@ def gives_churn_away(values: Floats | pd.Categorical, duration: Floats, event: B
     is_label = isinstance(values, pd.Categorical)
     blank = np.asarray(pd.isna(values))
     level = values.codes.astype(np.intp) + 1 if isinstance(values, pd.Categorical) else _binned(values, blank)
-    if evidence := _by_being_blank(blank, event):
+    if evidence := _by_being_blank(blank, duration, event):
         return evidence
     rows, churned = np.bincount(level), np.bincount(level[event], minlength=level.max() + 1)
     # Each row is judged by the others of its level, or a column of tiny levels would fit any outcome.
@@ -28,9 +28,8 @@ def gives_churn_away(values: Floats | pd.Categorical, duration: Floats, event: B
     if not is_label and not blank.all():
         splits += _best_thresholds(np.asarray(values), event)
     pure = _pure_levels(rows, churned, event.mean())[level]
-    suspects = [split for split in splits if _separates(split, event)]
-    sooner = 0.65 if is_label else 0.8  # next to the riskiest amounts lie others that are nearly as risky
-    if not suspects and not _is_unexplained_by_risk(pure, duration, event, sooner):
+    suspects = [split for split in splits if _separates(split, event) and not _left_far_sooner(split, duration, event)]
+    if not suspects and not _is_unexplained_by_risk(pure, duration, event, is_label):
         return None
     return f"gives the outcome away by its value: at some of its values {_contrast([*suspects, pure][0], event)}"
 
@@ -42,16 +41,33 @@ def _binned(values: Floats, blank: Bools) -> Ints:
     return np.where(blank, 0, 1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right"))
 
 
-def _by_being_blank(blank: Bools, event: Bools) -> str | None:
+def _by_being_blank(blank: Bools, duration: Floats, event: Bools) -> str | None:
     rate = event.mean()
     for rows, state in ((~blank, "filled in"), (blank, "blank")):
         only_churned = (event & rows).sum() >= max(_PURE * rows.sum(), 0.1 * event.sum())
         stands_out = not rows.all() and event[~rows].mean() < 0.9 and rate ** rows.sum() < _LUCK
         # The model drops blank rows, so it would be left without churn.
         only_active = state == "filled in" and not event[rows].any() and (1 - rate) ** rows.sum() < _LUCK
-        if (only_churned and stands_out) or only_active:
+        if (only_churned and stands_out) or only_active or _marks_churn(rows, duration, event):
             return f"gives the outcome away by being blank: where it is {state}, {_contrast(rows, event)}"
     return None
+
+
+def _marks_churn(rows: Bools, duration: Floats, event: Bools) -> bool:
+    """Most churners and few others, as a reason that those who gave notice have too, yet no sign of a higher risk."""
+    if rows[event].mean() < 0.5 or rows[~event].mean() > 1 - _SEPARATED or event[rows].mean() < 0.75:
+        return False
+    return min((event & rows).sum(), (event & ~rows).sum()) >= 30 and 0.8 < _time_ratio(rows, duration, event) < 1.25
+
+
+def _time_ratio(rows: Bools, duration: Floats, event: Bools) -> float:
+    """How long the churners among these rows stayed, against the other churners."""
+    return float(duration[event & rows].mean() / (duration[event & ~rows].mean() or np.nan))
+
+
+def _left_far_sooner(rows: Bools, duration: Floats, event: Bools) -> bool:
+    """A real risk, such as a monthly contract, can sort the outcomes as a label does, but it also shortens stays."""
+    return (event & ~rows).sum() >= _MIN_ROWS and _time_ratio(rows, duration, event) < 0.6
 
 
 def _best_thresholds(values: Floats, event: Bools) -> list[Bools]:
@@ -72,12 +88,13 @@ def _pure_levels(rows: Ints, churned: Ints, rate: float) -> Bools:
     return (churned >= _PURE * rows) & (rows * np.log(rate) < np.log(0.01 / len(rows)))
 
 
-def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools, sooner: float) -> bool:
+def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools, is_label: bool) -> bool:
     """If a real risk made all of these customers leave, they would also have left much sooner than the rest."""
-    others = event & ~pure
-    if pure.sum() < max(30, 0.25 * event.sum()) or not others.any() or event[~pure].mean() > 0.6:
+    # Next to the riskiest amounts lie others that are nearly as risky, so amounts need more evidence than levels.
+    share, sooner = (0.1, 0.65) if is_label else (0.25, 0.8)
+    if pure.sum() < max(30, share * event.sum()) or not (event & ~pure).any() or event[~pure].mean() > 0.6:
         return False
-    return bool(duration[pure].mean() > sooner * duration[others].mean())
+    return _time_ratio(pure, duration, event) > sooner
 
 
 def _contrast(rows: Bools, event: Bools) -> str:

@@ -37,9 +37,13 @@ class Tenure:
         if self.entry is not None and abs(_rank_correlation(x, self.entry[known])) >= abs(rho):
             return None  # it describes the time before entry, which was known
         groups = [rows for rows in (event, ~event) if rows.sum() >= _MIN_ROWS and np.ptp(t[rows]) > 0]
-        if (x >= 0).mean() > 0.99 and not _is_a_code(x):
+        if not _is_a_code(x):
+            amount, rising = _as_amount(x), -rho if (x <= 0).all() else rho
             evidence = (
-                self._as_rate_times_tenure(values) or _bounded(x, t, rho) or _accumulates(x, t, event, rho, groups)
+                self._as_rate_times_tenure(values)
+                or _bounded(amount, t, rising)
+                or _accumulates(amount, t, event, rising, groups)
+                or _is_proportional(amount, t, event)
             )
             if evidence:
                 return evidence
@@ -64,6 +68,19 @@ class Tenure:
 
 def _log(values: Floats) -> Floats:
     return np.log(np.where(values > 0, values, np.nan))
+
+
+def _as_amount(x: Floats) -> Floats:
+    """Counted up from zero: a total may be a debit, hold some refunds, or be standardised or a count's logarithm."""
+    if (
+        x.min() >= 0
+        and 1 < x.max() < 15
+        and (x % 1).any()
+        and np.allclose(counts := np.expm1(x), counts.round(), rtol=0, atol=0.02)
+    ):
+        return counts.round()
+    x = -x if (x <= 0).all() else x
+    return np.maximum(x, 0) if (x >= 0).mean() > 0.9 else x - x.min()
 
 
 def _is_product(x: Floats, rate: Floats, t: Floats, product: Floats) -> bool:
@@ -138,14 +155,42 @@ def _accumulates(x: Floats, t: Floats, event: Bools, rho: float, groups: list[Bo
     )
 
 
+def _is_proportional(x: Floats, t: Floats, event: Bools) -> str | None:
+    """On logarithms, for totals whose pace differs so widely, or is so often zero, that it hides a straight line."""
+    lines = []
+    for rows in ((x > 0) & (t > 0) & outcome for outcome in (event, ~event)):
+        if rows.sum() < _MIN_ROWS or np.ptp(t[rows]) == 0:
+            return None
+        log_x, log_t = np.log(x[rows]), np.log(t[rows])
+        slope, error = _slope(log_x, log_t)
+        lines.append((slope, error, (log_x - log_t).mean(), (log_x - log_t).std()))
+    slopes, errors, paces, spreads = np.array(lines).T
+    slope = np.average(slopes, weights=1 / (errors**2 + 1e-12))
+    error = 1 / np.sqrt((1 / (errors**2 + 1e-12)).sum())
+    # What protects from churn is far higher in those who stay, even at the same tenure.
+    if (
+        slope < 0.8
+        or slope - 3 * error < 0.5
+        or (slopes + 2 * errors < 0.9).any()
+        or np.ptp(paces) > 0.25 * spreads.mean()
+    ):
+        return None
+    return f"accumulates with tenure: at twice the tenure it is {2**slope:.1f} times as large, churned or not"
+
+
+def _slope(y: Floats, t: Floats) -> tuple[float, float]:
+    """Of the least-squares line, with its robust error (White 1980)."""
+    dy, dt = y - y.mean(), t - t.mean()
+    spread = (dt**2).sum()
+    slope = (dy * dt).sum() / spread
+    return float(slope), float(np.sqrt(((dt * (dy - slope * dt)) ** 2).sum()) / spread)
+
+
 def _elasticity(x: Floats, t: Floats) -> tuple[float, float]:
-    """The share of the mean that a straight line puts down to tenure, with its robust error (White 1980)."""
+    """The share of the mean that a straight line puts down to tenure, with its error."""
     if x.mean() <= 0:
         return 0.0, 0.0
-    dx, dt = x - x.mean(), t - t.mean()
-    spread = (dt**2).sum()
-    slope = (dx * dt).sum() / spread
-    error = np.sqrt(((dt * (dx - slope * dt)) ** 2).sum()) / spread
+    slope, error = _slope(x, t)
     return float(slope * t.mean() / x.mean()), float(error * t.mean() / x.mean())
 
 

@@ -108,6 +108,8 @@ def _from_dates(dates: Dates, flag: Floats | None, data: Data) -> Outcome:
             Exclusion("churned, but no end date", (flag == 1) & np.isnat(end), data.event),
             Exclusion("active, but the end date has passed", (flag == 0) & ended, data.event),
         ]
+    elif not np.isnat(end).any():
+        _check_ends_are_churn(end, as_of, data)
     entry = None
     if data.observed_from:
         opening = np.datetime64(data.observed_from)
@@ -117,6 +119,16 @@ def _from_dates(dates: Dates, flag: Floats | None, data: Data) -> Outcome:
         gone = older & (end >= start) & (end <= opening)
         exclusions.insert(0, Exclusion("left before observed_from", gone, data.end_date, is_fault=False))
     return Outcome((last_seen - start) / day / unit, ended, entry, start, exclusions)
+
+
+def _check_ends_are_churn(end: np.ndarray, as_of: np.datetime64, data: Data) -> None:
+    """Some exports give active customers the day of the export as their end, so that everyone seems to have left."""
+    last = np.sort(end)[int(0.99 * len(end))]
+    if last <= as_of and (rows := (end == last).sum()) >= max(20, 0.2 * len(end)):
+        raise Refusal(
+            f"every row has an end in column '{data.end_date}', and {rows:,} of {len(end):,} end on {last}. If those "
+            "are still active, list that date in data.missing as it is written; otherwise set data.event."
+        )
 
 
 def _settle_times(outcome: Outcome, data: Data) -> None:
@@ -143,6 +155,8 @@ def check_usable(outcome: Outcome, reason: Ints, distinct: Bools, data: Data) ->
                 f"\n  {exclusion.reason}: {counted(len(rows), 'row')} in column '{exclusion.column}' "
                 f"(data row{'s' * (len(rows) > 1)} {examples}). {exclusion.remedy}".rstrip()
             )
+    if faults == 1 and reason[-1] >= 0:
+        lines.append("\n  If the last row holds totals or a note, delete it.")
     total, usable = distinct.sum(), distinct & (reason < 0)
     if faults / total > data.max_excluded:
         raise Refusal(

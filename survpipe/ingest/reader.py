@@ -21,7 +21,7 @@ from survpipe.ingest.labels import without_unused
 from survpipe.ingest.leaks import find_leaks
 from survpipe.ingest.outcome import Outcome, check_usable, read_outcome
 from survpipe.ingest.problems import Problems, about
-from survpipe.ingest.settings import unmet_settings
+from survpipe.ingest.settings import check_model_size, unmet_settings
 from survpipe.ingest.source import Source, open_source, read_filled
 from survpipe.ingest.summary import summary_tables
 from survpipe.ingest.times import default_horizons
@@ -97,7 +97,11 @@ def read_source(config: Config, source: Source) -> Reading:
     customers = _assemble(rows, variables, config)
     problems += unmet_settings(customers, config)
     model = config.model
-    leaks = find_leaks(customers, model.covariates, config.seed) if model else {}
+    leaks = {}
+    if model:
+        with problems.collected():
+            check_model_size(customers, model)
+            leaks = find_leaks(customers, model.covariates, config.seed)
     problems += (
         f"covariate '{name}' already contains the outcome: it {evidence}. Remove it from model.covariates or, if "
         "its values were known before the outcome, list it under model.trusted."

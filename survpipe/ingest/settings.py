@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from survpipe.config import Config, Model
 from survpipe.customers import Customers
-from survpipe.errors import suggestion
-from survpipe.ingest.limits import MAX_MODEL_CELLS
+from survpipe.errors import Refusal, suggestion
+from survpipe.ingest.limits import MAX_MODEL_CELLS, MAX_MODEL_TERMS
 from survpipe.ingest.problems import printable
 from survpipe.names import folded
 
@@ -37,11 +37,6 @@ def unmet_settings(customers: Customers, config: Config) -> Iterator[str]:
                 f"model.time_varying cuts '{name}' at {cuts[-1]:g}, but follow-up ends at {longest:g} "
                 f"{config.data.time_unit}. Choose earlier cuts."
             )
-    if (width := _width(customers, model)) * len(customers) > MAX_MODEL_CELLS:
-        yield (
-            f"the model has {width:,} terms for {len(customers):,} rows, and the limit is {MAX_MODEL_CELLS:,} cells. "
-            "Merge levels, drop interactions, or move a column of many levels to model.strata."
-        )
 
 
 def _unknown_level(customers: Customers, key: str, name: str, level: str) -> Iterator[str]:
@@ -57,11 +52,37 @@ def _is_number(text: str) -> bool:
         return False
 
 
-def _width(customers: Customers, model: Model) -> int:
-    terms = {
+def check_model_size(customers: Customers, model: Model) -> None:
+    terms = _terms(customers, model)
+    total, largest, rows = sum(terms.values()), max(terms, key=terms.__getitem__), _rows_in_periods(customers, model)
+    if total > MAX_MODEL_TERMS:
+        cause = f"and the limit is {MAX_MODEL_TERMS:,}"
+    elif total * rows > MAX_MODEL_CELLS:
+        split = " once they are split into periods" * bool(model.time_varying)
+        cause = f"for {rows:,} rows{split}, and the limit is {MAX_MODEL_CELLS:,} cells"
+    else:
+        return
+    source = f" ({terms[largest]:,} from {largest})" * (terms[largest] > 1)
+    raise Refusal(
+        f"the model has {total:,} terms{source}, {cause}. "
+        "Merge levels, drop interactions or cuts, or move a column of many levels to model.strata."
+    )
+
+
+def _rows_in_periods(customers: Customers, model: Model) -> int:
+    """Each cut inside a row's follow-up adds a row."""
+    entry = -math.inf if customers.entry is None else customers.entry
+    cuts = {cut for own in model.time_varying.values() for cut in own}
+    return len(customers) + sum(int(((entry < cut) & (cut < customers.duration)).sum()) for cut in cuts)
+
+
+def _terms(customers: Customers, model: Model) -> dict[str, int]:
+    """The number of coefficients for each covariate and interaction."""
+    width = {
         name: len(customers.labels[name].categories) - 1
         if name in customers.labels and name not in customers.numbers
         else model.splines.get(name, 1)
         for name in model.covariates
     }
-    return sum(terms.values()) + sum(terms[first] * terms[second] for first, second in model.interactions)
+    terms = {f"'{name}'": width[name] * (len(model.time_varying.get(name, ())) + 1) for name in width}
+    return terms | {f"'{first}' × '{second}'": width[first] * width[second] for first, second in model.interactions}

@@ -38,6 +38,8 @@ def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
             magic = file.read(4)
     except OSError as error:
         raise Refusal(f"cannot be read: {error.strerror}. Check data.path, which is relative to the config.") from None
+    if magic == b"SQLi":
+        raise Refusal("is an SQLite database. Read it through data.sql, with a URL such as sqlite:///billing.db.")
     if magic == b"PAR1":
         source: Source = ParquetFile(path, data)
     elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):

@@ -26,7 +26,15 @@ _CODE_PAGES = [
     "cp949",
     "cp950",
 ]
+# These code pages all decode to plausible letters, so only a language's alphabet tells them apart.
+_ALPHABETS = {
+    "cp1252": ("àâçéèêëîïôùûüœ", "áéíñóúü¿¡", "àèéìòù", "áâãàçéêíóôõú", "äåæéöøüß"),
+    "cp1254": ("âçğıİöşü",),
+    "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
+}
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{3,}|[\x80-\xff]{2}")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|head|table)\b|\[?\s*\{\s*")', re.IGNORECASE)
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."
 
 
@@ -81,6 +89,8 @@ class TextFile:
             raise Refusal(_NOT_TEXT)
         if not start.strip():
             raise Refusal("is empty. Export it again.")
+        if _MARKUP.match(start):
+            raise Refusal("holds HTML, XML or JSON, not a table. Export it, or save it, as CSV or .xlsx.")
         if len(start) == CHUNK and "\n" not in start and "\r" not in start:
             raise Refusal("has no line break in its first million characters, so it is not a table.")
 
@@ -109,10 +119,21 @@ class TextFile:
         return survey
 
 
+def _page_by_alphabet(sample: bytes) -> str | None:
+    words = b" ".join(_WORD.findall(sample))
+    for page, alphabets in _ALPHABETS.items():
+        accents = {char for char in set(words.decode(page, "replace")) if not char.isascii()} - set("’“”„–€\xa0")
+        if any(accents <= set(letters + letters.upper()) for letters in alphabets):
+            return page
+    return None
+
+
 def _encoding_of(survey: Survey) -> str:
     sample = survey.sample
     if not survey.is_wide and sample.decode("utf-8", "ignore").encode() == sample:
         return "utf-8"
+    if not survey.is_wide and (page := _page_by_alphabet(sample)):
+        return page
     from charset_normalizer import from_bytes
 
     candidates = _UNICODE if survey.is_wide else _CODE_PAGES

@@ -20,6 +20,8 @@ _MAX_LEVELS = {
     "model.covariates": limits.MAX_COVARIATE_LEVELS,
     "groups": limits.MAX_GROUP_LEVELS,
     "segments": limits.MAX_SEGMENTS,
+    "model.strata": limits.MAX_ROWS,
+    "logrank.strata": limits.MAX_ROWS,
 }
 _FEW_LEVELS = 50
 
@@ -93,14 +95,14 @@ def _levels(column: Column, keys: list[str]) -> pd.Categorical:
 
 
 def _check_levels(column: Column, key: str, levels: int) -> None:
+    share = 0.9 if key.endswith("strata") else 0.5  # matched pairs are strata, but ids must stay out of the tables
     if levels > _MAX_LEVELS[key]:
         cause = f"the limit for {key} is {_MAX_LEVELS[key]:,}"
-    elif levels > max(_FEW_LEVELS, len(column) / 2):
+    elif levels > max(_FEW_LEVELS, share * len(column)):
         cause = f"only {len(column):,} rows, too few for {key}"
     else:
         return
     raise Refusal(
-        f"column '{column.name}' has {levels:,} levels, such as {column.examples(column.counts > 0, most=2)}, and "
-        f"{cause}. If it is an id, a date or free text, leave it out; if it is an amount, make it plain numbers "
-        "and use it as a covariate; otherwise merge its levels."
+        f"column '{column.name}' has {levels:,} levels, and {cause}. If it is an id, a date or free text, leave it "
+        "out; if it is an amount, make it plain numbers and use it as a covariate; otherwise merge its levels."
     )

@@ -15,7 +15,8 @@ def export(folder, *rows, columns=("start", "end")):
 PATTERNS = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m-%d-%y", "%d-%b-%y", "%B %d, %Y"),
     *("%d %B %Y", "%a, %d %b %Y %H:%M:%S GMT", "%Y-%m-%dT%H:%M:%S.%f-08:00", "%m/%d/%Y %I:%M %p", "%Y年%m月%d日"),
-    *("%a %b %d %H:%M:%S %Y", "%d.%m.%Y %H:%M"),
+    *("%a %b %d %H:%M:%S %Y", "%d.%m.%Y %H:%M", "%Y%m%d%H%M", "%Y%m%dT%H%M%SZ", "%d%b%Y:%H:%M:%S", "%Y%m%d.0"),
+    *("%d/%m/%Y %Hh%M", "%d/%m/%Y %H:%M Europe/Paris", "%a %b %d %Y %H:%M:%S GMT+0100 (Central European Time)"),
 ]
 
 
@@ -35,6 +36,22 @@ def test_dates_count_whole_days_as_written(tmp_path, pattern):
 def test_serial_numbers_unix_times_and_other_languages(tmp_path, row):
     customers = read(export(tmp_path, row), DATES).customers
     assert (customers.start_date[0], customers.duration[0]) == (np.datetime64("2023-02-01"), 52)
+
+
+def test_a_month_name_of_four_letters_is_not_a_year(tmp_path):
+    assert read(export(tmp_path, ("June 5, 2023", "Sept 5, 2023")), DATES).customers.duration[0] == 92
+
+
+@pytest.mark.parametrize("no_end", ["", "0", "NULL"])
+def test_unix_times_as_a_data_frame_or_a_database_writes_them(tmp_path, no_end):
+    customers = read(export(tmp_path, ("1675295400", "1679703000.0"), ("1733011200", no_end)), DATES).customers
+    assert (list(customers.duration), list(customers.event)) == ([52, 30], [True, False])
+
+
+def test_the_day_of_the_export_as_an_end_is_not_taken_for_churn(tmp_path):
+    path = export(tmp_path, *[("2023-01-01", "2024-12-31 08:00")] * 30, *[("2023-01-01", "2023-06-01 08:00")] * 5)
+    assert "30 of 35 end on 2024-12-31" in refusal(path, DATES)
+    assert read(path, DATES | {"missing": "2024-12-31 08:00"}).customers.event.sum() == 5
 
 
 def test_an_order_that_nothing_settles_needs_the_key(tmp_path):
@@ -66,7 +83,10 @@ def test_text_among_dates_is_refused_unless_declared_missing(tmp_path):
     assert read(path, DATES | {"missing": ["Never", "2023-02-30"]}).customers.event.sum() == 1
 
 
-@pytest.mark.parametrize("end", ["2025-01-01", "9999-12-31", "31/12/99", "0000-00-00", "NULL"])
+NO_DATE = ["-", "None", "NaT", "\\N", "#N/A", "infinity", "0", "00.01.1900", "1/0/1900", "2958465"]
+
+
+@pytest.mark.parametrize("end", ["2025-01-01", "9999-12-31", "31/12/99", "0000-00-00", "NULL", *NO_DATE])
 def test_scheduled_ends_and_placeholders_mean_active(tmp_path, end):
     customers = read(export(tmp_path, ("21/12/24", end), ("21/12/24", "2024-12-31")), DATES).customers
     assert (list(customers.duration), list(customers.event)) == ([10, 10], [False, True])

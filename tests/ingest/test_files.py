@@ -27,6 +27,7 @@ AS_SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bars": CLEAN.replace(",", "|"),
     "title rows": "Churn\nExported by:,billing,,,\n\n" + CLEAN,
+    "notes below": CLEAN + '\n\n"Churned accounts"\n"Confidential, do not distribute"\n',
     "sep line": "sep=;\n" + GERMAN,
     "empty rows": CLEAN.replace("\n008", "\n,,,,\n\n  \n008") + ",,,,\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
@@ -60,7 +61,12 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, form):
 
 @pytest.mark.parametrize(
     ("encoding", "level"),
-    [("cp1252", "España"), ("cp1252", "São Paulo"), ("cp1252", "£12"), ("cp1251", "Москва"), ("utf-8", "✅ 東京")],
+    [
+        *(("cp1252", level) for level in ("España", "São Paulo", "£12", "m² N°1", "Tromsø Crème España")),
+        *(("cp1250", level) for level in ("Łódź Kraków", "Wrocław", "Měsíční")),
+        *(("cp1254", level) for level in ("İstanbul Muğla", "Y\u0131ll\u0131k")),
+        *(("cp1251", "Москва"), ("utf-8", "✅ 東京")),
+    ],
 )
 def test_an_accent_late_in_a_large_file_decides_the_encoding(tmp_path, encoding, level):
     text = table(plan=["x" * 600] * 2000 + [level] * 3).to_csv(index=False)
@@ -79,6 +85,11 @@ BROKEN = {
     "header only": ("id,tenure,churn\n,,\n", "no rows"),
     "header without a line end": ("id,tenure,churn", "no rows"),
     "cut off": (CLEAN[:-12], "line 4 has 3 cells, but the header has 5"),
+    "cut off after an empty line": (CLEAN + "\n01", "line 6 has 1 cell"),
+    "rows below a note": (CLEAN + "\n\nMore\n010,3,No,Basic,1\n", "line 7 has 1 cell"),
+    "web page": ("<html><table>\n<tr><td>a, b</td></tr>\n</table></html>", "HTML"),
+    "json": ('[\n  {"id": 1, "tenure": 2}\n]', "JSON"),
+    "database": (b"SQLite format 3" + bytes(99), "data.sql"),
     "cut off inside quotes": (CLEAN + '010,3,No,Basic,"1', "line 5 is not closed"),
     "unclosed quote": (CLEAN.replace(",20", ',"20'), "line 3 is not closed"),
     "two unclosed quotes": (CLEAN.replace(",20", ',"20').replace(",0.25", ',"0.25'), "line 3 is not closed"),
@@ -99,6 +110,7 @@ def test_a_broken_file_is_refused_with_its_name(tmp_path, fault):
     message = refusal(saved(tmp_path, content))
     assert words in message
     assert "export.csv" in message
+    assert "008,7.5" not in message
 
 
 def test_a_missing_file_and_a_folder(tmp_path):

@@ -32,6 +32,11 @@ LEAKS = {
     "spend with a set-up fee": (lambda w: 900 + w.fee * w.t, "the revenue times tenure"),
     "lifetime logins": (lambda w: w.rng.poisson(w.rng.gamma(2, 2, w.n) * w.t), "accumulates"),
     "few lifetime tickets": (lambda w: w.rng.poisson(0.1 * w.t), "accumulates"),
+    "spend with refunds": (lambda w: np.where(w.u < 0.03, -20, w.rng.uniform(20, 120, w.n) * w.t), "with tenure"),
+    "spend as a debit": (lambda w: -w.rng.uniform(20, 120, w.n) * w.t, "with tenure"),
+    "standardised spend": (lambda w: (w.rng.uniform(20, 120, w.n) * w.t - 1300) / 1200, "with tenure"),
+    "logarithm of logins": (lambda w: np.log1p(w.rng.poisson(w.rng.gamma(4, 2, w.n) * w.t)), "accumulates"),
+    "spend of tiny and huge accounts": (lambda w: np.exp(2 * w.z) * w.t, "accumulates"),
     "days in role": (lambda w: np.floor(w.u * w.t * 30.4), "bounded"),
     "months since a change": (lambda w: np.minimum(w.t, np.ceil(w.rng.exponential(10, w.n))), "bounded"),
     "shifted tenure": (lambda w: 5000 - w.t, "another form"),
@@ -42,6 +47,11 @@ LEAKS = {
     "score made afterwards": (lambda w: np.where(w.e, 65 + 35 * w.u, 80 * w.u), "by its value"),
     "reason or none": (lambda w: np.where(w.e & (w.u < 0.6), np.where(w.z > 0, "price", "moved"), "-"), "by its value"),
     "reason, often blank": (lambda w: np.where(w.e & (w.u < 0.4), "price", None), "being blank"),
+    "reason, also of those on notice": (
+        lambda w: np.where(w.u < np.where(w.e, 0.7, 0.03), "price", None),
+        "being blank",
+    ),
+    "rare reason or none": (lambda w: np.where(w.e & (w.u < 0.2), "price", "none"), "by its value"),
     "next invoice": (lambda w: np.where(w.e, np.nan, w.fee), "being blank"),
 }
 
@@ -78,6 +88,15 @@ def test_honest_predictors_pass(name):
         for follow_up in ((0, 60), (12, 36), (24, 24)):
             world = World(seed, n, risk, follow_up)
             assert world.evidence(column(world)) is None, (n, follow_up)
+
+
+def test_a_risk_that_sorts_the_outcomes_but_shortens_stays_is_no_label():
+    world = World(0, 1000)
+    monthly = np.arange(1000) < 500
+    world.e = monthly ^ (np.arange(1000) % 50 == 0)
+    assert "by its value" in world.evidence(monthly)
+    world.t = np.where(monthly, np.ceil(world.t / 4), world.t)
+    assert world.evidence(monthly) is None
 
 
 def test_a_leak_is_refused_unless_trusted(tmp_path, monkeypatch):

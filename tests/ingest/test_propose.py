@@ -57,12 +57,37 @@ def test_as_of_is_the_latest_start_whatever_the_ends(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "churned", "active"), [("Status", "Cancelled", "Active"), ("is_active", "0", "1"), ("Exited", "Y", "N")]
+    ("name", "churned", "active"),
+    [
+        *(
+            ("Status", "Cancelled", "Active"),
+            ("Exited", "Y", "N"),
+            ("churn", "Yes", ""),
+            ("Gekündigt", "WAHR", "FALSCH"),
+        ),
+        *((name, "0", "1") for name in ("is_active", "ActiveStatus", "not_churned")),
+    ],
 )
 def test_event_codings(tmp_path, name, churned, active):
     frame = FRAME.drop(columns="churn").assign(**{name: np.where(FRAME["churn"], churned, active)})
+    frame["churn_risk"] = frame["free_cancellation"] = FRAME.index % 2
     data = proposed(tmp_path, frame)[1].data
     assert (data.event, data.churned, data.active) == (name, [churned], [active])
+
+
+def test_a_billing_export_with_many_dates_and_an_early_placeholder(tmp_path):
+    start = pd.Timestamp("2020-01-01") + pd.to_timedelta(FRAME.index, "D")
+    end = np.where(FRAME["churn"], (start + pd.Timedelta(days=40)).strftime("%F %T"), "1900-01-01 00:00:00")
+    dates = {"Created": start, "Start": start, "Start Date": start, "Current Period End": start, "Canceled At": end}
+    frame = FRAME.drop(columns=["tenure", "churn"]).assign(**dates, Currency=np.where(FRAME.index % 2, "usd", "jpy"))
+    data = proposed(tmp_path, frame)[1].data
+    assert (data.start_date, data.end_date, data.missing) == ("Start", "Canceled At", ["1900-01-01 00:00:00"])
+    assert data.revenue is None
+
+
+def test_a_row_of_totals_does_not_decide_the_unit(tmp_path):
+    frame = pd.concat([FRAME, pd.DataFrame({"customer_id": ["Total"], "tenure": FRAME["tenure"].sum()})])
+    assert proposed(tmp_path, frame)[1].data.time_unit == "months"
 
 
 def test_names_stay_text_in_keys_and_comments(tmp_path):
@@ -77,6 +102,7 @@ def test_names_stay_text_in_keys_and_comments(tmp_path):
     [
         (FRAME.rename(columns={"tenure": "v1"}), "Candidates: customer_id, monthly_charges, v1."),
         (FRAME.assign(churn=FRAME["churn"] + 1), "Candidates: 1, 2."),
+        (FRAME.rename(columns={"churn": "account_status"}), "CHOOSE account_status"),
         (FRAME.assign(cancelled=1 - FRAME["churn"]), "Candidates: churn, cancelled."),
     ],
 )

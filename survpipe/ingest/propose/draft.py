@@ -2,13 +2,14 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
 from survpipe.ingest.problems import printable
+from survpipe.ingest.propose.profile import Profile
 
 _WIDTH = 110
 _PLAIN = re.compile(r"[A-Za-z/][\w./-]*(?: [\w./-]+)*|\d{4}-\d\d-\d\d", re.ASCII)
@@ -40,6 +41,11 @@ class Draft:
             lines += ["", "# Left out of the model:"]
             lines += (line for name, why in self.left_out.items() for line in _comment(f"- {name}: {why}."))
         return "\n".join(lines) + "\n"
+
+
+def open_choice(key: str, what: str, candidates: Sequence[Profile]) -> Setting:
+    names = ", ".join(profile.name for profile in candidates[:30]) or "none found"
+    return Setting(key, None, f"CHOOSE {what}. Candidates: {names}.")
 
 
 def chosen(settings: list[Setting]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,6 +14,7 @@ from survpipe.arrays import Floats
 from survpipe.errors import Refusal
 from survpipe.ingest.cells import Column
 from survpipe.ingest.dates import readings_of
+from survpipe.ingest.events import words_of
 from survpipe.ingest.numbers import Notation, numbers_if_numeric
 from survpipe.ingest.source import Source, read_filled
 from survpipe.names import folded
@@ -50,9 +52,12 @@ class Profile:
         return float((self.column.codes < 0 if self.values is None else np.isnan(self.values)).mean())
 
 
-def words_of(name: str) -> str:
-    """Both "YearsAtCompany" and "years_at_company" give "years at company"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+def best_named(profiles: Sequence[Profile], patterns: Sequence[str], fits: Callable[[Profile], bool]) -> list[Profile]:
+    """The columns with fitting values under the most telling name."""
+    for pattern in patterns:
+        if found := [profile for profile in profiles if profile.named(pattern) and fits(profile)]:
+            return found
+    return []
 
 
 def profile_columns(source: Source) -> list[Profile]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from survpipe.config import Config, Data
 from survpipe.config_rules import conflicts
 from survpipe.errors import Refusal
+from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.problems import about
 from survpipe.ingest.propose.covariates import add_model, is_code, unfit_for_model
 from survpipe.ingest.propose.draft import Draft, Setting, chosen
@@ -17,6 +18,7 @@ from survpipe.ingest.source import Source, open_source
 from survpipe.ingest.workbook import Workbook
 
 _ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
+_MAX_TRIED_TERMS = 1_000
 
 
 def propose_config(path: Path) -> str:
@@ -28,19 +30,21 @@ def propose_config(path: Path) -> str:
     where = [Setting("path", str(path.absolute()), "It may also be relative to this file.")]
     if isinstance(source, Workbook) and source.has_other_sheets:
         where.append(Setting("sheet", source.sheet, "The largest sheet."))
-    others = [*guess_revenue(profiles), *_missing_words(profiles)]
-    drafts = [Draft(data=[*where, guess_id(profiles), *outcome, *others]) for outcome in guess_outcomes(profiles)]
+    drafts = [
+        Draft(data=[*where, guess_id(profiles), *outcome, *guess_revenue(profiles), *_missing_words(profiles, outcome)])
+        for outcome in guess_outcomes(profiles)
+    ]
     for draft in drafts:
         with suppress(Refusal):
             return _completed(draft, profiles, source).as_yaml()
     return _unfinished(drafts[0], profiles, source).as_yaml()
 
 
-def _missing_words(profiles: Sequence[Profile]) -> list[Setting]:
+def _missing_words(profiles: Sequence[Profile], outcome: list[Setting]) -> list[Setting]:
     columns = (profile.column for profile in profiles if profile.kind == "text")
     words = {word for it in columns for word in it.distinct.filter(it.is_null_word(it.distinct)).to_pylist()}
     why = "These texts count as levels. Take up this line if they mean that the value is unknown."
-    return [Setting("missing", sorted(words), why, offered=True)] if words else []
+    return [Setting("missing", sorted(words), why, offered=True)] if words and "missing" not in chosen(outcome) else []
 
 
 def _candidates(draft: Draft, profiles: Sequence[Profile]) -> list[Profile]:
@@ -48,6 +52,11 @@ def _candidates(draft: Draft, profiles: Sequence[Profile]) -> list[Profile]:
     taken = {name for key, name in chosen(draft.data).items() if key in _ROLES}
     free = [profile for profile in profiles if profile.name not in taken]
     draft.left_out = {profile.name: why for profile in free if (why := unfit_for_model(profile))}
+    room = min(_MAX_TRIED_TERMS, MAX_MODEL_CELLS // len(profiles[0].column)) if profiles else 0
+    for profile in (profile for profile in free if profile.name not in draft.left_out):
+        room -= profile.distinct if profile.kind == "text" or is_code(profile) else 1
+        if room < 0:
+            draft.left_out[profile.name] = "not examined, since the columns before it are enough for a first model"
     return [profile for profile in free if profile.name not in draft.left_out]
 
 
@@ -73,6 +82,11 @@ def _completed(draft: Draft, profiles: Sequence[Profile], source: Source, **chan
         f"Proposed by `survpipe init` from {len(customers):,} usable rows with {customers.event.sum():,} events. "
         "Read each guess, then try `survpipe check` or `survpipe run` on this file."
     ]
+    if customers.facts.repeats == "subscriptions":
+        draft.notes.append(
+            "Rows with the same id count as separate subscriptions. If they are snapshots of one customer, such as "
+            "one for each month, export only the latest, or set data.entry to the tenure at which each row begins."
+        )
     draft.top = [Setting("horizons", customers.facts.horizons, "Round times that a tenth of the customers reach.")]
     add_model(draft, [profile for profile in candidates if profile.name not in leaks], customers)
     return draft
