@@ -105,10 +105,10 @@ def test_a_job_that_outlives_bare_snakemake_cannot_mix_into_the_next_run(due, st
         orphan.suspend()
     due.write(export()[:240])
     second = start(snakemake, cwd=due.folder)
-    time.sleep(3)
+    assert any("Waiting" in line for line in second.stderr)
     for orphan in orphans:
         orphan.resume()
-    assert "Waiting" in second.communicate(timeout=TIMEOUT)[1]
+    second.communicate(timeout=TIMEOUT)
     assert second.returncode == 0
     assert due.summary["headline"]["customers"] == 240
     due.assert_current()
