@@ -9,7 +9,7 @@ from survpipe.config import Config, Data, Model
 from survpipe.errors import suggestion
 from survpipe.names import folded
 
-_ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
+ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
 _ABOUT_COVARIATES = ("categorical", "reference", "per", "splines", "time_varying", "trusted")
 
 
@@ -25,7 +25,7 @@ def mentions(config: Config) -> Iterator[tuple[str, str]]:
         "segments": [config.segments] if config.segments else [],
     }
     yield from ((key, name) for key, names in lists.items() for name in names)
-    yield from ((f"data.{role}", name) for role in (*_ROLES, "revenue") if (name := getattr(config.data, role)))
+    yield from ((f"data.{role}", name) for role in (*ROLES, "revenue") if (name := getattr(config.data, role)))
 
 
 def with_simulated_columns(config: Config) -> Config:
@@ -54,7 +54,7 @@ def with_one_spelling(config: Config) -> Config:
 
     return config.model_copy(
         update={
-            "data": section(config.data, *_ROLES, "revenue"),
+            "data": section(config.data, *ROLES, "revenue"),
             "model": section(config.model, "covariates", "strata", "cluster", "interactions", *_ABOUT_COVARIATES),
             "logrank": section(config.logrank, "strata"),
             "groups": respelt(config.groups),
@@ -123,7 +123,7 @@ def _roles(config: Config) -> Iterator[str]:
         keys_of.setdefault(name, []).append(key)
     for name, keys in keys_of.items():
         yield from (f"{key} names '{name}' more than once. Keep one." for key, n in Counter(keys).items() if n > 1)
-        roles = [key for key in keys if key.removeprefix("data.") in _ROLES]
+        roles = [key for key in keys if key.removeprefix("data.") in ROLES]
         if len(roles) > 1 and roles != ["data.end_date", "data.event"]:
             yield f"'{name}' cannot be both {' and '.join(roles)}."
         elif len(roles) > 1:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from survpipe.config import Config
-from survpipe.ingest.problems import counted, printable
+from survpipe.ingest.problems import counted, data_rows, printable
 from survpipe.ingest.reader import Reading, read
 
 _LEVELS_SHOWN = 30
@@ -41,8 +41,7 @@ def _counts(reading: Reading, config: Config) -> Iterator[str]:
         f"{counted(total.duplicates, 'duplicate')}"
     )
     for reason, rows in reading.excluded.groupby("reason")["row"]:
-        examples = ", ".join(map(str, rows[:5])) + ", ..." * (len(rows) > 5)
-        yield f"  {reason}: {len(rows):,} (data row {examples})"
+        yield f"  {reason}: {len(rows):,} ({data_rows(rows[:6].tolist())})"
     yield f"Customers: {total.customers:,}, with {counted(total.subscriptions, 'subscription')}"
     if total.repeats in _REPEATS:
         yield f"  {_REPEATS[total.repeats]}"

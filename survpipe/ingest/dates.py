@@ -114,9 +114,10 @@ def _order_in(pattern: str) -> str:
 
 def _parse(text: str, orders: Sequence[str], first_year: int, pattern: str | None) -> dict[str, date | None]:
     """The date by each order, or under "" if the text has only one reading."""
-    if pattern and "%y" not in pattern:
+    if pattern:
         with suppress(ValueError, re.error):
-            return {"": datetime.strptime(text, pattern).date()}
+            day = datetime.strptime(text, pattern).date()
+            return {"": day.replace(year=_full_year(day.year, first_year)) if "%y" in pattern else day}
     parts = re.findall(r"\d+|[^\W\d_]+", _FILLER.sub(" ", _WEEKDAY.sub("", text.lower())))
     if (
         len(parts) == 1
@@ -142,9 +143,13 @@ def _assemble(parts: list[str], order: str, first_year: int) -> date | None:
     named = [number for number, starts in enumerate(_MONTH_STARTS, 1) if re.match(starts, month)]
     with suppress(ValueError, OverflowError):
         if len(year) in (2, 4):
-            full_year = int(year) if len(year) == 4 else first_year + (int(year) - first_year) % 100
+            full_year = int(year) if len(year) == 4 else _full_year(int(year), first_year)
             return date(full_year, named[0] if named else int(month), int(day))
     return None
+
+
+def _full_year(two_digits: int, first_year: int) -> int:
+    return first_year + (two_digits - first_year) % 100
 
 
 def _earliest_year(readings: Readings) -> int | None:

@@ -116,6 +116,8 @@ def _bare(text: pa.Array) -> pa.Array:
         text = pc.replace_substring_regex(text, "[−–]", "-")
     if not pc.any(pc.match_substring_regex(text, r"[^-\d.,]|-$")).as_py():
         return text
+    text = pc.replace_substring_regex(text, r"^\p{Sc} *-$|^- *\p{Sc}$", "0")  # a spreadsheet's accounting format
+    text = pc.replace_substring_regex(text, r"(\d)[.,]-+( |$)", r"\1\2")  # a round price, as in 12,-
     text = pc.replace_substring_regex(text, rf"^([-+(]?) *(?:{_UNIT}) *", r"\1")
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, rf" *(?:{_UNIT}) *([-)]?)$", r"\1"))
     return pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")

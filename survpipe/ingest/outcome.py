@@ -13,7 +13,7 @@ from survpipe.ingest.cells import Column
 from survpipe.ingest.dates import Dates, read_dates
 from survpipe.ingest.events import read_events
 from survpipe.ingest.numbers import Notation, read_numbers
-from survpipe.ingest.problems import Problems, counted
+from survpipe.ingest.problems import Problems, counted, data_rows
 from survpipe.ingest.times import merge_near_ties
 from survpipe.units import days_in
 
@@ -150,10 +150,9 @@ def check_usable(outcome: Outcome, reason: Ints, distinct: Bools, data: Data) ->
         rows = np.flatnonzero((reason == place) & distinct) + 1
         if exclusion.is_fault and len(rows):
             faults += len(rows)
-            examples = ", ".join(map(str, rows[:5])) + ", ..." * (len(rows) > 5)
             lines.append(
                 f"\n  {exclusion.reason}: {counted(len(rows), 'row')} in column '{exclusion.column}' "
-                f"(data row{'s' * (len(rows) > 1)} {examples}). {exclusion.remedy}".rstrip()
+                f"({data_rows(rows[:6].tolist())}). {exclusion.remedy}".rstrip()
             )
     if faults == 1 and reason[-1] >= 0:
         lines.append("\n  If the last row holds totals or a note, delete it.")

@@ -1,6 +1,6 @@
 """Collects refusals, so that one run reports every problem."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from survpipe.errors import Refusal
@@ -36,6 +36,10 @@ def printable(text: str, width: int = 60) -> str:
 
 def quoted(text: str) -> str:
     return f"'{printable(text)}'"
+
+
+def data_rows(numbers: Sequence[int]) -> str:
+    return f"data row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{', ...' * (len(numbers) > 5)}"
 
 
 def counted(number: int, noun: str) -> str:

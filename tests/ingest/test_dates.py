@@ -38,6 +38,12 @@ def test_serial_numbers_unix_times_and_other_languages(tmp_path, row):
     assert (customers.start_date[0], customers.duration[0]) == (np.datetime64("2023-02-01"), 52)
 
 
+@pytest.mark.parametrize(("pattern", "row"), [("%b-%y", ("Jan-23", "May-23")), ("%y%m%d", ("230101", "230501"))])
+def test_a_declared_pattern_with_a_short_year(tmp_path, pattern, row):
+    path = export(tmp_path, row, (row[0], date(2099, 12, 1).strftime(pattern)))
+    assert list(read(path, DATES | {"date_format": pattern}).customers.duration) == [120, 730]
+
+
 def test_a_month_name_of_four_letters_is_not_a_year(tmp_path):
     assert read(export(tmp_path, ("June 5, 2023", "Sept 5, 2023")), DATES).customers.duration[0] == 92
 

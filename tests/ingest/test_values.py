@@ -124,3 +124,9 @@ def test_settings_are_checked_against_the_data_all_at_once(tmp_path):
     assert len(message.splitlines()) == 6
     for words in ("mean 'region'", "mean 'Basic'", "model.categorical", "model.splines", "at 99", "'high'"):
         assert words in message
+
+
+@pytest.mark.parametrize("cells", [[" $-   ", " $12.00 ", " $(3.50)"], ["-   €", "12,- €", "-3,50 €"]])
+def test_accounting_formats(tmp_path, cells):
+    customers = read(saved(tmp_path, table(x=cells)), model={"covariates": "x"}).customers
+    assert list(customers.numbers["x"]) == [0, 12, -3.5]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from survpipe.config import Config, Data
-from survpipe.config_rules import conflicts
+from survpipe.config_rules import ROLES, conflicts
 from survpipe.errors import Refusal
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.problems import about
@@ -17,7 +17,6 @@ from survpipe.ingest.reader import Reading, read_source
 from survpipe.ingest.source import Source, open_source
 from survpipe.ingest.workbook import Workbook
 
-_ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
 _MAX_TRIED_TERMS = 1_000
 
 
@@ -49,7 +48,7 @@ def _missing_words(profiles: Sequence[Profile], outcome: list[Setting]) -> list[
 
 def _candidates(draft: Draft, profiles: Sequence[Profile]) -> list[Profile]:
     """Also records why the other columns are left out."""
-    taken = {name for key, name in chosen(draft.data).items() if key in _ROLES}
+    taken = {name for key, name in chosen(draft.data).items() if key in ROLES}
     free = [profile for profile in profiles if profile.name not in taken]
     draft.left_out = {profile.name: why for profile in free if (why := unfit_for_model(profile))}
     room = min(_MAX_TRIED_TERMS, MAX_MODEL_CELLS // len(profiles[0].column)) if profiles else 0
