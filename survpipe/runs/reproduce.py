@@ -20,7 +20,7 @@ from survpipe.runs.source import Source, identify, require_unchanged
 from survpipe.steps.job import Job
 
 _PAGES = ("report_segment", "report", "publish")
-_NEED_THE_SOURCE = ("simulate", "read_data", "backtest")
+_NEED_THE_SOURCE = ("simulate", "read_data")
 
 
 def reproduce(folder: Path, data: Path | None, cores: int) -> None:
@@ -86,7 +86,7 @@ def _original_source(run: Run, config: Config, build: Path, *, is_named: bool) -
         )
     print(
         f"Input: {recorded['name']} {'has another hash now' if source else 'cannot be read now'}. Starting from the "
-        "customer table that the run kept, so reading the source, and any backtest, are not repeated.",
+        "customer table that the run kept, so reading the source is not repeated.",
         flush=True,
     )
     return None

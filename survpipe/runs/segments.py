@@ -33,7 +33,7 @@ def jobs_of(step: str, build: Path) -> list[str]:
 def segment_config(config: Config) -> Config:
     """The config inside a segment, where the segment column is constant and so can explain nothing.
 
-    Profiles go too, since a segment need not have their levels, and so does the backtest, which reads the source.
+    Profiles go too, since a segment need not have their levels, and the backtest is for the whole report alone.
     """
     column = config.segments
     logrank = config.logrank.model_copy(update={"strata": _without(column, config.logrank.strata)})

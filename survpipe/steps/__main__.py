@@ -15,8 +15,6 @@ from survpipe.runs.plan import Plan
 from survpipe.runs.source import require_unchanged
 from survpipe.steps.job import Job
 
-_READ_THE_SOURCE = ("read_data", "backtest")
-
 
 def main(name: str, threads: int, run_id: str) -> int:
     build = Path.cwd()
@@ -56,7 +54,7 @@ def run_job(name: str, threads: int, plan: Plan) -> None:
         job.execute()
     finally:
         # Also after an error, which a half-written file would explain.
-        if step in _READ_THE_SOURCE:
+        if step == "read_data":
             require_unchanged(plan.source, plan.config.data.path)
     job.finish()
 
