@@ -28,7 +28,7 @@ def _curves(tables: Tables, unit: str) -> Planned:
         levels = list(summary["level"][summary["n"].nlargest(MOST_LINES).index.sort_values()])
         raw, at_risk, adjusted = (
             _by_level(tables.rows(name, variable=variable), levels)
-            for name in ("kaplan_meier", "risk_table", "adjusted_curves")
+            for name in ("curve_outlines", "risk_table", "adjusted_curves")
         )
         test = tables.first("logrank", variable=variable)
         yield f"survival-{number}", partial(curves.survival, raw, at_risk, variable, test and test.p_value, unit)

@@ -39,7 +39,8 @@ def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
     axes.spines["left"].set_visible(False)
     _keep_in_view(axes, estimate)
     style.plain_log_axis(axes.xaxis)
-    return Drawing(figure, "Hazard ratios with 95% limits", legend)
+    has_limits = shown["lower"].notna().any()
+    return Drawing(figure, "Hazard ratios with 95% limits" if has_limits else "Hazard ratios", legend)
 
 
 def _forest_rows(shown: pd.DataFrame, unit: str) -> tuple[list[str], list[int], list[int], list[int]]:

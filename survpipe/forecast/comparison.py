@@ -69,7 +69,7 @@ class Comparer:
             "time_lost": lost,
             "time_lost_lower": lost - Z_95 * lost_error,
             "time_lost_upper": lost + Z_95 * lost_error,
-            "time_horizon": self.outlook.last_horizon,
+            "time_horizon": self.outlook.observed_horizon,
             "standardised_over": len(self.standard),
             "p_value": p_value,
         }
@@ -107,7 +107,7 @@ class Comparer:
 
     def _risk(self, name: str, setting: Setting) -> float:
         probability = self.standard.having(name, setting).probability(
-            self.outlook.forecaster, self.outlook.last_horizon
+            self.outlook.forecaster, self.outlook.observed_horizon
         )
         return float(np.nanmean(probability)) if not np.isnan(probability).all() else np.nan
 
@@ -149,7 +149,9 @@ class Comparer:
             return np.nan, np.nan
         times, slopes = [], []
         for each in (population.take(both) for population in pair):
-            paths = self.errors.grid.paths(each.scores, each.tenure, self.outlook.last_horizon - JUST_BEFORE_SIGN_UP)
+            paths = self.errors.grid.paths(
+                each.scores, each.tenure, self.outlook.observed_horizon - JUST_BEFORE_SIGN_UP
+            )
             times.append(paths.time_in_cells().sum() / len(each))
             slopes.append(self.errors.of_time(each.values, each.scores, each.tenure, paths).summed(each.weight))
         return float(times[0] - times[1]), self._error(slopes[0] - slopes[1]) / both.sum()

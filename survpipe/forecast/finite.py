@@ -50,6 +50,9 @@ def made_finite(model: FittedModel, rows: ModelRows) -> FittedModel:
         coef = coef + step
     if rows.cluster is not None:
         covariance = _widened(covariance, model)
+    if (model.coef[infinite] < 0).all() and not rows.X[np.ix_(rows.event, infinite)].any():
+        # Levels without churn drop out of the fit, so everyone else keeps the reported coefficients and baseline.
+        return replace(model, coef=np.where(infinite, coef, model.coef), covariance=covariance)
     finite = detach(rows, fit_at(rows, np.where(free, coef, np.nan)))
     return replace(finite, status=model.status, covariance=covariance)
 

@@ -13,7 +13,7 @@ from survpipe.customers import Customers
 from survpipe.forecast.forecaster import Forecaster
 from survpipe.forecast.grid import Grid
 from survpipe.model.fitted import FittedModel, Scores
-from survpipe.units import days_in
+from survpipe.units import days_in, tolerance_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,13 @@ class Outlook:
     @property
     def last_horizon(self) -> float:
         return max(self.customers.facts.horizons)
+
+    @cached_property
+    def observed_horizon(self) -> float:
+        """The last horizon inside follow-up, or else its end: a driver's size should not rest on extrapolation."""
+        end = self.forecaster.model.follow_up.max()
+        inside = [horizon for horizon in self.customers.facts.horizons if horizon <= end + tolerance_at(end)]
+        return max(inside, default=float(end) or self.last_horizon)
 
     @property
     def value_horizon(self) -> float:

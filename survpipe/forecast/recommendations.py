@@ -20,6 +20,7 @@ from survpipe.wording import number
 EVIDENCE_BELOW = 0.01
 LEAST_RATIO = 1.1
 LEAST_EXCESS = 1.0
+FEWEST_ACTIVE = 50
 MOST_SEGMENTS = 5
 REDUCTION = 0.2
 _LEAST_SPIKE_SHARE = 0.2
@@ -105,7 +106,7 @@ def _driver_segments(outlook: Outlook, drivers: pd.DataFrame) -> Iterator[Segmen
 
 def _size_up(outlook: Outlook, segment: Segment) -> dict[str, Any] | None:
     own, others = segment.probability[segment.members], segment.probability[~segment.members]
-    if not len(own) or not len(others):
+    if len(own) < FEWEST_ACTIVE or not len(others):
         return None
     excess = own - segment.probability.mean()
     if excess.sum() < LEAST_EXCESS or own.mean() < LEAST_RATIO * others.mean():

@@ -14,6 +14,7 @@ from survpipe.stats.splines import NaturalSpline
 
 FEWEST_VALUES = 10
 _TEST_DF, _MOST_DF = 4, 12
+_ROUNDING = 1e-14  # a direction with less than this share of the sum of squares is not there
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | N
     freer = NaturalSpline.at_quantiles(values, _TEST_DF)
     if covariate.knots:
         between = NaturalSpline.at_quantiles(values, 2 * (len(covariate.knots) - 1)).knots[1::2]
-        freer = NaturalSpline(tuple(sorted({*covariate.knots, *between})))
+        freer = NaturalSpline(tuple(sorted([*covariate.knots, *set(between).difference(covariate.knots)])))
     added = _beyond(freer.basis(values), covariate.encode(values))
     X = np.concatenate([rows.X.T, added[rows.source].T]).T
     larger = rows.fit(X, np.r_[_start(fit), np.zeros(added.shape[1])])
@@ -74,11 +75,13 @@ def numeric_covariates(rows: ModelRows) -> dict[str, Numeric]:
 
 def _beyond(freer: Floats, current: Floats) -> Floats:
     """Orthogonal columns for the curves that `freer` can make and a constant and `current` cannot."""
-    known = np.linalg.qr(current - current.mean(axis=0))[0]
+    known, lengths, _ = np.linalg.svd(current - current.mean(axis=0), full_matrices=False)
+    known = known[:, lengths**2 > _ROUNDING * lengths[0] ** 2]
     rest = freer - freer.mean(axis=0)
+    noise = _ROUNDING * np.square(rest).sum()
     rest -= known @ (known.T @ rest)
-    directions = np.linalg.eigh(rest.T @ rest)[1]
-    return rest @ directions[:, current.shape[1] :]
+    sizes, directions = np.linalg.eigh(rest.T @ rest)
+    return rest @ directions[:, sizes > noise]
 
 
 def _start(fit: CoxFit) -> Floats:

@@ -13,6 +13,7 @@ from survpipe.model.rows import ModelRows
 from survpipe.stats.cox import CoxModel
 
 MOST_COLUMNS = 300
+MOST_COLUMNS_IF_SHORT = 1000  # with no more rows than this, PHReg's Hessian costs no more
 _SETTLED = 1e-7  # the largest Newton step, on the standardised scale, at which PHReg has converged
 
 
@@ -85,8 +86,9 @@ def _finite_part(rows: ModelRows, status: np.ndarray) -> tuple[Bools, Bools]:
 def _phreg(rows: ModelRows, kept: Bools, columns: Bools) -> tuple[PHReg, Floats]:
     X = rows.X[np.ix_(kept, columns)]
     scale = X.std(axis=0)
-    if not 0 < len(scale) <= MOST_COLUMNS or not scale.all():
-        raise NotEstimable(f"PHReg is given only models with 1 to {MOST_COLUMNS} columns that vary.")
+    most = MOST_COLUMNS_IF_SHORT if len(X) <= MOST_COLUMNS_IF_SHORT else MOST_COLUMNS
+    if not 0 < len(scale) <= most or not scale.all():
+        raise NotEstimable(f"With this many rows, PHReg is given only models with 1 to {most:,} columns that vary.")
     # PHReg counts a row as at risk at its entry time, so entries go half a rank later.
     times = np.unique(rows.duration)
     entry = None if rows.entry is None else np.searchsorted(times, rows.entry[kept], side="right") + 0.5

@@ -4,7 +4,9 @@ import base64
 import gzip
 import math
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
 from pyarrow import csv
@@ -33,21 +35,24 @@ def pack(paths: dict[str, Path], budget: int) -> dict[str, Download]:
 
 def _within(name: str, path: Path, budget: int) -> Download:
     every = max(1, path.stat().st_size // (budget * _BEST_COMPRESSION))
+    with path.open("rb") as file:
+        most = file.read() if every == 1 else _one_row_in(every, file)
+    content, further = most, 1
     while True:
-        content = path.read_bytes() if every == 1 else _one_row_in(every, path)
         data = base64.b64encode(gzip.compress(content, compresslevel=6, mtime=0)).decode()
         if len(data) <= budget or content.count(b"\n") <= 2:
-            return Download(name, data, every)
-        every = math.ceil(every * 1.1 * len(data) / budget)
+            return Download(name, data, every * further)
+        further = math.ceil(further * 1.1 * len(data) / budget)
+        content = _one_row_in(further, BytesIO(most))
 
 
-def _one_row_in(every: int, path: Path) -> bytes:
-    with path.open("rb") as file:
-        header = file.readline()
+def _one_row_in(every: int, file: BinaryIO) -> bytes:
+    header = file.readline()
+    file.seek(0)
     as_text = csv.ConvertOptions(column_types=dict.fromkeys(header.decode().strip().split(","), pa.string()))
     buffer, passed = pa.BufferOutputStream(), 0
     with csv.open_csv(
-        path, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=as_text
+        file, parse_options=csv.ParseOptions(newlines_in_values=True), convert_options=as_text
     ) as batches:
         for batch in batches:
             csv.write_csv(batch[-passed % every :: every], buffer, csv.WriteOptions(include_header=False))

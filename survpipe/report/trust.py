@@ -63,4 +63,8 @@ def _doubts(tables: Tables) -> list[str]:
         (curved, "it misses effects that bend ({})"),
         (list(infinite), "some effects of {} cannot be estimated"),
     ]
-    return [sentence.format(listing(names, 3)) for names, sentence in doubts if names]
+    found = [sentence.format(listing(names, 3)) for names, sentence in doubts if names]
+    skills = [row.skill for row in tables.records("validation_horizons") if not is_missing(row.skill)]
+    if skills and max(skills) < 0:
+        found.append("its predicted chances are less accurate than the overall curve's")
+    return found

@@ -27,7 +27,7 @@ class Smoother:
         self._sizes = np.bincount(self._place)
         self._basis, self._at_grid = np.ones((len(values), 1)), np.ones((len(grid), 1))
         if len(values) > 1:
-            spline = NaturalSpline.at_quantiles(x, df)
+            spline = NaturalSpline.spread_over(x, df)
             self._basis = np.hstack([self._basis, spline.basis(values)])
             self._at_grid = np.hstack([self._at_grid, spline.basis(grid)])
         self._inverse = np.linalg.pinv(self._cross_product(self._sizes), hermitian=True)

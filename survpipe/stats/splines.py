@@ -11,16 +11,32 @@ from survpipe.arrays import Floats
 
 @dataclass(frozen=True)
 class NaturalSpline:
-    """A basis without the constant. It spans the same curves as R's `ns` with the same knots."""
+    """The basis of R's `ns`, without the constant. An interior knot may repeat, which allows a sharper bend there."""
 
     knots: tuple[float, ...]
 
     @classmethod
     def at_quantiles(cls, values: Floats, df: int) -> Self:
-        """Interior knots at the quantiles and boundary knots at the range. Needs two distinct values."""
+        """Interior knots at the quantiles and boundary knots at the range. Needs two distinct values.
+
+        One value can fill a whole quantile, as zero does in a count. As in R, a knot that falls on an end then moves
+        an eighth of the way to the next one. Where there is no next one, R gives up and `spread_over` takes over.
+        """
+        knots = np.quantile(values, np.linspace(0, 1, df + 1))
+        if (np.diff(knots) > 0).all():
+            return cls(tuple(knots.tolist()))
+        low, high, interior = knots[0], knots[-1], knots[1:-1]
+        if (interior == low).all() or (interior == high).all() or len(np.unique(values)) <= df:
+            return cls.spread_over(values, df)
+        interior[interior == low] += (interior[interior > low].min() - low) / 8
+        interior[interior == high] -= (high - interior[interior < high].max()) / 8
+        return cls(tuple(knots.tolist()))
+
+    @classmethod
+    def spread_over(cls, values: Floats, df: int) -> Self:
+        """Distinct knots: at the quantiles, or at those of the distinct values where the former coincide."""
         knots = np.quantile(values, np.linspace(0, 1, df + 1))
         if (np.diff(knots) <= 0).any():
-            # One value fills a whole quantile, as zero does in a count.
             distinct = np.unique(values)
             knots = np.quantile(distinct, np.linspace(0, 1, min(df + 1, len(distinct))))
         return cls(tuple(knots.tolist()))
@@ -45,6 +61,7 @@ class NaturalSpline:
         """Starts, widths and coefficients [piece, power, column] in (x - start) / width, with both straight ends."""
         knots = np.array(self.knots)
         widths = np.diff(knots)
+        widths[widths == 0] = 1  # no value falls between repeated knots
         # Four points fix a cubic, so each piece is found by interpolating the B-splines.
         positions = np.array([0.125, 0.375, 0.625, 0.875])
         shifted = knots - knots[0]
@@ -70,11 +87,12 @@ def _b_splines(knots: Floats, points: Floats) -> Floats:
 
 
 def _natural_combinations(knots: Floats) -> Floats:
-    """Weights that fold each outermost B-spline into its neighbours, so that no curvature is left at the ends."""
+    """Orthonormal weights on all B-splines but the first that leave no curvature at either end."""
     padded = np.pad(knots, 3, mode="edge")
-    weights = np.eye(len(knots) + 2)[:, 2:-1]
-    left = (padded[4] - knots[0]) / (padded[5] - knots[0])
-    right = (knots[-1] - padded[-5]) / (knots[-1] - padded[-6])
-    weights[0] = weights[1] + left * (weights[1] - weights[2])
-    weights[-1] = weights[-2] + right * (weights[-2] - weights[-3])
-    return weights
+    curvature = np.zeros((len(knots) + 2, 2))
+    near, far = 1 / (padded[4:6] - knots[0])
+    curvature[:3, 0] = near, -near - far, far
+    far, near = 1 / (knots[-1] - padded[-6:-4])
+    curvature[-3:, 1] = far, -near - far, near
+    weights = np.linalg.qr(curvature[1:], mode="complete")[0][:, 2:]
+    return np.pad(weights, ((1, 0), (0, 0)))

@@ -1,8 +1,11 @@
 """Kaplan-Meier curves for all customers and for each group, and the tests that compare the groups."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -11,7 +14,7 @@ from survpipe.arrays import Floats, Ints
 from survpipe.config import Config
 from survpipe.names import folded
 from survpipe.stats.bootstrap import bootstrap_limits
-from survpipe.stats.curves import numbers_at_risk
+from survpipe.stats.curves import Curves, numbers_at_risk
 from survpipe.stats.distributions import Z_95, chi_square_tail, normal_p_value
 from survpipe.stats.logrank import MOST_LEVELS, Logrank, compare_groups, holm, pairwise_chi_squares
 from survpipe.stats.risk_set import RiskSet, distinct
@@ -19,20 +22,36 @@ from survpipe.stats.round_times import round_times
 from survpipe.stats.weighted_retention import weighted_retention
 from survpipe.steps.grouping import Grouping
 from survpipe.steps.job import Job
+from survpipe.tables import write_csv
 
 Tables = Iterator[tuple[str, pd.DataFrame]]
 
 _AXIS_TIMES = 9
 _BOOTSTRAP_TIMES = 100
+_OUTLINE_STEPS = 500
 
 
 def run(job: Job) -> None:
     parts = defaultdict(list)
-    for variable in ["", *job.customers.facts.groups]:
-        for name, table in _tables(Grouping.of(job.customers, variable), job.config):
-            parts[name].append(table)
+    # Kaplan-Meier can have a row for every customer in every grouping, so it goes to disk one grouping at a time.
+    with job.output("tables/kaplan_meier.csv") as path:
+        path.write_bytes(b"")
+        for variable in ["", *job.customers.facts.groups]:
+            for name, table in _tables(Grouping.of(job.customers, variable), job.config):
+                if name == "kaplan_meier":
+                    _append(path, table)
+                else:
+                    parts[name].append(table)
     for name, tables in parts.items():
         job.write_table(name, pd.concat(tables, ignore_index=True))
+
+
+def _append(path: Path, table: pd.DataFrame) -> None:
+    with NamedTemporaryFile(dir=path.parent, prefix=".") as part, path.open("ab") as whole:
+        write_csv(Path(part.name), table)
+        if whole.tell():
+            part.readline()
+        shutil.copyfileobj(part, whole)
 
 
 def _tables(by: Grouping, config: Config) -> Tables:
@@ -57,7 +76,10 @@ def _curves(by: Grouping, horizons: Floats, axis_times: Floats) -> Tables:
     curves, levels = by.curves, np.arange(len(by.levels))
     counts = {"n_risk": curves.n_risk, "n_event": curves.n_event, "n_censor": curves.n_censor}
     steps = {**counts, **vars(curves.steps), "cumulative_hazard": curves.cumulative_hazard}
-    yield "kaplan_meier", by.table(curves.group, time=curves.time, **steps)
+    table = by.table(curves.group, time=curves.time, **steps)
+    yield "kaplan_meier", table
+    drawn = np.concatenate([_outline(curves, level) for level in by.largest])
+    yield "curve_outlines", table.drop(columns=[*counts, "std_error"]).iloc[drawn]
 
     at_horizons, on_axis = (
         numbers_at_risk(times, by.duration, by.entry, by.group, len(levels)) for times in (horizons, axis_times)
@@ -70,6 +92,20 @@ def _curves(by: Grouping, horizons: Floats, axis_times: Floats) -> Tables:
     summary["rmst"], summary["rmst_std_error"] = curves.restricted_means(horizons.max())
     limits = {"rmst_horizon": horizons.max(), "follow_up": curves.follow_up, "first_entry": curves.first_entry}
     yield "survival_summary", summary.assign(**limits)
+
+
+def _outline(curves: Curves, level: int) -> Ints:
+    """The items that give one curve its shape in any of the figures, so that those need not read them all."""
+    start, length = curves.segments.starts[level], curves.segments.lengths[level]
+    time, survival = curves.time[start : start + length], curves.survival[start : start + length]
+    with np.errstate(divide="ignore"):
+        scales = [time, np.log(time), survival, np.log(survival), np.log(-np.log(survival))]
+    moves = np.zeros(length, dtype=bool)
+    moves[[0, -1]] = True
+    for scale in scales:
+        cell = np.floor(scale / (np.ptp(np.nan_to_num(scale, posinf=0, neginf=0)) or 1) * _OUTLINE_STEPS)
+        moves[1:] |= cell[1:] != cell[:-1]
+    return start + np.flatnonzero(moves)
 
 
 def _tests(by: Grouping) -> Tables:

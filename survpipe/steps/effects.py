@@ -18,7 +18,9 @@ from survpipe.stats.smooth import grid_across
 from survpipe.steps.job import Job
 from survpipe.steps.stored_model import load_model, with_its_data
 
-MOST_ADJUSTED_ROWS = 20_000
+MOST_ROWS_DRAWN = 20_000
+MOST_ROWS_AT_HORIZONS = 200_000
+_MOST_PREDICTIONS = 5_000_000  # rows x levels
 _MOST_LEVELS_AS_CURVES = 12
 _CURVE_TIMES = 100
 
@@ -31,10 +33,7 @@ def run(job: Job) -> None:
     last = float(customers.duration.max())
     times = np.unique(np.r_[round_times(last, job.config.data.time_unit, _CURVE_TIMES), horizons, last])
 
-    if adjusted := list(_adjusted(model, _at_first_sight(customers, job.config.seed), times, horizons)):
-        table = pd.concat(adjusted)
-        job.write_table("adjusted_survival", table[table["time"].isin(horizons)])
-        job.write_table("adjusted_curves", table.dropna(subset="survival"))
+    _write_adjusted(job, model, customers, times, horizons)
     if job.config.profiles:
         table = pd.concat(_profiles(job, model, times))
         job.write_table("profile_survival", table[table["time"].isin(horizons)])
@@ -43,26 +42,37 @@ def run(job: Job) -> None:
         job.write_table("spline_curves", pd.concat(splines))
 
 
-def _at_first_sight(customers: Customers, seed: int) -> Customers:
+def _write_adjusted(job: Job, model: FittedModel, customers: Customers, times: Floats, horizons: Floats) -> None:
+    in_model = [*model.design.covariates, *model.design.strata_columns]
+    if not (groups := [name for name in customers.facts.groups if name in in_model]):
+        return
+    levels = sum(len(customers.labels[name].categories) for name in groups)
+    most = int(np.clip(_MOST_PREDICTIONS // levels, MOST_ROWS_DRAWN, MOST_ROWS_AT_HORIZONS))
+    many, few = (_at_first_sight(customers, rows, job.config.seed) for rows in (most, MOST_ROWS_DRAWN))
+    job.write_table("adjusted_survival", pd.concat(_adjusted(model, many, groups, horizons)))
+    curves = pd.concat(_adjusted(model, few, groups, times, _MOST_LEVELS_AS_CURVES))
+    job.write_table("adjusted_curves", curves.dropna(subset="survival"))
+
+
+def _at_first_sight(customers: Customers, most: int, seed: int) -> Customers:
     """A sample with one row for each subscription: later rows of a history exist only for those who stayed."""
-    sample = customers.take(sample_rows(customers.customer, MOST_ADJUSTED_ROWS, seed))
+    sample = customers.take(sample_rows(customers.customer, most, seed))
     if sample.facts.repeats != "history":
         return sample
     order = np.argsort(sample.duration, kind="stable")
     return sample.take(np.sort(order[np.unique(sample.customer[order], return_index=True)[1]]))
 
 
-def _adjusted(model: FittedModel, customers: Customers, times: Floats, horizons: Floats) -> Iterator[pd.DataFrame]:
-    for variable in customers.facts.groups:
-        if variable not in [*model.design.covariates, *model.design.strata_columns]:
-            continue
+def _adjusted(
+    model: FittedModel, customers: Customers, groups: list[str], times: Floats, most_levels: int | None = None
+) -> Iterator[pd.DataFrame]:
+    for variable in groups:
         sizes = pd.Series(customers.labels[variable]).value_counts(sort=False)
-        drawn = sizes.nlargest(_MOST_LEVELS_AS_CURVES).index
-        for level in sizes.index[sizes > 0]:
-            at = times if level in drawn else horizons
-            survival = adjusted_curve(model, customers, variable, level, at)
+        is_chosen = (sizes > 0) & sizes.index.isin(sizes.nlargest(most_levels or len(sizes)).index)
+        for level in sizes.index[is_chosen]:
+            survival = adjusted_curve(model, customers, variable, level, times)
             yield pd.DataFrame(
-                {"variable": variable, "level": level, "time": at, "survival": survival, "rows": len(customers)}
+                {"variable": variable, "level": level, "time": times, "survival": survival, "rows": len(customers)}
             )
 
 

@@ -13,6 +13,7 @@ from survpipe.model.drift_remedy import changes_for, find_remedy
 from survpipe.model.estimation import testable
 from survpipe.model.folds import sample_rows
 from survpipe.model.rows import ModelRows
+from survpipe.model.verdicts import SIGNIFICANCE
 from survpipe.stats.distributions import Z_95
 from survpipe.stats.smooth import Smoother
 from survpipe.steps.job import Job
@@ -79,8 +80,13 @@ def _write_remedy(job: Job, drift: Drift) -> None:
     remedy = find_remedy(drift, sample if sample.event.any() else customers, job.config.data.time_unit)
     if remedy is None:
         return
-    lines = config_lines(job.config.model, changes_for(job.config.model, remedy.cuts, remedy.strata))
+    changes, penalty = changes_for(job.config.model, remedy.cuts, remedy.strata), job.config.model.penalty
+    if penalty and penalty.strength != "cv" and remedy.cuts:
+        # The penalty is weighed against the likelihood for each row, and periods multiply the rows.
+        changes["penalty"] = {"l1_ratio": penalty.l1_ratio, "strength": "cv"}
+    lines = config_lines(job.config.model, changes)
     job.write_table("ph_advice", pd.DataFrame([{"config_text": lines, "rows": len(sample)}]))
     kinds = dict.fromkeys(remedy.cuts, "periods") | dict.fromkeys(remedy.strata, "strata")
+    kinds |= {name: "none" for name, p in remedy.p_values.items() if p < SIGNIFICANCE and name not in kinds}
     after = [(name, kind, remedy.p_values.get(name, np.nan)) for name, kind in kinds.items()]
     job.write_table("ph_remedies", pd.DataFrame(after, columns=["variable", "remedy", "p_value_after"]))

@@ -81,3 +81,15 @@ def test_sample_sizes_are_those_of_r():
     assert [customers_per_arm(p, 0.2) for p in (0.1, 0.5)] == [3213, 388]
     assert smallest_reduction(0.1, 3213) == 0.2
     assert np.isnan(smallest_reduction(0.01, 20))
+
+
+@pytest.mark.parametrize("active", [49, 50])
+def test_a_segment_needs_fifty_active_customers(tmp_path, active):
+    frame = subscribers(3000)
+    frame = frame.drop(frame.query("contract == 'Monthly' and churn == 0").index[active:])
+    table = run_forecast(frame, tmp_path, {"covariates": ["contract"]}).optional_table("recommendations")
+    assert ([] if table is None else table["active"].tolist()) == [50] * (active == 50)
+
+
+def test_a_driver_is_not_sized_past_follow_up(tmp_path):
+    assert set(run_forecast(subscribers(), tmp_path, {}, horizons=[12, 100]).table("drivers")["time_horizon"]) == {12}

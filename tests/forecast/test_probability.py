@@ -93,3 +93,11 @@ def test_nobody_has_zero_risk_and_the_order_of_rows_is_immaterial(model):
     outlooks = [outlook_of(rows.reset_index(drop=True), settings, horizon=0.2) for rows in (frame, frame[::-1])]
     assert outlooks[0].probability.min() > 1e-5
     assert_allclose(outlooks[0].probability, outlooks[1].probability, rtol=1e-5)
+
+
+def test_a_level_without_churn_leaves_the_others_the_chances_of_the_reported_model():
+    frame = subscribers()
+    frame.loc[:59, ["contract", "churn"]] = ["Lifetime", 0]
+    outlook, others = outlook_of(frame, {}), outlook_of(frame[60:].reset_index(drop=True), {})
+    kept, inside = np.asarray(outlook.active.labels["contract"] != "Lifetime"), others.active.duration < 20
+    assert outlook.probability[kept][inside] == pytest.approx(others.probability[inside], rel=1e-6)

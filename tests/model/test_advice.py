@@ -73,3 +73,17 @@ def test_config_lines_quote_odd_names():
     lines = config_lines(Model(covariates=list(cuts)), {"time_varying": cuts, "strata": []})
     assert "\n" not in lines
     assert yaml.safe_load(lines) == {"time_varying": cuts}
+
+
+def test_periods_are_not_advised_beside_a_strength_that_they_would_multiply(tmp_path):
+    job = simulated(tmp_path, "fading", "proportional_hazards", penalty={"strength": 0.01, "l1_ratio": 0.5})
+    assert yaml.safe_load(job.table("ph_advice")["config_text"][0])["penalty"] == {"l1_ratio": 0.5, "strength": "cv"}
+
+
+def test_advice_names_a_drifting_term_that_it_cannot_mend(tmp_path):
+    rng = np.random.default_rng(1)
+    a, b, c = rng.choice([-1, 1], (3, 3000))
+    tenure = 10 * rng.exponential(size=3000) ** np.exp(0.3 * a * b + 0.3 * c)
+    frame = pd.DataFrame({"customer_id": range(3000), "a": a, "b": b, "c": c, "tenure": tenure, "churn": 1})
+    job = fitted(tmp_path, "proportional_hazards", frame=frame, covariates=list("abc"), interactions=[["a", "b"]])
+    assert job.table("ph_remedies").set_index("variable").loc["a × b", "p_value_after"] < 0.001

@@ -38,3 +38,11 @@ def test_an_adjusted_curve_is_the_mean_of_predicted_curves(tmp_path, as_stratum)
     risk = np.exp(coef[0] * (charges - charges.mean()) + (0 if as_stratum else coef[1]))
     monthly = job.table("adjusted_survival").query("level == 'Monthly'")["survival"]
     assert list(monthly) == approx([np.exp(-hazard * risk).mean(), np.nan], nan_ok=True)
+
+
+def test_adjusted_survival_uses_everyone_where_the_drawn_curves_use_a_sample(tmp_path, monkeypatch):
+    whole = fitted(tmp_path / "whole", "effects").table("adjusted_survival")
+    monkeypatch.setattr("survpipe.steps.effects.MOST_ROWS_DRAWN", 100)
+    job = fitted(tmp_path / "sampled", "effects")
+    assert job.table("adjusted_survival").equals(whole)
+    assert set(job.table("adjusted_curves")["rows"]) == {100}

@@ -104,3 +104,18 @@ def test_a_table_too_long_for_the_page_is_thinned_by_whole_rows(tmp_path):
     pd.testing.assert_frame_equal(
         pd.read_csv(tmp_path / "saved.csv.gz"), table[:: download.every].reset_index(drop=True)
     )
+
+
+def test_a_model_too_wide_to_test_names_its_drivers_with_a_warning(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(80, 30))).add_prefix("x")
+    frame = X.assign(tenure=rng.exponential(10 / np.exp(X["x0"])), churn=(rng.random(80) < 0.8).astype(int))
+    text = text_of(report_of(tmp_path, frame, model={"covariates": list(X), "penalty": {"strength": 0.2}}), "summary")
+    assert "Customers with x0 " in text
+    assert "too few churners to test" in text
+    assert "No covariate has a clear link" not in text
+
+
+def test_the_findings_say_when_nobody_was_seen_from_the_start(tmp_path):
+    frame = tutorial().assign(tenure=lambda table: table["tenure"] + 8, entry=8)
+    assert "before a tenure of 8 months" in text_of(report_of(tmp_path, frame, {"entry": "entry"}), "summary")

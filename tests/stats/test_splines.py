@@ -19,7 +19,23 @@ def test_the_basis_spans_natural_splines_and_is_straight_outside(df):
     assert coef[0] + spline.basis(ends + beyond) @ coef[1:] == approx(curve(ends) + beyond * curve(ends, 1))
 
 
-def test_a_value_that_fills_a_quantile_still_gives_distinct_knots():
+@pytest.mark.parametrize(
+    ("x", "knots", "basis"),
+    [
+        (np.r_[1:31], [8.25, 15.5, 22.75], [0.001476075, -0.051709344, 0.155128031, -0.103418687]),
+        (np.r_[[0] * 8, 1:13], [0.3125, 2.5, 7.25], [0.492397247, -0.064355722, 0.370115872, -0.246743915]),
+        (np.r_[[0] * 14, 1:13], [0.71875, 0.71875, 5.75], [0.625068407, 0.060979736, 0.203152316, -0.125047506]),
+        (np.r_[1:7, [7] * 16, 8:13], [7, 7, 7], [0.015625, -0.128372474, 0.256744949, -0.128372474]),
+        (np.r_[1:13, [13] * 8], [5.75, 10.5, 12.6875], [0.006399336, -0.023879245, 0.214913206, -0.191033961]),
+    ],
+)
+def test_knots_and_basis_are_those_of_r_also_where_quantiles_coincide(x, knots, basis):
+    spline = NaturalSpline.at_quantiles(x.astype(float), 4)
+    assert spline.knots[1:-1] == approx(knots)
+    assert spline.basis(np.array([2.5]))[0] == approx(basis, abs=1e-9)
+
+
+def test_a_value_that_fills_every_quantile_still_gives_distinct_knots():
     assert NaturalSpline.at_quantiles(np.r_[np.zeros(90), np.arange(1.0, 13)], 4).knots == (0, 3, 6, 9, 12)
 
 

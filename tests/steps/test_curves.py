@@ -74,3 +74,14 @@ def test_revenue_retention_weighs_only_positive_amounts(tmp_path):
     table = curves(frame, tmp_path, {"revenue": "fee"}, groups=[]).table("revenue_retention")
     assert_allclose(table.survival, 0.25)
     assert_array_equal(table.left_out, 3)
+
+
+def test_outlines_are_few_rows_of_the_curves_and_stay_close_to_them(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"tenure": rng.exponential(9, 20_000), "churn": 1, "plan": rng.choice(["a", "=b"], 20_000)})
+    job = curves(frame, tmp_path)
+    whole, outline = (job.table(name).query("level == '=b'") for name in ("kaplan_meier", "curve_outlines"))
+    assert whole.n_event.sum() == (frame.plan == "=b").sum()
+    assert len(outline) < 2500
+    drawn = outline.survival.to_numpy()[np.searchsorted(outline.time, whole.time, side="right") - 1]
+    assert_allclose(drawn, whole.survival, atol=0.002)
