@@ -1,6 +1,7 @@
 """The command line: arguments and exit statuses. Each command imports only what it needs."""
 
 import argparse
+import io
 import os
 import signal
 import sys
@@ -17,6 +18,9 @@ Command = Callable[[argparse.Namespace], None]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # `init` prints a config, which is read back as UTF-8 whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     options = _parse(list(sys.argv[1:] if argv is None else argv))
     try:
         options.command(options)

@@ -23,6 +23,13 @@ def test_init_prints_a_config_that_check_accepts(tmp_path, capsys):
     assert "tenure" in capsys.readouterr().out
 
 
+def test_init_prints_utf_8_whatever_the_locale(tmp_path):
+    (tmp_path / "export.csv").write_bytes(TUTORIAL.read_bytes().replace(b"service_plan", "Größe".encode()))
+    command = [sys.executable, "-m", "survpipe", "init", tmp_path / "export.csv"]
+    printed = subprocess.run(command, capture_output=True, check=True, env={"PYTHONIOENCODING": "ascii"})
+    assert "Größe" in printed.stdout.decode()
+
+
 @pytest.mark.parametrize("name", ["churn.yaml", "export.csv"])
 def test_a_missing_file_is_refused_by_name(tmp_path, name):
     project = Project(tmp_path)

@@ -13,7 +13,6 @@ from survpipe.steps.job import Job
 
 LEVELS = "work/segments.json"  # in the build folder: {slug: level}
 SEGMENT = "work/segment.json"  # in a segment's folder
-MAX_SEGMENTS = 50
 
 
 def slug_of(level: str) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 
 from survpipe.arrays import Ints
 from survpipe.customers import Customers
-from survpipe.errors import Refusal
 from survpipe.ingest.summary import summary_tables
-from survpipe.runs.segments import LEVELS, MAX_SEGMENTS, SEGMENT, adopt, inner_job, slug_of
+from survpipe.runs.segments import LEVELS, SEGMENT, adopt, inner_job, slug_of
 from survpipe.steps.job import CUSTOMER_TABLE, Job
 
 _MISSING = "(missing)"
@@ -24,11 +23,6 @@ def run(job: Job) -> None:
     codes = _segment_codes(customers, column)
     codes[codes < 0] = names.index(_MISSING)
     present = np.flatnonzero(np.bincount(codes))
-    if len(present) > MAX_SEGMENTS:
-        raise Refusal(
-            f"segments: '{column}' has {len(present):,} levels, and at most {MAX_SEGMENTS} get a report each. "
-            "Choose a coarser column, or merge its small levels in the export."
-        )
     levels = {slug_of(names[code]): names[code] for code in present}
     for code, (slug, level) in zip(present, levels.items(), strict=True):
         inner = inner_job(job, slug, "read_data")

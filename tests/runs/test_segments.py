@@ -6,7 +6,8 @@ import pytest
 
 from survpipe.config import Config
 from survpipe.customers import Customers
-from survpipe.runs.segments import MAX_SEGMENTS, segment_config, slug_of
+from survpipe.ingest.limits import MAX_SEGMENTS
+from survpipe.runs.segments import segment_config, slug_of
 from survpipe.tables import read_csv
 from tests.pipeline import config_of, run_steps
 from tests.runs.support import MODEL, Project, export
@@ -61,7 +62,9 @@ def test_too_many_levels_are_refused(project, command):
     table = export()
     project.write(table.assign(region=[f"r{row % (MAX_SEGMENTS + 1)}" for row in range(len(table))]))
     project.configure(segments="region")
-    assert f"at most {MAX_SEGMENTS}" in command(*project.arguments(), status=2).err
+    refusal = command(*project.arguments(), status=2).err
+    assert "segments" in refusal
+    assert f"{MAX_SEGMENTS + 1}" in refusal
 
 
 def test_a_history_stays_in_the_segment_where_it_began(tmp_path):
