@@ -24,6 +24,7 @@ class Reference:
     coef: Floats
     std_error: Floats
     scale: Floats
+    looseness: float  # the largest standard error on the standardised scale, or what stands for it under a penalty
 
 
 def fit_phreg(rows: ModelRows, ours: CoxModel) -> Reference:
@@ -33,7 +34,8 @@ def fit_phreg(rows: ModelRows, ours: CoxModel) -> Reference:
     # PHReg never halves a step, so from zero it can overshoot. Wherever it starts, it stops at its own maximum.
     for start in (np.zeros(len(scale)), 0.9 * ours.coef[columns] * scale):
         if found := _converged(model, start):
-            return Reference(*(_padded(values, columns) for values in (found[0] / scale, found[1] / scale, scale)))
+            coef, errors, scales = (_padded(values, columns) for values in (found[0] / scale, found[1] / scale, scale))
+            return Reference(coef, errors, scales, float(found[1].max()))
     raise NotEstimable("PHReg did not converge.")
 
 
@@ -65,7 +67,8 @@ def check_penalised(rows: ModelRows, fit: CoxModel, strength: float, l1_ratio: f
     step = np.sign(slope) * np.maximum(np.abs(slope) - lasso, 0) / np.maximum(np.diag(curvature), 1e-12)
     inverse = np.linalg.pinv(curvature[np.ix_(active, active)], rtol=1e-9, hermitian=True)
     step[active] = inverse @ (slope - lasso * np.sign(coef))[active]
-    return Reference(_padded((coef + step) / scale, columns), np.full(len(columns), np.nan), _padded(scale, columns))
+    moved, looseness = _padded((coef + step) / scale, columns), float(np.sqrt(np.diag(inverse).max(initial=0) / n))
+    return Reference(moved, np.full(len(columns), np.nan), _padded(scale, columns), looseness)
 
 
 def _finite_part(rows: ModelRows, status: np.ndarray) -> tuple[Bools, Bools]:

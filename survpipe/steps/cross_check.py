@@ -60,6 +60,10 @@ def _side_by_side(rows: ModelRows, ours: CoxModel, strength: float | None) -> pd
         theirs = check_penalised(rows, ours, strength, rows.settings.penalty.l1_ratio)
         std_error = theirs.std_error
     difference = _difference(ours.coef, std_error, theirs)
+    if TOLERANCE < difference[~np.isnan(theirs.coef)].max() <= TOLERANCE * theirs.looseness:
+        raise NotEstimable(
+            "Some columns are so nearly alike that neither program can pin their coefficients down to the tolerance."
+        )
     table = column_table(rows.design).drop(columns="period_end")
     table = table.assign(coef=ours.coef, phreg_coef=theirs.coef, std_error=std_error, phreg_std_error=theirs.std_error)
     table = table.assign(rows=len(rows.customers), agrees=difference <= TOLERANCE, difference=difference)

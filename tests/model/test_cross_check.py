@@ -57,3 +57,22 @@ def test_large_data_are_checked_on_a_sample(tmp_path, monkeypatch):
     table = fitted(tmp_path, "cross_check").table("cross_check")
     assert set(table["rows"]) == {300}
     assert table["agrees"].all()
+
+
+@pytest.mark.parametrize(("gap", "error", "fails"), [(1e-4, 1e-7, False), (1e-4, 1e-3, True), (1, 1e-3, True)])
+def test_only_rounding_among_near_twins_is_excused(tmp_path, monkeypatch, gap, error, fails):
+    frame = tutorial()
+    frame["twin"] = frame["monthly_charges"] + 30 * gap * np.random.default_rng(0).normal(size=len(frame))
+    job, real = fitted(tmp_path, frame=frame, covariates=["monthly_charges", "twin"]), cross_check.fit_phreg
+
+    def slightly_off(rows, ours):
+        theirs = real(rows, ours)
+        return replace(theirs, std_error=theirs.std_error * (1 + error))
+
+    monkeypatch.setattr(cross_check, "fit_phreg", slightly_off)
+    if fails:
+        with pytest.raises(cross_check.Disagreement):
+            run_steps(job.config, tmp_path, "cross_check")
+    else:
+        reason = run_steps(job.config, tmp_path, "cross_check").table("cross_check_not_estimable")["reason"][0]
+        assert "nearly alike" in reason
