@@ -19,10 +19,11 @@ TEXT_SUFFIX = "_text"
 _FORMULA = r"('*[=+\-@\t\r])"
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, *, append: bool = False) -> None:
     columns = {str(name): _guarded(pa.array(cells, from_pandas=True)) for name, cells in table.items()}
-    with path.open("wb") as file:
-        file.write(f"{','.join(columns)}\n".encode())
+    with path.open("ab" if append else "wb") as file:
+        if not file.tell():
+            file.write(f"{','.join(columns)}\n".encode())
         csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False))
 
 

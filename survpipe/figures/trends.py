@@ -11,7 +11,10 @@ MOST_SEGMENTS = 40
 
 
 def over_runs(series: dict[str, pd.DataFrame], days: list[str], title: str, *, as_percent: bool = False) -> Drawing:
-    """Each series has `run` (a place in `days`) and `value`, and may have limits."""
+    """Each series has `run` (a place in `days`) and `value`, and may have limits.
+
+    The axis reaches down to 0, so that a small change looks small.
+    """
     figure, axes = style.canvas(2.9)
     lines = {}
     for place, (name, rows) in enumerate(series.items()):
@@ -23,7 +26,7 @@ def over_runs(series: dict[str, pd.DataFrame], days: list[str], title: str, *, a
     else:
         axes.yaxis.set_major_formatter(lambda value, _: wording.number(value, 4))
     style.sparse_ticks(axes, np.arange(len(days)), days, 4)
-    axes.set(ylabel=title, xlim=(-0.4, len(days) - 0.6))
+    axes.set(ylabel=title, xlim=(-0.4, len(days) - 0.6), ylim=(0, 1.08 * axes.get_ylim()[1]))
     return Drawing(figure, f"{title} by run", lines if any(lines) else {})
 
 

@@ -34,7 +34,8 @@ def driver_table(outlook: Outlook, errors: Uncertainty, evidence: Evidence | Non
     # Variables without a row were looked at too, and count towards the correction.
     p_values = np.r_[table["p_value"], np.ones(len(names) - len(table))]
     table["p_holm"] = holm(p_values)[: len(table)]
-    table["strong"] = (table["p_holm"] < STRONG_BELOW) & (table["time_lost"] > 0)
+    # A rare level can make the variable significant while the two levels compared hardly differ.
+    table["strong"] = (table["p_holm"] < STRONG_BELOW) & (table["time_lost_lower"] > 0)
     table = table.sort_values(["strong", "excess_churners", "time_lost"], ascending=False, kind="stable")
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     return table

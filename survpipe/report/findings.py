@@ -22,7 +22,8 @@ def _overall(tables: Tables, unit: str) -> Iterator[str]:
         yield f"{opening} More than half stay for all {span(overall.follow_up, unit)} observed: median not reached."
     else:
         upper = "or more" if is_missing(overall.median_upper) else f"to {number(overall.median_upper)}"
-        limits = "" if is_missing(overall.median_lower) else f" (95% limits: {number(overall.median_lower)} {upper})"
+        is_range = not is_missing(overall.median_lower) and number(overall.median_lower) != number(overall.median_upper)
+        limits = f" (95% limits: {number(overall.median_lower)} {upper})" if is_range else ""
         yield f"{opening} Half have left by a tenure of {span(overall.median, unit)}{limits}."
 
 

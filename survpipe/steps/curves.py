@@ -1,11 +1,8 @@
 """Kaplan-Meier curves for all customers and for each group, and the tests that compare the groups."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pandas as pd
@@ -35,23 +32,14 @@ def run(job: Job) -> None:
     parts = defaultdict(list)
     # Kaplan-Meier can have a row for every customer in every grouping, so it goes to disk one grouping at a time.
     with job.output("tables/kaplan_meier.csv") as path:
-        path.write_bytes(b"")
         for variable in ["", *job.customers.facts.groups]:
             for name, table in _tables(Grouping.of(job.customers, variable), job.config):
                 if name == "kaplan_meier":
-                    _append(path, table)
+                    write_csv(path, table, append=bool(variable))
                 else:
                     parts[name].append(table)
     for name, tables in parts.items():
         job.write_table(name, pd.concat(tables, ignore_index=True))
-
-
-def _append(path: Path, table: pd.DataFrame) -> None:
-    with NamedTemporaryFile(dir=path.parent, prefix=".") as part, path.open("ab") as whole:
-        write_csv(Path(part.name), table)
-        if whole.tell():
-            part.readline()
-        shutil.copyfileobj(part, whole)
 
 
 def _tables(by: Grouping, config: Config) -> Tables:

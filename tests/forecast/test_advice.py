@@ -93,3 +93,14 @@ def test_a_segment_needs_fifty_active_customers(tmp_path, active):
 
 def test_a_driver_is_not_sized_past_follow_up(tmp_path):
     assert set(run_forecast(subscribers(), tmp_path, {}, horizons=[12, 100]).table("drivers")["time_horizon"]) == {12}
+
+
+def test_a_rare_level_does_not_make_a_driver_of_two_alike_ones(tmp_path):
+    frame = subscribers(3000)
+    frame.loc[:11, ["region", "churn"]] = "Island", 1
+    frame.loc[:11, "tenure"] = np.linspace(0.2, 2, 12)
+    job = run_forecast(frame, tmp_path, {"covariates": ["region", "contract"]})
+    region = job.table("drivers").set_index("variable").loc["region"]
+    assert region["p_holm"] < 1e-6
+    assert region["time_lost_lower"] < 0
+    assert not region["strong"]
