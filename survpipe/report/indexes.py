@@ -1,12 +1,14 @@
 """The pages that lead to several reports: one for the history of runs, and one for segments."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from markupsafe import Markup
 
 from survpipe import wording
 from survpipe.report.rendering import render
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def history_page(runs: list[dict[str, Any]]) -> str:
@@ -21,7 +23,9 @@ def history_page(runs: list[dict[str, Any]]) -> str:
     return render("history.html", histories=histories)
 
 
-def segments_page(title: str, variable: str, time_unit: str, comparison: pd.DataFrame, retention: pd.DataFrame) -> str:
+def segments_page(
+    title: str, variable: str, time_unit: str, comparison: "pd.DataFrame", retention: "pd.DataFrame"
+) -> str:
     from survpipe.figures import style, svg, trends
 
     known = retention.dropna(subset="survival").groupby("time")
@@ -35,7 +39,9 @@ def segments_page(title: str, variable: str, time_unit: str, comparison: pd.Data
 
 
 def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
-    # Matplotlib is slow to import, and a first run has no trend to draw.
+    # These are slow to import, and a first run has no trend to draw.
+    import pandas as pd
+
     from survpipe.figures import style, svg, trends
 
     runs = sorted(runs, key=lambda run: run["as_of"] or run["created"])

@@ -10,6 +10,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -26,6 +27,7 @@ from survpipe.runs.summary import SUMMARY, summary_of
 
 INDEX = "index.html"
 _BLOCK = 1 << 20
+_COPIES_AT_ONCE = 4
 
 
 def publish(plan: Plan) -> None:
@@ -98,11 +100,15 @@ def _assemble(plan: Plan, folder: Path) -> Run:
     build = plan.out.build
     files: dict[str, str] = {}
     steps: dict[str, list[str]] = {}
+    copies = []
     for step in upstream(plan.graph, "publish"):
         for target, (source, sha256) in published_files(build, step).items():
-            _copy(source, folder / target, sha256)
+            copies.append((source, folder / target, sha256))
             files[target] = sha256
             steps.setdefault(step, []).append(target)
+    # One file is hashed while another waits for the disk.
+    with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
+        list(pool.map(lambda copy: _copy(*copy), copies))
     summary = summary_of(plan, files)
     files[SUMMARY] = _write(folder / SUMMARY, _as_json(summary))
     manifest = _manifest(plan, summary) | {"steps": steps, "files": dict(sorted(files.items()))}
