@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+import chardet
 import numpy as np
 
 from survpipe.errors import Refusal
@@ -18,21 +19,12 @@ from survpipe.ingest import limits
 
 CHUNK = 1 << 20
 _SAMPLE = 1 << 16
-_UNICODE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
-# Western European comes first and wins ties, since a few accents cannot tell the code pages apart.
-_CODE_PAGES = [
-    *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 932)),
-    "gbk",
-    "cp949",
-    "cp950",
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"),
+    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949)),
 ]
-# These code pages all decode to plausible letters, so only a language's alphabet tells them apart.
-_ALPHABETS = {
-    "cp1252": ("àâçéèêëîïôùûüœ", "áéíñóúü¿¡", "àèéìòù", "áâãàçéêíóôõú", "äåæéöøüß"),
-    "cp1254": ("âçğıİöşü",),
-    "cp1250": ("ąćęłńóśźż", "áčďéěíňóřšťúůýž", "áäčďéíĺľňóôŕšťúýž", "áéíóöőúüű", "čćđšž", "ăâîşţ"),
-}
-_WORD = re.compile(rb"[A-Za-z\x80-\xff]{3,}|[\x80-\xff]{2}")
+# A few accents fit several code pages, and Western European is by far the commonest of them.
+_PRIOR = {"cp1252": 3.0}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|head|table)\b|\[?\s*\{\s*")', re.IGNORECASE)
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."
@@ -82,7 +74,7 @@ class TextFile:
             "".encode(encoding or "utf-8")
         except LookupError:
             raise Refusal(f"data.encoding '{encoding}' is unknown. Try utf-8, utf-16 or cp1252.") from None
-        self.encoding = codecs.lookup(encoding or _encoding_of(self.survey)).name
+        self.encoding = codecs.lookup(encoding or _encoding_of(self.survey.sample)).name
         with self.opened() as file:
             start = file.read(CHUNK)
         if len(_CONTROL.findall(start[:_SAMPLE].replace("\0" * 4, "\0"))) > len(start[:_SAMPLE]) / 20:
@@ -119,29 +111,9 @@ class TextFile:
         return survey
 
 
-def _page_by_alphabet(sample: bytes) -> str | None:
-    words = b" ".join(_WORD.findall(sample))
-    for page, alphabets in _ALPHABETS.items():
-        accents = {char for char in set(words.decode(page, "replace")) if not char.isascii()} - set("’“”„–€\xa0")
-        if any(accents <= set(letters + letters.upper()) for letters in alphabets):
-            return page
-    return None
-
-
-def _encoding_of(survey: Survey) -> str:
-    sample = survey.sample
-    if not survey.is_wide and sample.decode("utf-8", "ignore").encode() == sample:
-        return "utf-8"
-    if not survey.is_wide and (page := _page_by_alphabet(sample)):
-        return page
-    from charset_normalizer import from_bytes
-
-    candidates = _UNICODE if survey.is_wide else _CODE_PAGES
-    ranked = [
-        (match.chaos, candidates.index(name))
-        for match in from_bytes(sample, cp_isolation=candidates, threshold=1.0)
-        for name in match.could_be_from_charset
-    ]
-    if not ranked:
+def _encoding_of(sample: bytes) -> str:
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
+    best = max(guesses, key=lambda guess: guess["confidence"] * _PRIOR.get(str(guess["encoding"]), 1.0))
+    if best["encoding"] is None:
         raise Refusal(_NOT_TEXT)
-    return candidates[min(ranked)[1]]
+    return best["encoding"]

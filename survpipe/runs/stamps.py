@@ -15,7 +15,7 @@ from survpipe.files import sha256_of
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "statsmodels", "matplotlib", "jinja2", "snakemake"),
-    *("pydantic", "pyyaml", "python-calamine", "charset-normalizer", "sqlalchemy", "threadpoolctl", "psutil"),
+    *("pydantic", "pyyaml", "python-calamine", "chardet", "sqlalchemy", "threadpoolctl", "psutil"),
 )
 
 # No analysis reads these keys, so changing one only makes a new page.

@@ -94,7 +94,9 @@ def _ends(risk: RiskSet, scores: Floats) -> _Ends:
     key: Ints = up_to.take(risk.slot) - risk.event
     row, ascending = stable_order(scores)
     is_new = np.append(True, ascending[1:] != ascending[:-1])
-    if is_new.all() and risk.spans.first is None and len(risk.strata.starts) == 1:
+    if is_new.all() and risk.spans.first is None:
+        if len(risk.strata.starts) > 1:
+            row = gather(row, stable_order(gather(risk.strata.index.take(risk.slot), row))[0])
         return _Ends(row, gather(key, row), gather(risk.event, row), None, None)
 
     rank = np.cumsum(is_new) - 1
