@@ -23,8 +23,9 @@ _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"),
     *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949)),
 ]
-# A few accents fit several code pages, and Western European is by far the commonest of them.
-_PRIOR = {"cp1252": 3.0}
+# A few accents fit several code pages, and Western European is by far the commonest of them. Turkish differs from it
+# in only eight letters, so it loses nothing by the same head start.
+_PRIOR = {"cp1252": 3.0, "cp1254": 3.0}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|head|table)\b|\[?\s*\{\s*")', re.IGNORECASE)
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."

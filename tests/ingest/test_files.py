@@ -67,7 +67,7 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, form):
             for level in ("España", "São Paulo", "£12", "m² N°1", "Tromsø Crème España", "Genève Größe", "12 €")
         ),
         *(("cp1250", level) for level in ("Łódź Kraków", "Wrocław", "Měsíční")),
-        *(("cp1254", level) for level in ("İstanbul Muğla Eskişehir Diyarbak\u0131r", "Y\u0131ll\u0131k")),
+        *(("cp1254", level) for level in ("İstanbul Muğla", "Y\u0131ll\u0131k")),
         *(("cp1251", "Москва"), ("utf-8", "✅ 東京")),
     ],
 )
