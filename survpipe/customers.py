@@ -13,6 +13,8 @@ import pyarrow.parquet as pq
 
 from survpipe.arrays import Bools, Floats, Ints
 
+NAMELESS = "(row "  # begins the id that stands in for an empty one
+
 _ARRAYS = ("row", "customer", "duration", "event", "entry", "revenue", "start_date")
 _NUMBER, _LABEL = "number:", "label:"
 _FACTS = b"survpipe"

@@ -13,7 +13,7 @@ from survpipe.config import Model
 from survpipe.customers import Customers
 from survpipe.errors import NotEstimable
 from survpipe.model.fitted import FittedModel
-from survpipe.model.rows import ModelRows, missing_by_column
+from survpipe.model.rows import ModelRows, is_incomplete
 from survpipe.names import folded
 from survpipe.stats.paired import Noise, noise_of
 from survpipe.stats.residuals import dfbeta, schoenfeld_residuals
@@ -118,8 +118,7 @@ def _noise(before: Fitted, old: Floats, after: Fitted, new: Floats, pairing: Pai
 def _influence(fitted: Fitted, weights: Floats, unit: Ints, chosen: Bools) -> tuple[Ints, Floats, Floats]:
     """Each row's unit; by contrast, each row's influence (dfbeta); and by contrast, each churn's own part of that."""
     model = fitted.model
-    incomplete = np.logical_or.reduce(list(missing_by_column(fitted.customers, fitted.settings).values()))
-    kept = chosen[unit] & ~incomplete
+    kept = chosen[unit] & ~is_incomplete(fitted.customers, fitted.settings)
     rows = ModelRows.of(fitted.customers.take(kept), fitted.settings, model.design)
     fit = rows.fit(start=np.where(model.status == "ok", model.coef, 0.0))
     weights = np.where(_is_estimated(weights, fit.status)[:, None], weights, np.nan)

@@ -9,11 +9,9 @@ import pandas as pd
 
 from survpipe.arrays import Floats, Ints
 from survpipe.config import Config
-from survpipe.customers import Customers
+from survpipe.customers import NAMELESS, Customers
 from survpipe.names import folded
 from survpipe.stats.spans import totals_by
-
-_NAMELESS = "(row "  # how the reader names a row whose id is empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +28,7 @@ class Pairing:
             return cls(before.customer, after.customer + before.customer.max() + 1, reason)
         ids = pd.concat([before.id, after.id], ignore_index=True)
         codes, distinct = pd.factorize(ids)
-        nameless = ids.str.startswith(_NAMELESS).to_numpy(dtype=bool)
+        nameless = ids.str.startswith(NAMELESS).to_numpy(dtype=bool)
         codes[nameless] = len(distinct) + np.arange(nameless.sum())
         return cls(codes[: len(before)], codes[len(before) :])
 

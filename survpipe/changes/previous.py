@@ -12,6 +12,7 @@ import pandas as pd
 from pyarrow import ArrowException
 
 from survpipe.arrays import Floats
+from survpipe.artefacts import CUSTOMER_TABLE
 from survpipe.config import Config
 from survpipe.customers import Customers
 from survpipe.errors import NotEstimable
@@ -38,7 +39,7 @@ class PreviousRun:
     @cached_property
     def customers(self) -> Customers:
         with _reading("customer table"):
-            return Customers.read(self.folder / "customers/customers.parquet")
+            return Customers.read(self.folder / CUSTOMER_TABLE)
 
     @cached_property
     def model(self) -> FittedModel | None:

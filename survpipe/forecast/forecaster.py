@@ -15,7 +15,7 @@ from survpipe.forecast.rates import Exposure, Tail, gap_rates, risk_of
 from survpipe.forecast.steps import ORIGIN, Steps
 from survpipe.model.covariates import repeated_label
 from survpipe.model.fitted import FittedModel, Scores
-from survpipe.model.rows import ModelRows, missing_by_column
+from survpipe.model.rows import ModelRows, is_incomplete
 from survpipe.units import tolerance_at
 
 
@@ -35,7 +35,7 @@ class Forecaster:
             return cls.from_curves(customers)
         if (model.status == "infinite").any():
             model = made_finite(model, ModelRows.of(customers, config.model, model.design))
-        incomplete = np.logical_or.reduce(list(missing_by_column(customers, config.model).values()))
+        incomplete = is_incomplete(customers, config.model)
         return cls._learn(customers, model, ~incomplete)
 
     @classmethod

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from survpipe.arrays import Bools, Floats, Ints
+from survpipe.customers import NAMELESS
 from survpipe.errors import Refusal
 from survpipe.ingest.cells import Column, as_text, flags
 from survpipe.ingest.outcome import Outcome
@@ -41,7 +42,7 @@ def read_ids(column: Column) -> Identity:
         )
     ids, customer = _series(column.text), column.codes.astype(np.int64)
     if nameless.any():
-        ids[nameless] = "(row " + row_numbers(len(ids)).id[nameless] + ")"
+        ids[nameless] = NAMELESS + row_numbers(len(ids)).id[nameless] + ")"
         customer[nameless] = len(column.distinct) + np.arange(nameless.sum())
     return Identity(ids, customer)
 

@@ -22,8 +22,12 @@ def missing_by_column(customers: Customers, model: Model) -> dict[str, Bools]:
     return {name: pd.isna(values[name]) for name in model.covariates} | {name: labels[name].isna() for name in labels}
 
 
+def is_incomplete(customers: Customers, model: Model) -> Bools:
+    return np.logical_or.reduce(list(missing_by_column(customers, model).values()))
+
+
 def complete_rows(customers: Customers, model: Model) -> Customers:
-    incomplete = np.logical_or.reduce(list(missing_by_column(customers, model).values()))
+    incomplete = is_incomplete(customers, model)
     complete = customers.take(~incomplete) if incomplete.any() else customers
     if not complete.event.any():
         raise NotEstimable("Nobody churned among the rows that have a value for every covariate.")

@@ -7,16 +7,14 @@ import json
 import shutil
 from pathlib import Path
 
+from survpipe.artefacts import PREVIOUS, PROVENANCE, QUERY_SNAPSHOT
 from survpipe.files import write_text
 from survpipe.runs.events import EVENTS
 from survpipe.runs.graph import PER_SEGMENT, stamps_of
 from survpipe.runs.manifest import files_under, mismatches
 from survpipe.runs.plan import Plan
-from survpipe.runs.source import QUERY_SNAPSHOT
 from survpipe.runs.stamps import digest
 
-PROVENANCE = "work/provenance.json"
-PREVIOUS = "work/previous.json"
 _ARTEFACT_FOLDERS = ("receipts", "tables", "customers", "figures", "changes", "segments", "work")
 
 

@@ -12,7 +12,6 @@ from survpipe.runs.graph import PER_SEGMENT, segment_graph, upstream
 from survpipe.steps.job import Job
 
 LEVELS = "work/segments.json"  # in the build folder: {slug: level}
-SEGMENT = "work/segment.json"  # in a segment's folder
 
 
 def slug_of(level: str) -> str:

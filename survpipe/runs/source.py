@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from survpipe.artefacts import QUERY_SNAPSHOT
 from survpipe.config import Config
 from survpipe.errors import Refusal
 from survpipe.files import sha256_of
 from survpipe.runs.stamps import digest
 
-QUERY_SNAPSHOT = "work/query.parquet"
 _BYTES_PER_SIMULATED_CUSTOMER = 50
 _PACKING = 5  # roughly how much larger a packed file would be as plain text
 

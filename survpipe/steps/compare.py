@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from survpipe.artefacts import PREVIOUS
 from survpipe.changes.alerts import fired_alerts
 from survpipe.changes.covariates import covariate_changes, level_changes
 from survpipe.changes.hazard_ratios import Fitted, hazard_ratio_changes
@@ -21,8 +22,6 @@ from survpipe.errors import NotEstimable
 from survpipe.steps.job import Job
 from survpipe.steps.stored_model import load_model
 from survpipe.tables import Tables
-
-PREVIOUS = "work/previous.json"
 
 Part = dict[str, pd.DataFrame]
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survpipe.artefacts import SEGMENT
 from survpipe.errors import NotEstimable
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
@@ -46,7 +47,7 @@ def run(job: Job) -> None:
 
 def _require_enough_churn(job: Job) -> None:
     events = int(job.customers.event.sum())
-    if (job.folder / "work/segment.json").exists() and events < FEWEST_SEGMENT_EVENTS:
+    if (job.folder / SEGMENT).exists() and events < FEWEST_SEGMENT_EVENTS:
         raise NotEstimable(f"A model needs {FEWEST_SEGMENT_EVENTS} or more churners, and this segment has {events}.")
 
 

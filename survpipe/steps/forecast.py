@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from survpipe.artefacts import CALCULATOR
 from survpipe.forecast.actions import action_list
 from survpipe.forecast.calculator import calculator_json
 from survpipe.forecast.drivers import driver_table
@@ -16,8 +17,6 @@ from survpipe.model.rows import ModelRows
 from survpipe.stats.threads import one_blas_thread
 from survpipe.steps.job import Job
 from survpipe.steps.stored_model import load_model
-
-CALCULATOR_FILE = "work/calculator.json"
 
 
 @one_blas_thread()
@@ -39,7 +38,7 @@ def run(job: Job) -> None:
         tables = job.optional_table("logrank_groups"), job.table("hazard_by_tenure")
         _write_unless_empty(job, "recommendations", recommendation_table(outlook, drivers, *tables))
     if outlook.has_model and (text := calculator_json(outlook.forecaster, job.customers, job.config.data.time_unit)):
-        job.write_text(CALCULATOR_FILE, text)
+        job.write_text(CALCULATOR, text)
 
 
 def _errors(outlook: Outlook) -> tuple[Uncertainty, Evidence | None]:

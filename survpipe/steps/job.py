@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from survpipe.artefacts import CUSTOMER_TABLE
 from survpipe.config import Config
 from survpipe.files import replacing, sha256_of
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from survpipe.customers import Customers
-
-CUSTOMER_TABLE = "customers/customers.parquet"
 
 
 @dataclass

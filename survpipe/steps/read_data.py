@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
+from survpipe.artefacts import CUSTOMER_TABLE, QUERY_SNAPSHOT, SIMULATED
 from survpipe.ingest import read_customers
-from survpipe.steps.job import CUSTOMER_TABLE, Job
-
-SIMULATED = "work/simulated.parquet"
-QUERY_SNAPSHOT = "work/query.parquet"
+from survpipe.steps.job import Job
 
 
 def source_of(job: Job) -> Path | None:

@@ -2,11 +2,11 @@
 
 from pathlib import PurePosixPath
 
+from survpipe.artefacts import CALCULATOR, PROVENANCE
 from survpipe.report.page import Figures, report_page
 from survpipe.steps.job import Job
 from survpipe.tables import Tables
 
-_CALCULATOR = "work/calculator.json"
 _FORECAST_CHECK = "changes/forecast_check"
 
 
@@ -17,8 +17,8 @@ def run(job: Job) -> None:
     svgs = {PurePosixPath(name).stem: (job.folder / name).read_text(encoding="utf-8") for name in drawn}
     if _FORECAST_CHECK in tables:
         svgs["forecast-check"] = _forecast_check(tables)
-    calculator = job.read_json(_CALCULATOR) if _CALCULATOR in artefacts else None
-    page = report_page(job.config, tables, Figures(svgs), job.read_json("work/provenance.json"), calculator)
+    calculator = job.read_json(CALCULATOR) if CALCULATOR in artefacts else None
+    page = report_page(job.config, tables, Figures(svgs), job.read_json(PROVENANCE), calculator)
     job.write_text("report.html", page)
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from survpipe.runs.build import PROVENANCE
-from survpipe.runs.segments import SEGMENT, adopt, inner_job
+from survpipe.artefacts import PROVENANCE, SEGMENT
+from survpipe.runs.segments import adopt, inner_job
 from survpipe.steps.job import Job
 
 

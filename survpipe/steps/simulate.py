@@ -1,8 +1,8 @@
 """Simulates an export, and records the true effects for the report to set beside the estimates."""
 
+from survpipe.artefacts import SIMULATED
 from survpipe.ingest.simulation import simulate
 from survpipe.steps.job import Job
-from survpipe.steps.read_data import SIMULATED
 
 
 def run(job: Job) -> None:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from survpipe.arrays import Ints
+from survpipe.artefacts import CUSTOMER_TABLE, SEGMENT
 from survpipe.customers import Customers
 from survpipe.ingest.summary import summary_tables
-from survpipe.runs.segments import LEVELS, SEGMENT, adopt, inner_job, slug_of
-from survpipe.steps.job import CUSTOMER_TABLE, Job
+from survpipe.runs.segments import LEVELS, adopt, inner_job, slug_of
+from survpipe.steps.job import Job
 
 _MISSING = "(missing)"
 
