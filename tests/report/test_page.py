@@ -119,3 +119,11 @@ def test_a_model_too_wide_to_test_names_its_drivers_with_a_warning(tmp_path):
 def test_the_findings_say_when_nobody_was_seen_from_the_start(tmp_path):
     frame = tutorial().assign(tenure=lambda table: table["tenure"] + 8, entry=8)
     assert "before a tenure of 8 months" in text_of(report_of(tmp_path, frame, {"entry": "entry"}), "summary")
+
+
+def test_a_group_without_churn_yet_gets_no_limits_of_zero_width(tmp_path):
+    frame = tutorial()
+    frame.loc[(frame["contract_type"] == "Annual") & (frame["tenure"] <= 6), "churn"] = 0
+    text = text_of(report_of(tmp_path, frame, groups=["contract_type"], horizons=[6, 12]), "curves")
+    assert "Annual 100.0%" in text
+    assert "100.0% to 100.0%" not in text
