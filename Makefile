@@ -1,18 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 
 .PHONY: install report test lint benchmark
 
 install: $(INSTALLED)
 
-$(INSTALLED): requirements.txt pyproject.toml
+# A report needs only wheels. The tools for tests and benchmarks come on top.
+$(RUNNABLE): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
-report: install
+$(INSTALLED): requirements-dev.txt $(RUNNABLE)
+	$(BIN)/python -m pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+report: $(RUNNABLE)
 	$(BIN)/survpipe run
 
 test: install

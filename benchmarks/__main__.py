@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks import estimators, pipeline
 from benchmarks.harness import WORK, Failed
-from survpipe.stats.threads import thread_count
+from survpipe.stats.core.threads import thread_count
 
 SECTIONS = {
     "peers": partial(estimators.against_peers, kinds=["days"]),

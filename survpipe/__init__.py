@@ -6,22 +6,22 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command line starts without NumPy.
 _MODULE_OF = {
-    "NotEstimable": "errors",
-    "baseline_error": "stats.baseline",
-    "baseline_hazard": "stats.baseline",
-    "concordance": "stats.concordance",
-    "cox_at": "stats.cox",
-    "deviance_residuals": "stats.residuals",
-    "dfbeta": "stats.residuals",
-    "fit_cox": "stats.cox",
-    "fit_penalised_cox": "stats.penalty",
-    "kaplan_meier": "stats.kaplan_meier",
-    "linear_predictor": "stats.covariates",
-    "logrank_test": "stats.logrank",
-    "martingale_residuals": "stats.residuals",
-    "proportional_hazards_test": "stats.proportional_hazards",
-    "schoenfeld_residuals": "stats.residuals",
-    "score_residuals": "stats.residuals",
+    "NotEstimable": "base.errors",
+    "baseline_error": "stats.cox.baseline",
+    "baseline_hazard": "stats.cox.baseline",
+    "concordance": "stats.metrics.concordance",
+    "cox_at": "stats.cox.fit",
+    "deviance_residuals": "stats.cox.residuals",
+    "dfbeta": "stats.cox.residuals",
+    "fit_cox": "stats.cox.fit",
+    "fit_penalised_cox": "stats.cox.penalty",
+    "kaplan_meier": "stats.curves.kaplan_meier",
+    "linear_predictor": "stats.cox.covariates",
+    "logrank_test": "stats.curves.logrank",
+    "martingale_residuals": "stats.cox.residuals",
+    "proportional_hazards_test": "stats.cox.proportional_hazards",
+    "schoenfeld_residuals": "stats.cox.residuals",
+    "score_residuals": "stats.cox.residuals",
 }
 __all__ = list(_MODULE_OF)
 

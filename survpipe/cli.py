@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from survpipe import __version__
-from survpipe.bundled import bundled
-from survpipe.errors import Failure, Refusal, exit_status
-from survpipe.runs.output import DEFAULT_OUT, Output
+from survpipe.archive.output import DEFAULT_OUT, Output
+from survpipe.base.bundled import bundled
+from survpipe.base.errors import Failure, Refusal, exit_status
 
 Command = Callable[[argparse.Namespace], None]
 
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from survpipe.runs.launch import launch
+    from survpipe.workflow.launch import launch
 
     # A scheduler's timeout and a closed terminal end a run as tidily as Ctrl-C does. `nohup` is respected.
     for number in (signal.SIGTERM, signal.SIGHUP):
@@ -60,32 +60,32 @@ def _init(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
-    from survpipe.config_file import load_config
-    from survpipe.ingest.check import describe
+    from survpipe.config.reader import load_config
+    from survpipe.ingest.describe import describe
 
     print(describe(load_config(options.config, data=options.data, as_of=options.as_of)).rstrip("\n"))
 
 
 def _history(options: argparse.Namespace) -> None:
-    from survpipe.runs.listing import listing
+    from survpipe.archive.listing import listing
 
     print(listing(_output(options), as_json=options.json))
 
 
 def _verify(options: argparse.Namespace) -> None:
-    from survpipe.runs.verify import verify
+    from survpipe.archive.verify import verify
 
     print(verify(options.run))
 
 
 def _reproduce(options: argparse.Namespace) -> None:
-    from survpipe.runs.reproduce import reproduce
+    from survpipe.workflow.reproduce import reproduce
 
     reproduce(options.run, options.data, options.cores)
 
 
 def _prune(options: argparse.Namespace) -> None:
-    from survpipe.runs.prune import prune
+    from survpipe.archive.prune import prune
 
     prune(_output(options), keep=options.keep, days=options.older_than, dry_run=options.dry_run)
 

@@ -1,13 +1,12 @@
 """Runs steps in this process, which is far quicker than Snakemake."""
 
 import json
-from importlib import import_module
 from pathlib import Path
 
-from survpipe.config import Config
-from survpipe.files import write_text
-from survpipe.runs.graph import rule_graph
-from survpipe.steps.job import Job
+from survpipe.base.files import write_text
+from survpipe.config.schema import Config
+from survpipe.workflow.graph import rule_graph
+from survpipe.workflow.job import Job
 
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
 
@@ -24,7 +23,7 @@ def run_steps(config, folder, *steps):
     """Runs the steps in order, and returns a job through which to read what they wrote."""
     for step in steps:
         job = Job(step, folder, config)
-        import_module(f"survpipe.steps.{step}").run(job)
+        job.execute()
         job.finish()
     return Job("test", folder, config)
 

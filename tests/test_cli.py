@@ -5,7 +5,7 @@ import pytest
 
 from survpipe.cli import main
 from tests.pipeline import TUTORIAL
-from tests.runs.support import Project, survpipe
+from tests.workflow.support import Project, survpipe
 
 
 @pytest.mark.parametrize("arguments", [[], ["fly"], ["run", "--cores", "0"], ["prune", "--keep", "0"], ["verify"]])
@@ -56,6 +56,6 @@ def test_commands_that_only_read_create_nothing(tmp_path):
 
 
 def test_deciding_whether_to_run_imports_no_heavy_library():
-    code = "import sys, survpipe.cli, survpipe.runs.launch; print(*sys.modules)"
+    code = "import sys, survpipe.cli, survpipe.workflow.launch; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "pandas", "snakemake", "jinja2"} & set(modules)

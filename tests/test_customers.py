@@ -25,9 +25,9 @@ def test_a_large_table_reads_its_numbers_on_demand_with_the_same_results(tmp_pat
         pd.read_csv(TUTORIAL).rename(columns={"monthly_charges": "fee.net"}).assign(fee=lambda table: table.index % 7)
     )
     config = config_of(frame, tmp_path, model={"covariates": ["fee", "fee.net", "contract_type"]})
-    steps = ("read_data", "curves", "timing", "cox", "proportional_hazards", "effects", "forecast")
+    steps = ("read_data", "estimate_curves", "time_churn", "fit_cox", "check_hazards", "predict_effects", "forecast")
     run_steps(config, tmp_path / "kept", *steps)
-    monkeypatch.setattr("survpipe.customers._ROWS_KEPT_IN_MEMORY", 10)
+    monkeypatch.setattr("survpipe.data.customers._ROWS_KEPT_IN_MEMORY", 10)
     job = run_steps(config, tmp_path / "read", *steps)
     assert not isinstance(job.customers.numbers, dict)
     for name in job.artefacts():

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from survpipe.tables import read_csv, write_csv
+from survpipe.data.tables import read_csv, write_csv
 
 
 def test_text_and_numbers_come_back_as_they_were(tmp_path):

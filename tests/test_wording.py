@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from survpipe import wording
+from survpipe.data import wording
 
 
 @pytest.mark.parametrize(

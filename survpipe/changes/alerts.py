@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from survpipe import wording
-from survpipe.config import Config
+from survpipe.config.schema import Config
+from survpipe.data import wording
 
 Alert = tuple[str, str, float, float, float]
 

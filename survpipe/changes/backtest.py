@@ -7,16 +7,16 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from survpipe.base.errors import NotEstimable
 from survpipe.changes.forecast_check import Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.rewind import rewound
-from survpipe.config import Config
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in
 from survpipe.forecast.outlook import Outlook
 from survpipe.model.estimation import fit_model
-from survpipe.units import days_in
 
 
 def backtest(customers: Customers, config: Config, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -8,13 +8,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from survpipe import wording
-from survpipe.arrays import Floats
+from survpipe.base.arrays import Floats
+from survpipe.base.names import folded
 from survpipe.changes.pairing import same_column
-from survpipe.customers import Customers
+from survpipe.data import wording
+from survpipe.data.customers import Customers
 from survpipe.model.covariates import Categorical, Covariate, Numeric
 from survpipe.model.design import INTERACTION, Design, Term
-from survpipe.names import folded
 
 Value = str | float
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
+from survpipe.base.errors import NotEstimable
 from survpipe.changes.pairing import Pairing, common_codes, same_column
 from survpipe.changes.verdicts import ROUNDING, with_verdicts
-from survpipe.config import Config
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
-from survpipe.stats.paired import Noise, noise_of, shares_with_noise
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.stats.curves.paired import Noise, noise_of, shares_with_noise
 
 
 def covariate_changes(before: Customers, after: Customers, config: Config, pairing: Pairing) -> pd.DataFrame:

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from survpipe.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.errors import NotEstimable
 from survpipe.changes.outcomes import FollowUp
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
-from survpipe.stats.curves import Curves
-from survpipe.stats.distributions import Z_95
-from survpipe.stats.prediction_error import Outcomes
-from survpipe.stats.risk_set import RiskSet
-from survpipe.units import tolerance_at
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
+from survpipe.stats.core.distributions import Z_95
+from survpipe.stats.core.risk_set import RiskSet
+from survpipe.stats.curves.product_limit import Curves
+from survpipe.stats.metrics.prediction_error import Outcomes
 
 _COUNTS = {
     "predicted": "predicted_churners",

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.errors import NotEstimable
+from survpipe.base.names import folded
 from survpipe.changes.contrasts import Contrasts
 from survpipe.changes.pairing import Pairing, same_column
 from survpipe.changes.verdicts import ROUNDING, with_verdicts
-from survpipe.config import Model
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows, is_incomplete
-from survpipe.names import folded
-from survpipe.stats.paired import Noise, noise_of
-from survpipe.stats.residuals import dfbeta, schoenfeld_residuals
-from survpipe.stats.threads import one_blas_thread
+from survpipe.stats.core.threads import one_blas_thread
+from survpipe.stats.cox.residuals import dfbeta, schoenfeld_residuals
+from survpipe.stats.curves.paired import Noise, noise_of
 
 MOST_ROWS = 200_000
 """Above this many rows, the noise is estimated on a sample of customers, the same ones in both runs."""

@@ -6,16 +6,17 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
+from survpipe.base.errors import NotEstimable
 from survpipe.changes.forecast_check import Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
-from survpipe.config import Config, Data
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.config.schema import Config
+from survpipe.config.source import Data
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in
 from survpipe.forecast.forecaster import Forecaster
-from survpipe.units import days_in
 
 _MOST_BACKWARDS = 0.2
 """The share of listed customers whose tenure may have shrunk before the ids are no longer believed."""

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.changes.pairing import Pairing
-from survpipe.customers import Customers
-from survpipe.units import tolerance_at
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 
 _TIME_DECIMALS = 6
 

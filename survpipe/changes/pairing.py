@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
-from survpipe.config import Config
-from survpipe.customers import NAMELESS, Customers
-from survpipe.names import folded
-from survpipe.stats.spans import totals_by
+from survpipe.base.arrays import Floats, Ints
+from survpipe.base.names import folded
+from survpipe.config.schema import Config
+from survpipe.data.customers import NAMELESS, Customers
+from survpipe.stats.core.spans import totals_by
 
 
 @dataclass(frozen=True, eq=False)

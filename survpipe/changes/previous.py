@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
-from survpipe.arrays import Floats
-from survpipe.artefacts import CUSTOMER_TABLE
-from survpipe.config import Config
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.base.arrays import Floats
+from survpipe.base.errors import NotEstimable
+from survpipe.config.schema import Config
+from survpipe.data.artefacts import CUSTOMER_TABLE
+from survpipe.data.customers import Customers
+from survpipe.data.tables import read_csv
+from survpipe.data.units import days_in
 from survpipe.model.coefficients import column_table
 from survpipe.model.design import Design
 from survpipe.model.estimation import fit_model
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import complete_rows
-from survpipe.tables import read_csv
-from survpipe.units import days_in
 
 
 @dataclass

@@ -5,8 +5,8 @@ import pandas as pd
 
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.verdicts import ROUNDING, with_verdicts
-from survpipe.customers import Customers
-from survpipe.stats.paired import Noise, RetentionInfluence, noise_of
+from survpipe.data.customers import Customers
+from survpipe.stats.curves.paired import Noise, RetentionInfluence, noise_of
 
 
 def retention_changes(before: Customers, after: Customers, pairing: Pairing, units: float = 1.0) -> pd.DataFrame:

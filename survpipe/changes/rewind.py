@@ -5,12 +5,12 @@ from datetime import date
 
 import numpy as np
 
-from survpipe.config import Config
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
-from survpipe.ingest.identity import kind_of_repeats
-from survpipe.ingest.labels import without_unused
-from survpipe.units import days_in, tolerance_at
+from survpipe.base.errors import NotEstimable
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in, tolerance_at
+from survpipe.ingest.histories.identity import kind_of_repeats
+from survpipe.ingest.parsing.labels import without_unused
 
 
 def rewound(customers: Customers, config: Config, day: date) -> Customers:

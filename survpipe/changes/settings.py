@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from survpipe.config import Config
+from survpipe.config.schema import Config
 
 _ROUTINE = {"data.path", "data.as_of"}
 _PRIVATE = "data.sql."

@@ -5,10 +5,10 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from survpipe.base.errors import NotEstimable
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
-from survpipe.errors import NotEstimable
-from survpipe.tables import Tables
+from survpipe.data.tables import Tables
 
 _HEADLINES = {
     "customers": "data_summary",

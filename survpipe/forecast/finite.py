@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from survpipe.arrays import Floats
+from survpipe.base.arrays import Floats
 from survpipe.model.estimation import detach
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows
-from survpipe.stats.cox import CoxModel, cox_at
-from survpipe.stats.likelihood import Likelihood
-from survpipe.stats.threads import one_blas_thread
+from survpipe.stats.core.threads import one_blas_thread
+from survpipe.stats.cox.fit import CoxModel, cox_at
+from survpipe.stats.cox.likelihood import Likelihood
 
 PRIOR_SD = 2.5
 """Of the log hazard ratio across a column's range. It credits a level without churn with about half a churner."""

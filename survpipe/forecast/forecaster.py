@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.config import Config
-from survpipe.customers import Customers
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 from survpipe.forecast.finite import made_finite
 from survpipe.forecast.overall import curve_model
 from survpipe.forecast.rates import Exposure, Tail, gap_rates, risk_of
@@ -16,7 +17,6 @@ from survpipe.forecast.steps import ORIGIN, Steps
 from survpipe.model.covariates import repeated_label
 from survpipe.model.fitted import FittedModel, Scores
 from survpipe.model.rows import ModelRows, is_incomplete
-from survpipe.units import tolerance_at
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.forecaster import Forecaster
 from survpipe.forecast.rates import risk_of
 from survpipe.forecast.steps import ORIGIN
 from survpipe.model.fitted import Scores
-from survpipe.stats.threads import in_parallel, slices
+from survpipe.stats.core.threads import in_parallel, slices
 
 _MOST_EXACT_TIMES = 128
 _QUANTILES = 32

@@ -7,13 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.config import Config
-from survpipe.customers import Customers
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in, tolerance_at
 from survpipe.forecast.forecaster import Forecaster
 from survpipe.forecast.grid import Grid
 from survpipe.model.fitted import FittedModel, Scores
-from survpipe.units import days_in, tolerance_at
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from survpipe.customers import Customers
+from survpipe.data.customers import Customers
 from survpipe.model.design import Design
 from survpipe.model.fitted import FittedModel
-from survpipe.stats.risk_set import RiskSet
+from survpipe.stats.core.risk_set import RiskSet
 
 
 def curve_model(customers: Customers, variable: str = "") -> FittedModel:

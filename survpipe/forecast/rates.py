@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.steps import ORIGIN, Steps
 from survpipe.model.fitted import FittedModel
 

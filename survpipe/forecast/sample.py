@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.outlook import Outlook
 
 SAMPLE_ROWS = 20_000

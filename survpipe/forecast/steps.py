@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.units import tolerance_at
 from survpipe.model.fitted import FittedModel
-from survpipe.stats.segments import Segments
-from survpipe.units import tolerance_at
+from survpipe.stats.core.stretches import Stretches
 
 ORIGIN = -1.0
 """A time before every tenure, so that churn at time 0 is a step like any other."""
@@ -41,8 +41,8 @@ class Steps:
         )
 
     @cached_property
-    def strata(self) -> Segments:
-        return Segments.of(self.stratum)
+    def strata(self) -> Stretches:
+        return Stretches.of(self.stratum)
 
     @property
     def last(self) -> Ints:

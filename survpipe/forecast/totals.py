@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.outlook import Outlook
 from survpipe.forecast.sample import Sample
 from survpipe.forecast.uncertainty import Slopes, Uncertainty, limits

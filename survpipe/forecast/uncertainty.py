@@ -10,14 +10,14 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.grid import Grid, Paths
 from survpipe.forecast.rates import PRIOR_EVENTS, risk_of
 from survpipe.model.covariates import Values
 from survpipe.model.fitted import Scores
-from survpipe.stats.baseline import baseline_error
-from survpipe.stats.cox import CoxModel
-from survpipe.stats.distributions import Z_95
+from survpipe.stats.core.distributions import Z_95
+from survpipe.stats.cox.baseline import baseline_error
+from survpipe.stats.cox.fit import CoxModel
 
 
 @dataclass(frozen=True, eq=False)

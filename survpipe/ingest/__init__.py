@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from survpipe.config import Config
+    from survpipe.config.schema import Config
     from survpipe.ingest.reader import Reading
 
 

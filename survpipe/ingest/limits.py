@@ -1,6 +1,6 @@
 """The sizes past which input is refused at once. `docs/input.md` states them."""
 
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 20_000

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
 
 
 class Problems(list[str]):

@@ -9,22 +9,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Ints
-from survpipe.config import Config, Data
-from survpipe.config_rules import mentions
-from survpipe.customers import Customers, Facts
-from survpipe.errors import Refusal
-from survpipe.ingest.cells import Column
-from survpipe.ingest.header import locate
-from survpipe.ingest.identity import Identity, find_duplicates, kind_of_repeats, read_ids, row_numbers
-from survpipe.ingest.labels import without_unused
-from survpipe.ingest.leaks import find_leaks
-from survpipe.ingest.outcome import Outcome, check_usable, read_outcome
+from survpipe.base.arrays import Bools, Ints
+from survpipe.base.errors import Refusal
+from survpipe.config.rules import mentions
+from survpipe.config.schema import Config
+from survpipe.config.source import Data
+from survpipe.data.customers import Customers, Facts
+from survpipe.ingest.checks.leaks import find_leaks
+from survpipe.ingest.checks.settings import check_model_size, unmet_settings
+from survpipe.ingest.formats.header import locate
+from survpipe.ingest.formats.source import Source, open_source, read_filled
+from survpipe.ingest.histories.identity import Identity, find_duplicates, kind_of_repeats, read_ids, row_numbers
+from survpipe.ingest.histories.outcome import Outcome, check_usable, read_outcome
+from survpipe.ingest.histories.times import default_horizons
+from survpipe.ingest.parsing.cells import Column
+from survpipe.ingest.parsing.labels import without_unused
 from survpipe.ingest.problems import Problems, about
-from survpipe.ingest.settings import check_model_size, unmet_settings
-from survpipe.ingest.source import Source, open_source, read_filled
 from survpipe.ingest.summary import summary_tables
-from survpipe.ingest.times import default_horizons
 from survpipe.ingest.variables import Variables, number_columns, read_variables
 
 
@@ -70,7 +71,7 @@ def _file_of(data: Data, given: Path | None) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "source.parquet")
         if data.sql:
-            from survpipe.ingest.sql import snapshot_query
+            from survpipe.ingest.formats.sql import snapshot_query
 
             snapshot_query(data.sql, path)
         elif data.simulate:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 
 BASELINE_HAZARD = 0.035  # a month, for Annual and Basic at the mean charge
 CONTRACTS, MONTHLY_SHARE, MONTHLY_RATIO = ["Annual", "Monthly"], 0.7, 1.7

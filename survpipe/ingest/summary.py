@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from survpipe.config import Config
-from survpipe.config_rules import mentions
-from survpipe.customers import Customers
-from survpipe.ingest.leaks import SAMPLE_SIZE
+from survpipe.config.rules import mentions
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.ingest.checks.leaks import SAMPLE_SIZE
 
 _ROLES = {
     "model.covariates": "covariate",

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats
-from survpipe.config import Config
-from survpipe.config_rules import mentions
-from survpipe.errors import Refusal
+from survpipe.base.arrays import Floats
+from survpipe.base.errors import Refusal
+from survpipe.config.rules import mentions
+from survpipe.config.schema import Config
+from survpipe.data.units import days_in
 from survpipe.ingest import limits
-from survpipe.ingest.cells import Column
-from survpipe.ingest.labels import read_labels
-from survpipe.ingest.numbers import Notation, numbers_if_numeric, read_numbers
+from survpipe.ingest.parsing.cells import Column
+from survpipe.ingest.parsing.labels import read_labels
+from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric, read_numbers
 from survpipe.ingest.problems import Problems
-from survpipe.units import days_in
 
 _MAX_LEVELS = {
     "model.covariates": limits.MAX_COVARIATE_LEVELS,

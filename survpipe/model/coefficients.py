@@ -9,7 +9,7 @@ import pandas as pd
 from survpipe.model.covariates import Categorical, Numeric
 from survpipe.model.design import Design, Term
 from survpipe.model.fitted import FittedModel
-from survpipe.stats.distributions import Z_95, normal_p_value
+from survpipe.stats.core.distributions import Z_95, normal_p_value
 
 
 def column_table(design: Design) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from survpipe.config import Model
+from survpipe.config.model import Model
 
 
 def config_lines(settings: Model, changes: dict[str, Any]) -> str:

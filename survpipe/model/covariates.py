@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.config import Model
-from survpipe.customers import Customers
-from survpipe.names import folded
-from survpipe.stats.splines import NaturalSpline
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.names import folded
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
+from survpipe.stats.core.splines import NaturalSpline
 
 # By covariate: an array of numbers, or a pandas Categorical.
 Values = Mapping[str, Any]

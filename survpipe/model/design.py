@@ -10,9 +10,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.config import Model
-from survpipe.customers import Customers
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
 from survpipe.model.covariates import Covariate, Values, learn_covariate, positions_in
 
 INTERACTION = " × "

@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats, Ints
+from survpipe.base.arrays import Floats, Ints
+from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import Categorical
 from survpipe.model.design import Term
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import verdicts
-from survpipe.stats.cox import CoxModel
-from survpipe.stats.proportional_hazards import PHTest, proportional_hazards_test
-from survpipe.stats.residuals import Schoenfeld, schoenfeld_residuals
-from survpipe.units import tolerance_at
+from survpipe.stats.cox.fit import CoxModel
+from survpipe.stats.cox.proportional_hazards import PHTest, proportional_hazards_test
+from survpipe.stats.cox.residuals import Schoenfeld, schoenfeld_residuals
 
 _ROWS_FOR_SPREAD = 20_000
 

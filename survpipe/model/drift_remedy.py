@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from survpipe.arrays import Bools, Floats
-from survpipe.config import Model
-from survpipe.customers import Customers
+from survpipe.base.arrays import Bools, Floats
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
 from survpipe.model.covariates import Categorical, positions_in
 from survpipe.model.design import Term
 from survpipe.model.drift import Drift
 from survpipe.model.rows import ModelRows
-from survpipe.model.verdicts import SIGNIFICANCE
-from survpipe.stats.round_times import round_times
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.core.round_times import round_times
 
 _ROUNDS = 6
 _MOST_NEW_CUTS = 4  # for one term

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from survpipe.config import Config, Model
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.base.errors import NotEstimable
+from survpipe.config.model import Model
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
 from survpipe.model.fitted import FittedModel
 from survpipe.model.folds import assign_folds
 from survpipe.model.rows import ModelRows, complete_rows
-from survpipe.stats.baseline import baseline_hazard
-from survpipe.stats.cox import CoxFit, CoxModel
-from survpipe.stats.penalty import PenalisedFit, fit_penalised_cox
+from survpipe.stats.cox.baseline import baseline_hazard
+from survpipe.stats.cox.fit import CoxFit, CoxModel
+from survpipe.stats.cox.penalty import PenalisedFit, fit_penalised_cox
 
 _EVENTS_PER_COLUMN = 5
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.customers import Customers
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import Categorical, Numeric, Values, values_of
 from survpipe.model.design import Design, Term
-from survpipe.stats.covariates import scores
-from survpipe.units import tolerance_at
+from survpipe.stats.cox.covariates import scores
 
 _ARRAYS = ("coef", "status", "covariance", "baseline_stratum", "baseline_time", "baseline_hazard")
 _MOST_LOG_RISK = 600.0  # exp of more than this overflows when it is summed

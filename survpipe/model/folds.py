@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survpipe.arrays import Bools, Ints
+from survpipe.base.arrays import Bools, Ints
 
 
 def assign_folds(customer: Ints, event: Bools, folds: int, seed: int) -> Ints:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from survpipe.arrays import Floats
+from survpipe.base.arrays import Floats
 from survpipe.model.covariates import Numeric
 from survpipe.model.rows import ModelRows
-from survpipe.model.verdicts import SIGNIFICANCE
-from survpipe.stats.cox import ChiSquareTest, CoxFit
-from survpipe.stats.residuals import martingale_residuals
-from survpipe.stats.splines import NaturalSpline
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.core.splines import NaturalSpline
+from survpipe.stats.cox.fit import ChiSquareTest, CoxFit
+from survpipe.stats.cox.residuals import martingale_residuals
 
 FEWEST_VALUES = 10
 _TEST_DF, _MOST_DF = 4, 12

@@ -5,8 +5,8 @@ import pandas as pd
 
 from survpipe.model.coefficients import column_table
 from survpipe.model.rows import ModelRows
-from survpipe.stats.cox import CoxFit
-from survpipe.stats.residuals import dfbeta
+from survpipe.stats.cox.fit import CoxFit
+from survpipe.stats.cox.residuals import dfbeta
 
 _LISTED = 20
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from statsmodels.duration.hazard_regression import PHReg
 
-from survpipe.arrays import Bools, Floats
-from survpipe.errors import NotEstimable
+from survpipe.base.arrays import Bools, Floats
+from survpipe.base.errors import NotEstimable
 from survpipe.model.covariates import Categorical
 from survpipe.model.rows import ModelRows
-from survpipe.stats.cox import CoxModel
+from survpipe.stats.cox.fit import CoxModel
 
 MOST_COLUMNS = 300
 MOST_COLUMNS_IF_SHORT = 1000  # with no more rows than this, PHReg's Hessian costs no more

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Floats
-from survpipe.customers import Customers
+from survpipe.base.arrays import Floats
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import Numeric, repeated_label, values_of
 from survpipe.model.design import Term
 from survpipe.model.fitted import FittedModel, Scores
-from survpipe.stats.baseline import baseline_error
-from survpipe.stats.cox import CoxModel
-from survpipe.stats.distributions import Z_95
-from survpipe.units import tolerance_at
+from survpipe.stats.core.distributions import Z_95
+from survpipe.stats.cox.baseline import baseline_error
+from survpipe.stats.cox.fit import CoxModel
 
 
 def adjusted_curve(model: FittedModel, customers: Customers, variable: str, level: str, times: Floats) -> Floats:

@@ -6,14 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survpipe.arrays import Bools, Floats, Ints
-from survpipe.config import Model
-from survpipe.customers import Customers
-from survpipe.errors import NotEstimable
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.errors import NotEstimable
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import values_of
 from survpipe.model.design import Design
-from survpipe.stats.cox import CoxFit, fit_cox
-from survpipe.units import tolerance_at
+from survpipe.stats.cox.fit import CoxFit, fit_cox
 
 
 def missing_by_column(customers: Customers, model: Model) -> dict[str, Bools]:

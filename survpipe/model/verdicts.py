@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from survpipe.arrays import Floats
-from survpipe.stats.logrank import holm
+from survpipe.base.arrays import Floats
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.curves.logrank import holm
 
-SIGNIFICANCE = 0.05
 SMALL_FACTOR = 1.25
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from survpipe.model.verdicts import SIGNIFICANCE
-from survpipe.tables import Tables
-from survpipe.wording import count, is_missing, listing, number, p_clause, percent, span
+from survpipe.data.tables import Tables
+from survpipe.data.wording import count, is_missing, listing, number, p_clause, percent, span
+from survpipe.stats.core.distributions import SIGNIFICANCE
 
 _MOST_GROUPS = 2
 _FEWEST_TO_NAME = 10  # customers in a level

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from survpipe import wording
+from survpipe.data import wording
 from survpipe.report.rendering import render
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def history_page(runs: list[dict[str, Any]]) -> str:
 def segments_page(
     title: str, variable: str, time_unit: str, comparison: "pd.DataFrame", retention: "pd.DataFrame"
 ) -> str:
-    from survpipe.figures import style, svg, trends
+    from survpipe.report.figures import style, svg, trends
 
     known = retention.dropna(subset="survival").groupby("time")
     with style.styled():
@@ -42,7 +42,7 @@ def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
     # These are slow to import, and a first run has no trend to draw.
     import pandas as pd
 
-    from survpipe.figures import style, svg, trends
+    from survpipe.report.figures import style, svg, trends
 
     runs = sorted(runs, key=lambda run: run["as_of"] or run["created"])
     days, unit = [str(run["as_of"] or run["created"])[:10] for run in runs], runs[-1]["time_unit"]

@@ -5,15 +5,15 @@ from typing import Any
 
 from markupsafe import Markup
 
-from survpipe import wording
-from survpipe.config import Config
+from survpipe.config.schema import Config
+from survpipe.data import wording
+from survpipe.data.tables import Tables
 from survpipe.report.downloads import pack
 from survpipe.report.findings import findings
 from survpipe.report.rendering import render
 from survpipe.report.rule_graph import lay_out
+from survpipe.report.selection import drawn_groups
 from survpipe.report.trust import trust
-from survpipe.selection import drawn_groups
-from survpipe.tables import Tables
 
 MOST_BYTES = 3_000_000
 _MOST_DOWNLOAD_BYTES, _LEAST_DOWNLOAD_BYTES = 1_200_000, 300_000

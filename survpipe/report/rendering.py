@@ -5,8 +5,9 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from survpipe import __version__, wording
-from survpipe.bundled import bundled
+from survpipe import __version__
+from survpipe.base.bundled import bundled
+from survpipe.data import wording
 
 _FILTERS = ("count", "fixed", "listing", "number", "p_clause", "p_value", "percent", "plural", "ratio", "span")
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from survpipe.tables import Tables
-from survpipe.wording import is_missing, listing, percent
+from survpipe.data.tables import Tables
+from survpipe.data.wording import is_missing, listing, percent
 
 GOOD, FAIR = 0.7, 0.6  # held-out concordance
 

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from survpipe.config import Config
-from survpipe.customers import Customers, Facts
-from survpipe.tables import Tables
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers, Facts
+from survpipe.data.tables import Tables
 from tests.pipeline import run_steps
 
 OPENING = date(2020, 1, 1)
@@ -76,15 +76,15 @@ def config_for(frame, folder, data=None, **keys):
 def finished_run(frame, folder, data=None, **keys):
     """A folder with what a comparison reads of a run."""
     config = config_for(frame, folder, data, **keys)
-    model_steps = ["cox", "concordance"] if config.model else []
-    job = run_steps(config, folder, "read_data", "curves", "timing", *model_steps, "forecast")
+    model_steps = ["fit_cox", "measure_concordance"] if config.model else []
+    job = run_steps(config, folder, "read_data", "estimate_curves", "time_churn", *model_steps, "forecast")
     (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
     return job
 
 
 class Changes(Tables):
     def __init__(self, job):
-        super().__init__(job.folder / "changes", [path.name for path in (job.folder / "changes").glob("*.csv")])
+        super().__init__({path.name: path for path in (job.folder / "changes").glob("*.csv")})
 
     @property
     def skipped(self):

@@ -7,8 +7,8 @@ import pytest
 
 from survpipe.changes.previous import PreviousRun
 from survpipe.changes.settings import config_changes
-from survpipe.config import Config
-from survpipe.steps.stored_model import load_model
+from survpipe.config.schema import Config
+from survpipe.workflow.stored_model import load_model
 from tests.changes.exports import MODEL, business, compared, export, finished_run, with_dates
 from tests.pipeline import run_steps
 

@@ -10,11 +10,11 @@ import pytest
 from survpipe.changes.forecast_check import Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
-from survpipe.config import Config
-from survpipe.customers import Customers, Facts
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers, Facts
+from survpipe.data.tables import read_csv
 from survpipe.forecast.outlook import Outlook
 from survpipe.model.estimation import fit_model
-from survpipe.tables import read_csv
 from tests.changes.exports import MODEL, MONTH, business, compared, customers_on, export, finished_run, with_dates
 
 EVERYONE = business()

@@ -8,10 +8,10 @@ from survpipe.changes.covariates import covariate_changes
 from survpipe.changes.hazard_ratios import Fitted, hazard_ratio_changes
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.retention import retention_changes
-from survpipe.config import Config
+from survpipe.config.schema import Config
 from survpipe.model.estimation import fit_model
-from survpipe.stats.curves import Curves
-from survpipe.stats.paired import Noise, RetentionInfluence, shares_with_noise
+from survpipe.stats.curves.paired import Noise, RetentionInfluence, shares_with_noise
+from survpipe.stats.curves.product_limit import Curves
 from tests.changes.exports import MODEL, business, customers_on
 
 CONFIG = Config.model_validate({"data": {"id": "id"}, "model": MODEL})

@@ -4,7 +4,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 
-from survpipe.figures import curves, style, svg
+from survpipe.report.figures import curves, style, svg
 
 TEXT = "{http://www.w3.org/2000/svg}text"
 

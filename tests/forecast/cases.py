@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from survpipe.config import Config
-from survpipe.customers import Customers, Facts
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers, Facts
 from survpipe.forecast.outlook import Outlook
 from survpipe.model.estimation import fit_model
 from tests.pipeline import config_of, run_steps
@@ -70,4 +70,6 @@ def run_forecast(frame, folder, model=None, data=None, **keys):
     if model is not None:
         keys["model"] = {"covariates": COVARIATES, **model}
     config = config_of(frame.drop(columns="life", errors="ignore"), folder, {"id": "id", **(data or {})}, **keys)
-    return run_steps(config, folder, "read_data", "curves", "timing", *["cox"] * (model is not None), "forecast")
+    return run_steps(
+        config, folder, "read_data", "estimate_curves", "time_churn", *["fit_cox"] * (model is not None), "forecast"
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from survpipe.stats.power import customers_per_arm, smallest_reduction
+from survpipe.stats.core.power import customers_per_arm, smallest_reduction
 from tests.forecast.cases import MODELS, run_forecast, subscribers
 
 

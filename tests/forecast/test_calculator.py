@@ -5,7 +5,7 @@ import json
 import numpy as np
 from numpy.testing import assert_allclose
 
-from survpipe.forecast.calculator import MOST_BYTES, calculator_json
+from survpipe.forecast.advice.calculator import MOST_BYTES, calculator_json
 from tests.forecast.cases import MODELS, outlook_of, subscribers
 
 

@@ -10,7 +10,7 @@ from survpipe.forecast.totals import Totals
 from survpipe.forecast.uncertainty import Uncertainty
 from survpipe.model.covariates import values_of
 from survpipe.model.rows import ModelRows
-from survpipe.stats.baseline import baseline_error
+from survpipe.stats.cox.baseline import baseline_error
 from tests.forecast.cases import outlook_of, subscribers
 
 TOTALS = {"churners": "expected_churners", "revenue": "revenue_at_risk", "value": "total_value"}

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from survpipe.forecast.actions import control_flags
-from survpipe.tables import read_csv
+from survpipe.data.tables import read_csv
+from survpipe.forecast.advice.actions import control_flags
 from tests.forecast.cases import MODELS, run_forecast, subscribers
 
 MONEY = {"revenue": "price"}

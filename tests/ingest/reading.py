@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.config import Config
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
+from survpipe.config.schema import Config
 from survpipe.ingest import read_customers
 
 DURATIONS = {"id": "id", "duration": "tenure", "event": "churn"}

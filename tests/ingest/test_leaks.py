@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.customers import Customers, Facts
-from survpipe.ingest import leaks
+from survpipe.data.customers import Customers, Facts
+from survpipe.ingest.checks import leaks
 from survpipe.ingest.simulation import simulate
 from tests.ingest.reading import DURATIONS, read, refusal, saved
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from survpipe.ingest import settings
+from survpipe.ingest.checks import settings
 from tests.ingest.reading import read, refusal, saved, table
 
 ROWS = np.arange(440)

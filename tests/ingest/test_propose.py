@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.config_file import load_config
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
+from survpipe.config.reader import load_config
 from survpipe.ingest import read_customers
 from survpipe.ingest.propose import propose_config
 from tests.ingest.reading import saved

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.config import Config
-from survpipe.ingest.check import describe
+from survpipe.config.schema import Config
+from survpipe.ingest.describe import describe
+from survpipe.ingest.histories.times import default_horizons, merge_near_ties
 from survpipe.ingest.summary import summary_tables
-from survpipe.ingest.times import default_horizons, merge_near_ties
 from tests.ingest.reading import DURATIONS, read, refusal, saved, table
 from tests.pipeline import TUTORIAL, config_of, run_steps
 

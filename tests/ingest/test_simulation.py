@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.config_file import load_config
+from survpipe.config.reader import load_config
 from survpipe.ingest.simulation import simulate
 from tests.pipeline import TUTORIAL, run_steps
 

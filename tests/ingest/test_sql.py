@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 from sqlalchemy import NullPool, create_engine
 
-from survpipe.config import Config, Sql
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
+from survpipe.config.schema import Config
+from survpipe.config.source import Sql
 from survpipe.ingest import read_customers
-from survpipe.ingest.sql import snapshot_query
+from survpipe.ingest.formats.sql import snapshot_query
 from tests.ingest.reading import DATES
 
 PASSWORD = "s3cr3t-word"

@@ -3,7 +3,7 @@
 import pandas as pd
 import yaml
 
-from survpipe.config_file import load_config
+from survpipe.config.reader import load_config
 from tests.pipeline import TUTORIAL, config_of, run_steps
 
 COVARIATES = ["contract_type", "service_plan", "monthly_charges"]
@@ -20,7 +20,7 @@ def fitted(folder, *steps, frame=None, data=None, keys=None, **model):
     frame = tutorial() if frame is None else frame
     keys = {"horizons": [6, 24], **(keys or {})}
     config = config_of(frame, folder, {"id": "customer_id", **(data or {})}, model=model, **keys)
-    return run_steps(config, folder, "read_data", "cox", *steps)
+    return run_steps(config, folder, "read_data", "fit_cox", *steps)
 
 
 def simulated(folder, scenario, *steps, customers=1000, lines="", **model):
@@ -30,4 +30,4 @@ def simulated(folder, scenario, *steps, customers=1000, lines="", **model):
     source = {"data": {"simulate": {"scenario": scenario, "customers": customers}}}
     folder.mkdir(exist_ok=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(source | {"model": kept}) + lines)
-    return run_steps(load_config(folder / "config.yaml"), folder, "simulate", "read_data", "cox", *steps)
+    return run_steps(load_config(folder / "config.yaml"), folder, "simulate", "read_data", "fit_cox", *steps)

@@ -5,12 +5,12 @@ import pandas as pd
 import yaml
 from pytest import approx
 
-from survpipe.config import Model
+from survpipe.config.model import Model
 from survpipe.model.config_lines import config_lines
 from survpipe.model.verdicts import verdicts
 from tests.model.cases import fitted, simulated
 
-CHECKS = ("proportional_hazards", "functional_form")
+CHECKS = ("check_hazards", "check_form")
 
 
 def failing(job, table):
@@ -43,7 +43,7 @@ def test_the_printed_lines_mend_a_curved_effect(tmp_path):
     assert failing(before, "functional_form") == ["monthly_charges"]
     assert before.table("functional_form")["gap"][0] > 2
     lines = before.table("form_advice")["config_text"][0]
-    after = simulated(tmp_path / "after", "curved", *CHECKS, "effects", lines=lines)
+    after = simulated(tmp_path / "after", "curved", *CHECKS, "predict_effects", lines=lines)
     assert after.table("functional_form")["p_value"][0] > 0.05
     curve = after.table("spline_curves")
     planted = np.exp(0.45 * ((curve["value"] - 90) ** 2 - (curve["reference_value"] - 90) ** 2) / 1200)
@@ -76,7 +76,7 @@ def test_config_lines_quote_odd_names():
 
 
 def test_periods_are_not_advised_beside_a_strength_that_they_would_multiply(tmp_path):
-    job = simulated(tmp_path, "fading", "proportional_hazards", penalty={"strength": 0.01, "l1_ratio": 0.5})
+    job = simulated(tmp_path, "fading", "check_hazards", penalty={"strength": 0.01, "l1_ratio": 0.5})
     assert yaml.safe_load(job.table("ph_advice")["config_text"][0])["penalty"] == {"l1_ratio": 0.5, "strength": "cv"}
 
 
@@ -85,5 +85,5 @@ def test_advice_names_a_drifting_term_that_it_cannot_mend(tmp_path):
     a, b, c = rng.choice([-1, 1], (3, 3000))
     tenure = 10 * rng.exponential(size=3000) ** np.exp(0.3 * a * b + 0.3 * c)
     frame = pd.DataFrame({"customer_id": range(3000), "a": a, "b": b, "c": c, "tenure": tenure, "churn": 1})
-    job = fitted(tmp_path, "proportional_hazards", frame=frame, covariates=list("abc"), interactions=[["a", "b"]])
+    job = fitted(tmp_path, "check_hazards", frame=frame, covariates=list("abc"), interactions=[["a", "b"]])
     assert job.table("ph_remedies").set_index("variable").loc["a × b", "p_value_after"] < 0.001

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from survpipe.model.folds import assign_folds, sample_rows
-from survpipe.steps.stored_model import load_model
+from survpipe.workflow.stored_model import load_model
 from tests.model.cases import fitted, simulated, tutorial
 
 R_COEF = [0.49042419606575, -0.50469897142039, -0.11312951614928, 0.00828191791125]
@@ -12,7 +12,7 @@ R_ERROR = [0.09278850066034, 0.10000763861916, 0.09428135988916, 0.0011704385465
 
 
 def test_the_tutorial_gives_the_figures_of_r(tmp_path):
-    job = fitted(tmp_path, "concordance", "proportional_hazards", "functional_form", per={"monthly_charges": 10})
+    job = fitted(tmp_path, "measure_concordance", "check_hazards", "check_form", per={"monthly_charges": 10})
     table = job.table("cox_coefficients")
     assert list(table["level"]) == ["Monthly", "Premium", "Standard", ""]
     assert list(table["coef"]) == approx(R_COEF, rel=1e-8)
@@ -105,7 +105,7 @@ def test_a_missing_covariate_leaves_the_model_only(tmp_path):
 
 
 def test_a_constant_covariate_is_explained(tmp_path):
-    job = fitted(tmp_path, "concordance", "cross_check", frame=tutorial().assign(fee=5), covariates=["fee"])
+    job = fitted(tmp_path, "measure_concordance", "cross_check", frame=tutorial().assign(fee=5), covariates=["fee"])
     assert "No covariate varies" in job.table("cox_not_estimable")["reason"][0]
     assert not job.has("tables/concordance.csv")
 
@@ -120,7 +120,7 @@ def test_the_demo_sets_the_truth_beside_its_estimates(tmp_path):
 
 
 def test_a_lasso_reports_zeros_and_no_limits(tmp_path):
-    job = fitted(tmp_path, "proportional_hazards", penalty={"strength": 0.03})
+    job = fitted(tmp_path, "check_hazards", penalty={"strength": 0.03})
     table = job.table("cox_coefficients")
     assert list(table["coef"] == 0) == [False, False, True, False]
     assert table[["lower", "p_value"]].isna().all(axis=None)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from survpipe.steps import cross_check
-from survpipe.steps.stored_model import MODEL_FILE, load_model
+from survpipe.workflow.steps import cross_check
+from survpipe.workflow.stored_model import MODEL_FILE, load_model
 from tests.model.cases import fitted, simulated, tutorial
 from tests.pipeline import run_steps
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.bundled import bundled
-from survpipe.config_file import load_config
+from survpipe.base.bundled import bundled
+from survpipe.config.reader import load_config
 from tests.pipeline import config_of, run_report
 from tests.report.pages import ODD_COLUMN, ODD_LEVELS
 

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from survpipe.forecast.forecaster import Forecaster
-from survpipe.steps.stored_model import load_model
+from survpipe.workflow.stored_model import load_model
 from tests.report.pages import ODD_COLUMN, ODD_LEVELS
 
 PHONE = {"width": 390, "height": 844}

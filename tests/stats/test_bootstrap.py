@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survpipe.stats.bootstrap import bootstrap_limits
-from survpipe.stats.kaplan_meier import kaplan_meier
+from survpipe.stats.curves.bootstrap import bootstrap_limits
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
 RNG = np.random.default_rng(0)
 DURATION, EVENT, CUSTOMER = np.ceil(RNG.exponential(100, 800)), RNG.random(800) < 0.7, np.arange(800)

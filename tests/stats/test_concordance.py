@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import kendalltau
 
 from survpipe import concordance
-from survpipe.stats.inversions import greater_before
+from survpipe.stats.metrics.inversions import greater_before
 from tests.stats.cox_cases import patterned, rows_of, simulated, split_at
 
 

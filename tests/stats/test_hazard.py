@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survpipe.stats.hazard import Bins, find_spikes, poisson_rates, pool_thin_tail
+from survpipe.stats.curves.hazard import Bins, find_spikes, poisson_rates, pool_thin_tail
 from tests.stats.curve_cases import random_rows
 
 

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy.special import chdtrc, ndtr
 
 import survpipe
-from survpipe.stats.distributions import Z_95, chi_square_tail, normal_p_value
-from survpipe.stats.inputs import as_matrix
-from survpipe.stats.threads import in_parallel, thread_count
+from survpipe.stats.core.distributions import Z_95, chi_square_tail, normal_p_value
+from survpipe.stats.core.inputs import as_matrix
+from survpipe.stats.core.threads import in_parallel, thread_count
 from tests.stats.cox_cases import simulated
 
 GOOD = {"duration": [1, 2, 3], "event": [1, 0, 1], "X": [0.0, 1, 2]}

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survpipe.stats.curves import Curves, numbers_at_risk
-from survpipe.stats.kaplan_meier import kaplan_meier
-from survpipe.stats.round_times import round_times
-from survpipe.stats.weighted_retention import weighted_retention
+from survpipe.stats.core.round_times import round_times
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
+from survpipe.stats.curves.product_limit import Curves, numbers_at_risk
+from survpipe.stats.curves.weighted_retention import weighted_retention
 from tests.stats.curve_cases import random_rows, reference_table
 
 TABLE = reference_table()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from survpipe.stats import logrank
-from survpipe.stats.logrank import holm, logrank_test, pairwise_chi_squares
-from survpipe.stats.risk_set import RiskSet
+from survpipe.stats.core.risk_set import RiskSet
+from survpipe.stats.curves import logrank
+from survpipe.stats.curves.logrank import holm, logrank_test, pairwise_chi_squares
 from tests.stats.curve_cases import random_rows, reference_table
 
 TABLE = reference_table()

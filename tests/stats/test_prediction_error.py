@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sksurv.metrics import brier_score, cumulative_dynamic_auc
 from sksurv.util import Surv
 
-from survpipe.stats.kaplan_meier import kaplan_meier
-from survpipe.stats.prediction_error import Outcomes, risk_bins
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
+from survpipe.stats.metrics.prediction_error import Outcomes, risk_bins
 from tests.stats.curve_cases import random_rows
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from survpipe.stats.risk_set import RiskSet, distinct
-from survpipe.stats.sorting import stable_order
+from survpipe.stats.core.risk_set import RiskSet, distinct
+from survpipe.stats.core.sorting import stable_order
 
 
 @pytest.mark.parametrize("strata_count", [1, 3, 60])

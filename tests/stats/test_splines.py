@@ -3,8 +3,8 @@ import pytest
 from pytest import approx
 from scipy.interpolate import CubicSpline
 
-from survpipe.stats.smooth import Smoother
-from survpipe.stats.splines import NaturalSpline
+from survpipe.stats.core.smooth import Smoother
+from survpipe.stats.core.splines import NaturalSpline
 
 
 @pytest.mark.parametrize("df", [1, 2, 4, 9])

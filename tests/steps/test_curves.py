@@ -10,7 +10,7 @@ TABLE = reference_table()
 
 def curves(frame, folder, data=None, **keys):
     config = config_of(frame, folder, data, **{"groups": ["plan"], "horizons": [5, 9], **keys})
-    return run_steps(config, folder, "read_data", "curves")
+    return run_steps(config, folder, "read_data", "estimate_curves")
 
 
 def test_optional_tables_are_absent(tmp_path):

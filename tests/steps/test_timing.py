@@ -20,7 +20,7 @@ FIVE = pd.DataFrame(
 
 
 def timing(frame, folder, **data):
-    return run_steps(config_of(frame, folder, data), folder, "read_data", "timing")
+    return run_steps(config_of(frame, folder, data), folder, "read_data", "time_churn")
 
 
 def test_without_dates_there_is_only_the_hazard(tmp_path):

@@ -9,8 +9,8 @@ from sksurv.metrics import brier_score, concordance_index_censored
 from sksurv.util import Surv
 
 from survpipe.model.folds import assign_folds
-from survpipe.steps import validation
-from survpipe.steps.held_out import Folds, first_spells, predict_held_out
+from survpipe.model.held_out import Folds, first_spells, predict_held_out
+from survpipe.workflow.steps import validate_cox as validation
 from tests.pipeline import config_of, run_steps
 
 HISTORY = {"id": "id", "entry": "entry"}
@@ -26,7 +26,7 @@ def simulated(size=600, effect=0.8, plan_effect=0.0, seed=0):
 
 def validate(frame, folder, data=None, model=None, **keys):
     keys = {"horizons": [12], "model": {"covariates": ["x"], **(model or {})}, **keys}
-    return run_steps(config_of(frame, folder, data, **keys), folder, "read_data", "cox", "validation")
+    return run_steps(config_of(frame, folder, data, **keys), folder, "read_data", "fit_cox", "validate_cox")
 
 
 def row(job, name="validation"):

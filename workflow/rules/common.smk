@@ -10,8 +10,8 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-from survpipe.runs.graph import PER_SEGMENT, stamps_of
-from survpipe.runs.snakefile import enter_build, explain_failure, job_command
+from survpipe.workflow.graph import PER_SEGMENT, stamps_of
+from survpipe.workflow.snakefile import enter_build, explain_failure, job_command
 
 min_version("9.27")
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from survpipe.config import Data
-from survpipe.ingest.events import NO, YES, event_key, read_events, says_active, words_of
+from survpipe.config.source import Data
+from survpipe.ingest.parsing.events import NO, YES, event_key, read_events, says_active, words_of
 from survpipe.ingest.propose.draft import Setting, chosen, open_choice
 from survpipe.ingest.propose.profile import Profile, best_named
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from survpipe.customers import Customers
+from survpipe.data.customers import Customers
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.profile import Profile
 from survpipe.ingest.propose.roles import is_id_like

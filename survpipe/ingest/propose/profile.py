@@ -10,14 +10,14 @@ from typing import Literal
 
 import numpy as np
 
-from survpipe.arrays import Floats
-from survpipe.errors import Refusal
-from survpipe.ingest.cells import Column
-from survpipe.ingest.dates import readings_of
-from survpipe.ingest.events import words_of
-from survpipe.ingest.numbers import Notation, numbers_if_numeric
-from survpipe.ingest.source import Source, read_filled
-from survpipe.names import folded
+from survpipe.base.arrays import Floats
+from survpipe.base.errors import Refusal
+from survpipe.base.names import folded
+from survpipe.ingest.formats.source import Source, read_filled
+from survpipe.ingest.parsing.cells import Column
+from survpipe.ingest.parsing.dates import readings_of
+from survpipe.ingest.parsing.events import words_of
+from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric
 
 _DATE_WORDS = r"date|datum|timestamp|(?:at|on|created|since)$|^(?:start|end|cancell?ed)$"
 

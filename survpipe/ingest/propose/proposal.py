@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from survpipe.config import Config, Data
-from survpipe.config_rules import ROLES, conflicts
-from survpipe.errors import Refusal
+from survpipe.base.errors import Refusal
+from survpipe.config.rules import ROLES, conflicts
+from survpipe.config.schema import Config
+from survpipe.config.source import Data
+from survpipe.ingest.formats.source import Source, open_source
+from survpipe.ingest.formats.workbook import Workbook
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.problems import about
 from survpipe.ingest.propose.covariates import add_model, is_code, unfit_for_model
@@ -14,8 +17,6 @@ from survpipe.ingest.propose.draft import Draft, Setting, chosen
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.roles import guess_id, guess_outcomes, guess_revenue
 from survpipe.ingest.reader import Reading, read_source
-from survpipe.ingest.source import Source, open_source
-from survpipe.ingest.workbook import Workbook
 
 _MAX_TRIED_TERMS = 1_000
 

@@ -6,9 +6,9 @@ from datetime import date
 
 import numpy as np
 
-from survpipe.errors import Refusal
-from survpipe.ingest.dates import read_dates
-from survpipe.ingest.events import words_of
+from survpipe.base.errors import Refusal
+from survpipe.ingest.parsing.dates import read_dates
+from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.propose.churn import LEAVING, guess_event
 from survpipe.ingest.propose.draft import Setting, open_choice
 from survpipe.ingest.propose.profile import Profile, best_named

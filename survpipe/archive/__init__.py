@@ -1,0 +1,1 @@
+"""Finished runs: the manifest, publishing, verifying, the history and pruning."""

@@ -1,0 +1,38 @@
+"""`survpipe prune`: the only thing that deletes a finished run."""
+
+from datetime import UTC, datetime
+
+from survpipe.archive.history import finished_runs, of_same_config
+from survpipe.archive.manifest import Run
+from survpipe.archive.output import Output
+from survpipe.archive.publish import scratch, write_index
+from survpipe.base.errors import Failure
+
+
+def prune(out: Output, *, keep: int | None, days: int | None, dry_run: bool) -> None:
+    if keep is None and days is None:
+        raise Failure("Say what to keep: --keep N, --older-than DAYS, or both. Add --dry-run to see the effect.")
+    if not finished_runs(out):
+        raise Failure(f"No finished runs in {out.root}.")
+    with out.lock():
+        runs = finished_runs(out)
+        doomed = [run for run in runs if _may_go(run, runs, keep or 1, days or 0, out)]
+        if doomed and not dry_run:
+            write_index(out, [run for run in runs if run not in doomed])
+            # A rename takes a run away whole, so a kill cannot leave half of one.
+            with scratch(out.runs) as trash:
+                for run in doomed:
+                    run.folder.rename(trash / run.id)
+    for run in doomed:
+        print(f"{'Would delete' if dry_run else 'Deleted'} {run.id}")
+    print(f"Runs kept: {len(runs) - len(doomed)} of {len(runs)}.")
+
+
+def _may_go(run: Run, runs: list[Run], keep: int, days: int, out: Output) -> bool:
+    """Besides what the options keep, the run that the next gate and comparison start from stays."""
+    family = of_same_config(runs, run.manifest["config_file"])
+    regular = [other for other in family if not other.is_backdated]
+    age = datetime.now(UTC) - datetime.fromisoformat(run.manifest["created"])
+    is_recent = days > 0 and age.days < days
+    is_linked = run.folder.resolve() == out.latest.resolve()
+    return not (is_recent or is_linked or run in family[-keep:] or run in regular[-1:])

@@ -1,0 +1,80 @@
+"""`summary.json`: a run's status, headline figures and alerts, for a scheduler to read."""
+
+import csv
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from survpipe.archive.manifest import FORMAT_VERSION
+from survpipe.archive.output import Output
+from survpipe.base.errors import Refusal
+from survpipe.base.files import write_text
+from survpipe.workflow.plan import Plan
+
+SUMMARY = "summary.json"
+
+
+def rows_of(path: Path) -> list[dict[str, str]]:
+    """A small table as text. Importing pandas would take longer than the jobs that use this."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def headline(folder: Path, files: Collection[str]) -> dict[str, Any]:
+    def first(table: str, column: str) -> float | None:
+        name = f"tables/{table}.csv"
+        rows = rows_of(folder / name) if name in files else []
+        return _number(rows[0][column]) if rows else None
+
+    counts = rows_of(folder / "tables/data_summary.csv")[0]
+    overall = (row for row in rows_of(folder / "tables/retention.csv") if not row["variable"])
+    return {
+        "customers": int(counts["customers"]),
+        "events": int(counts["events"]),
+        "time_unit": counts["time_unit"],
+        "retention": [{key: _number(row[key]) for key in ("time", "survival", "lower", "upper")} for row in overall],
+        "concordance": first("concordance", "concordance"),
+        "expected_churners": first("forecast_summary", "expected_churners"),
+    }
+
+
+def summary_of(plan: Plan, files: Collection[str]) -> dict[str, Any]:
+    build = plan.out.build
+    alerts = rows_of(build / "changes/alerts.csv") if "changes/alerts.csv" in files else []
+    return {
+        "format_version": FORMAT_VERSION,
+        "status": "ok",
+        "run_id": plan.run_id,
+        "time": plan.created,
+        "title": plan.config.title,
+        "as_of": plan.config.data.as_of and str(plan.config.data.as_of),
+        "previous_run_id": plan.previous and plan.previous["run_id"],
+        "headline": headline(build, files),
+        "alerts": [
+            {"alert": row["alert"], "message": row["message_text"]}
+            | {key: _number(row[key]) for key in ("previous", "current", "threshold")}
+            for row in alerts
+        ],
+    }
+
+
+def record_failure(out: Output, error: BaseException) -> None:
+    """The message stays out of the file, which gets passed around: a refusal quotes rows and ids."""
+    keys: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "status": "refused" if isinstance(error, Refusal) else "failed",
+        "run_id": None,
+        "time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "latest_run_id": out.latest.resolve().name if out.latest.is_symlink() else None,
+        "alerts": [],
+    }
+    # On a full disk, the first error is the one to show.
+    with suppress(OSError):
+        write_text(out.root / SUMMARY, json.dumps(keys, indent=1) + "\n")
+
+
+def _number(cell: str) -> float | None:
+    return float(cell) if cell else None

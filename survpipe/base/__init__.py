@@ -1,0 +1,1 @@
+"""What every layer uses: errors, whole-or-nothing writes, and how names match."""

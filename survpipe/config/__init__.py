@@ -1,0 +1,1 @@
+"""The config's schema, its reader, and the rules between keys."""

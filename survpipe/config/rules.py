@@ -1,0 +1,187 @@
+"""Rules that span several config keys. Those that need the data are in `ingest/settings.py`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from typing import Any
+
+from survpipe.base.errors import suggestion
+from survpipe.base.names import folded
+from survpipe.config.model import Model
+from survpipe.config.schema import Config
+from survpipe.config.source import Data
+
+ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
+_ABOUT_COVARIATES = ("categorical", "reference", "per", "splines", "time_varying", "trusted")
+
+
+def mentions(config: Config) -> Iterator[tuple[str, str]]:
+    """Each (key, column) that has to be read from the data, the covariates first."""
+    model = config.model
+    lists = {
+        "model.covariates": model.covariates if model else [],
+        "groups": config.groups or [],
+        "model.strata": model.strata if model else [],
+        "logrank.strata": config.logrank.strata or [],
+        "model.cluster": [model.cluster] if model and model.cluster else [],
+        "segments": [config.segments] if config.segments else [],
+    }
+    yield from ((key, name) for key, names in lists.items() for name in names)
+    yield from ((f"data.{role}", name) for role in (*ROLES, "revenue") if (name := getattr(config.data, role)))
+
+
+def with_simulated_columns(config: Config) -> Config:
+    if (simulate := config.data.simulate) is None:
+        return config
+    columns = {"id": "customer_id", "duration": "tenure", "event": "churn"}
+    if simulate.scenario == "plan_changes":
+        columns["entry"] = "entry"
+    return config.with_data(**{role: getattr(config.data, role) or name for role, name in columns.items()})
+
+
+def with_one_spelling(config: Config) -> Config:
+    """Every mention of a column spelt like the first, so that later steps can compare names exactly."""
+    spelling = {folded(name): name for _, name in reversed(list(mentions(config)))}
+
+    def respelt(value: Any) -> Any:
+        if isinstance(value, str):
+            return spelling.get(folded(value), value)
+        if isinstance(value, dict):
+            renamed = {respelt(name): setting for name, setting in value.items()}
+            return renamed if len(renamed) == len(value) else value  # `conflicts` reports the repeat
+        return value and type(value)(map(respelt, value))
+
+    def section(part: Any, *keys: str) -> Any:
+        return part and part.model_copy(update={key: respelt(getattr(part, key)) for key in keys})
+
+    return config.model_copy(
+        update={
+            "data": section(config.data, *ROLES, "revenue"),
+            "model": section(config.model, "covariates", "strata", "cluster", "interactions", *_ABOUT_COVARIATES),
+            "logrank": section(config.logrank, "strata"),
+            "groups": respelt(config.groups),
+            "segments": respelt(config.segments),
+            "profiles": {name: respelt(values) for name, values in config.profiles.items()},
+        }
+    )
+
+
+def conflicts(config: Config) -> list[str]:
+    problems = [*_source(config.data), *_times(config.data), *_events(config.data), *_roles(config)]
+    if config.model:
+        problems += _model(config.model)
+    return [*problems, *_profiles(config), *_backtest(config)]
+
+
+def _source(data: Data) -> Iterator[str]:
+    sources = [f"data.{key}" for key in ("path", "sql", "simulate") if getattr(data, key)]
+    if len(sources) != 1:
+        yield f"set exactly one of data.path, data.sql and data.simulate (found {' and '.join(sources) or 'none'})."
+    if data.path and data.path.parts and data.path.parts[0].endswith(":") and len(data.path.parts[0]) > 2:
+        yield "data.path must be a file, not a URL. For a database, use data.sql with url_env."
+
+
+def _times(data: Data) -> Iterator[str]:
+    if data.duration and (data.start_date or data.end_date):
+        yield "set data.duration, or data.start_date with data.end_date, but not both."
+    elif data.duration:
+        if not data.event:
+            yield "data.event is required with data.duration: name the column that says who churned."
+        if data.observed_from:
+            yield "data.observed_from needs dates. With data.duration, give the tenure at first sight as data.entry."
+        if data.backdated:
+            yield "data.backdated needs dates: a duration cannot be wound back to an earlier day."
+    elif not (data.start_date and data.end_date):
+        yield "set data.duration, or both data.start_date and data.end_date."
+    else:
+        if not data.as_of:
+            yield "data.as_of is required with dates: the day of the export, as YYYY-MM-DD or `today`."
+        if data.entry and data.observed_from:
+            yield "set data.entry or data.observed_from, but not both: each says when a customer was first seen."
+        if data.observed_from and isinstance(data.as_of, date) and data.observed_from >= data.as_of:
+            yield f"data.observed_from ({data.observed_from}) must lie before data.as_of ({data.as_of})."
+
+
+def _events(data: Data) -> Iterator[str]:
+    if bool(data.churned) != bool(data.active):
+        yield "set both data.churned and data.active, or neither, so that a new value is never taken for either."
+    if (data.churned or data.active) and not data.event:
+        yield "data.churned and data.active list the values of data.event, which is not set."
+    active = set(map(folded, data.active))
+    for value in data.churned:
+        if folded(value) in active:
+            yield f"'{value}' is in both data.churned and data.active. Keep it in one."
+
+
+def _repeats(key: str, names: Any) -> Iterator[str]:
+    counts = Counter(map(folded, names))
+    for name in {folded(name): name for name in names if counts[folded(name)] > 1}.values():
+        yield f"{key} names '{name}' more than once. Keep one."
+
+
+def _roles(config: Config) -> Iterator[str]:
+    keys_of: dict[str, list[str]] = {}
+    for key, name in mentions(config):
+        keys_of.setdefault(name, []).append(key)
+    for name, keys in keys_of.items():
+        yield from (f"{key} names '{name}' more than once. Keep one." for key, n in Counter(keys).items() if n > 1)
+        roles = [key for key in keys if key.removeprefix("data.") in ROLES]
+        if len(roles) > 1 and roles != ["data.end_date", "data.event"]:
+            yield f"'{name}' cannot be both {' and '.join(roles)}."
+        elif len(roles) > 1:
+            yield f"'{name}' is data.end_date, and an end date already means churn. Remove data.event."
+        for role in {"data.id", "data.duration", "data.end_date", "data.event"}.intersection(roles[:1]):
+            allowed = {*roles, "model.cluster"} if role == "data.id" else {*roles}
+            why = "it identifies customers" if role == "data.id" else "it is the outcome"
+            for key in dict.fromkeys(key for key in keys if key not in allowed):
+                yield f"'{name}' is {role}, so it cannot be in {key}: {why}. Remove it there."
+
+
+def _model(model: Model) -> Iterator[str]:
+    settings = {key: list(getattr(model, key)) for key in _ABOUT_COVARIATES}
+    for key, names in settings.items():
+        yield from _repeats(f"model.{key}", names)
+    settings["interactions"] = list(dict.fromkeys(name for pair in model.interactions for name in pair))
+    covariates = set(map(folded, model.covariates))
+    for key, names in settings.items():
+        # Strata are always levels, so calling one categorical is true and harmless.
+        allowed = covariates | set(map(folded, model.strata)) if key == "categorical" else covariates
+        for name in (name for name in names if folded(name) not in allowed):
+            yield f"model.{key} names '{name}', which is not in model.covariates. {suggestion(name, model.covariates)}"
+    for name in (name for name in model.strata if name in model.covariates):
+        yield f"'{name}' is in model.covariates and model.strata. A stratum has no hazard ratio: keep it in one."
+    for key in ("splines", "per"):
+        for name in (name for name in settings[key] if name in model.categorical):
+            yield f"model.{key} needs a number, but '{name}' is in model.categorical. Remove it from one."
+    for pair, count in Counter(tuple(sorted(pair)) for pair in model.interactions).items():
+        if pair[0] == pair[1]:
+            yield f"model.interactions pairs '{pair[0]}' with itself. For a curved effect, use model.splines."
+        elif count > 1:
+            yield f"model.interactions pairs '{pair[0]}' and '{pair[1]}' more than once. Keep one."
+    if model.penalty and model.cluster:
+        yield "model.cluster changes only standard errors, and a model with model.penalty has none. Remove one."
+
+
+def _profiles(config: Config) -> Iterator[str]:
+    if config.model is None:
+        if config.profiles:
+            yield "profiles need a model to predict from. Add model.covariates, or remove profiles."
+        return
+    valid = [*config.model.covariates, *config.model.strata]
+    known = set(map(folded, valid))
+    for profile, values in config.profiles.items():
+        yield from _repeats(f"profiles.{profile}", values)
+        for name in (name for name in values if folded(name) not in known):
+            yield f"profiles.{profile} names '{name}', which is no covariate or stratum. {suggestion(name, valid)}"
+
+
+def _backtest(config: Config) -> Iterator[str]:
+    if config.backtest is None:
+        return
+    data, earlier = config.data, config.backtest.as_of
+    if not data.start_date:
+        yield "backtest needs data.start_date and data.end_date: a duration cannot be wound back to an earlier day."
+    elif isinstance(data.as_of, date) and earlier >= data.as_of:
+        yield f"backtest.as_of ({earlier}) must lie before data.as_of ({data.as_of})."
+    elif data.observed_from and earlier <= data.observed_from:
+        yield f"backtest.as_of ({earlier}) must lie after data.observed_from ({data.observed_from})."

@@ -1,0 +1,1 @@
+"""The customer table, units, table files, and how numbers are worded."""

@@ -1,0 +1,1 @@
+"""What to do about a forecast: whom to call, why, and what to try."""

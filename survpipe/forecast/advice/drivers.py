@@ -1,0 +1,56 @@
+"""The model's covariates and strata, ranked by what goes with them in customers and in time."""
+
+import numpy as np
+import pandas as pd
+
+from survpipe.forecast.advice.comparison import JUST_BEFORE_SIGN_UP, Comparer
+from survpipe.forecast.advice.evidence import Evidence
+from survpipe.forecast.advice.population import Population
+from survpipe.forecast.outlook import Outlook
+from survpipe.forecast.sample import Sample
+from survpipe.forecast.uncertainty import Uncertainty
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.curves.logrank import holm
+
+_STANDARD_CELLS = 50_000  # customers x variables
+_FEWEST_STANDARD_ROWS = 1000
+
+
+def driver_table(outlook: Outlook, errors: Uncertainty, evidence: Evidence | None, sample: Sample) -> pd.DataFrame:
+    """A row for each variable that takes two values and whose effect is not zero; strong evidence first."""
+    model, scored = outlook.forecaster.model, outlook.scored[sample.rows]
+    names = [*model.design.covariates, *model.design.strata_columns]
+    active = outlook.active.take(sample.rows[scored])
+    comparer = Comparer(
+        outlook,
+        errors,
+        evidence,
+        Population.of(model, active, active.duration, sample.weight[scored]),
+        _standard(outlook, max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)),
+    )
+    table = pd.DataFrame(filter(None, map(comparer.row, names)))
+    if table.empty:
+        return table
+    # Variables without a row were looked at too, and count towards the correction.
+    p_values = np.r_[table["p_value"], np.ones(len(names) - len(table))]
+    table["p_holm"] = holm(p_values)[: len(table)]
+    # A rare level can make the variable significant while the two levels compared hardly differ.
+    table["strong"] = (table["p_holm"] < SIGNIFICANCE) & (table["time_lost_lower"] > 0)
+    table = table.sort_values(["strong", "excess_churners", "time_lost"], ascending=False, kind="stable")
+    table.insert(0, "rank", np.arange(1, len(table) + 1))
+    return table
+
+
+def _standard(outlook: Outlook, most: int) -> Population:
+    """Past and present customers, as if they all signed up today."""
+    customers, model = outlook.customers, outlook.forecaster.model
+    rows = np.flatnonzero(customers.is_latest())
+    if len(rows) > most:
+        rows = np.random.default_rng(outlook.config.seed).permutation(rows)
+    # In batches, since most of them may lack a covariate.
+    kept, start = rows[:0], 0
+    while len(kept) < most and start < len(rows):
+        batch = rows[start : 2 * start + most]
+        kept, start = np.r_[kept, batch[model.score(customers.take(batch)).usable]], start + len(batch)
+    chosen = customers.take(kept[:most])
+    return Population.of(model, chosen, np.full(len(chosen), JUST_BEFORE_SIGN_UP), np.ones(len(chosen)))

@@ -1,0 +1,119 @@
+"""The action list's words: what goes with each customer's risk, and why some have no score."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.forecast.advice.evidence import wald_p_value
+from survpipe.forecast.outlook import Outlook
+from survpipe.model.covariates import Covariate, Numeric, Values, values_of
+from survpipe.model.design import Term
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.core.risk_set import distinct
+
+MOST_FACTORS = 3
+LEAST_RATIO = 1.1
+
+# By customer, the log of the hazard ratio against the average customer and a code; and each code's words.
+Factor = tuple[Floats, Ints, list[str]]
+
+
+def risk_factors(outlook: Outlook) -> pd.Categorical:
+    """The few things that raise each customer's hazard most above that of the average active customer."""
+    rows, texts = outlook.parts[0].rows, [""]
+    sizes = np.full((MOST_FACTORS, len(rows)), math.log(LEAST_RATIO), dtype=np.float32)
+    codes = np.zeros((MOST_FACTORS, len(rows)), dtype=np.int32)
+    for size, code, words in _factors(outlook) if len(rows) else ():
+        _insert(sizes, codes, size.astype(np.float32), code.astype(np.int32) + len(texts))
+        texts += words
+    combination, first = _combinations(codes)
+    sentences = ["; ".join(texts[code] for code in chosen if code) for chosen in codes[:, first].T.tolist()]
+    place = np.zeros(len(outlook.active), dtype=np.intp)
+    place[rows] = combination + 1
+    return _texts(["", *(f"Linked to higher churn: {words}" if words else "" for words in sentences)], place)
+
+
+def why_unscored(outlook: Outlook) -> pd.Categorical:
+    active, scores, design = outlook.active, outlook.scores, outlook.forecaster.model.design
+    rows, values = np.flatnonzero(~outlook.scored), values_of(active)
+    faults = {}
+    for name, unknown in scores.unknown.items():
+        missing = pd.isna(values[name][rows])
+        faults[f"{name} is missing"] = missing
+        faults[f"the model never saw this {name}"] = unknown[rows] & ~missing
+    absent = {f"{name} is missing": active.labels[name].codes[rows] < 0 for name in design.strata_columns}
+    unseen = (scores.stratum[rows] < 0) & ~np.logical_or.reduce([np.zeros(len(rows), dtype=bool), *absent.values()])
+    faults |= absent | {f"the model never saw this {' and '.join(design.strata_columns)}": unseen}
+    flags, words = np.array(list(faults.values())), np.array(list(faults), dtype=object)
+    combination, first = _combinations(flags)
+    place = np.zeros(len(active), dtype=np.intp)
+    place[rows] = combination + 1
+    return _texts(["", *(f"Not scored: {'; '.join(words[flags[:, row]])}" for row in first)], place)
+
+
+def _factors(outlook: Outlook) -> Iterator[Factor]:
+    model, part = outlook.forecaster.model, outlook.parts[0]
+    active = outlook.active if outlook.scored.all() else outlook.active.take(part.rows)
+    baseline = outlook.forecaster.baseline_ahead(part.scores.stratum, active.duration, outlook.horizon)
+    baseline = np.maximum(baseline, np.finfo(float).tiny)
+    weights, values = baseline / baseline.sum(axis=1, keepdims=True), values_of(active)
+    for term, span in model.design.spans():
+        columns = np.arange(span.start, span.stop)
+        if model.strength is None and not wald_p_value(model.coef, model.covariance, columns) < SIGNIFICANCE:
+            continue
+        effect = model.contribution(term, span, values)
+        yield ((effect - effect.mean(axis=0)) * weights).sum(axis=1), *_describe_term(term, values)
+
+    total, stratum = np.log(baseline.sum(axis=1)), part.scores.stratum
+    typical = (np.bincount(stratum, total) / np.maximum(np.bincount(stratum), 1))[stratum]
+    if names := model.design.strata_columns:
+        words = [" with ".join(map("{} is {}".format, names, levels)) for levels in model.design.strata]
+        yield typical - total.mean(), stratum, words
+    yield total - typical, np.zeros(len(total), dtype=np.intp), ["this stage of tenure"]
+
+
+def _describe_term(term: Term, values: Values) -> tuple[Ints, list[str]]:
+    (code, words), *others = (_describe(covariate, values) for covariate in term.covariates)
+    for other, more in others:
+        pairs, code = distinct(code.astype(np.int64) * len(more) + other)
+        words = [f"{words[pair // len(more)]} with {more[pair % len(more)]}" for pair in pairs]
+    return code, words
+
+
+def _describe(covariate: Covariate, values: Values) -> tuple[Ints, list[str]]:
+    name, cells = covariate.name, values[covariate.name]
+    if not isinstance(covariate, Numeric):
+        return cells.codes, [f"{name} is {level}" for level in cells.categories]
+    if ((cells == 0) | (cells == 1)).all():
+        return cells.astype(np.int8), [f"{name} is 0", f"{name} is 1"]
+    if covariate.spline:
+        third = np.digitize(cells, np.quantile(cells, [1 / 3, 2 / 3]), right=True)
+        return third, [f"{word} {name}" for word in ("low", "middling", "high")]
+    return (cells > cells.mean()).astype(np.int8), [f"low {name}", f"high {name}"]
+
+
+def _insert(sizes: Floats, codes: Ints, size: Floats, code: Ints) -> None:
+    """Keeps each customer's largest factors in descending order, without ever holding them all."""
+    for rank in range(MOST_FACTORS):
+        swap = (code - codes[rank]) * (size > sizes[rank])
+        codes[rank] += swap
+        code = code - swap
+        sizes[rank], size = np.maximum(sizes[rank], size), np.minimum(sizes[rank], size)
+
+
+def _combinations(codes: np.ndarray) -> tuple[Ints, Ints]:
+    """Numbers the distinct columns, and gives one example of each."""
+    combination: Ints = np.zeros(codes.shape[1], dtype=np.int64)
+    for row in codes:
+        combination = distinct(combination * (int(row.max(initial=0)) + 1) + row)[1]
+    example = np.zeros(combination.max(initial=-1) + 1, dtype=np.intp)
+    example[combination] = np.arange(len(combination))
+    return combination, example
+
+
+def _texts(texts: list[str], place: Ints) -> pd.Categorical:
+    codes, unique = pd.factorize(pd.array(texts, dtype="str"))
+    return pd.Categorical.from_codes(codes[place], pd.Index(unique))

@@ -1,0 +1,1 @@
+"""What the values give away about a misreading or a leak."""

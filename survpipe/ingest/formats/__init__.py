@@ -1,0 +1,1 @@
+"""Files and queries become columns of cells."""

@@ -1,0 +1,108 @@
+"""One interface to delimited text, workbooks and Parquet. The file's first bytes say which it is."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from survpipe.base.arrays import Ints
+from survpipe.base.errors import Refusal
+from survpipe.config.source import Data
+from survpipe.ingest import limits
+from survpipe.ingest.formats.delimited import DelimitedFile
+from survpipe.ingest.formats.workbook import Workbook
+from survpipe.ingest.parsing.cells import is_blank
+from survpipe.ingest.parsing.numbers import Notation
+
+
+class Source(Protocol):
+    names: list[str]
+    description: str
+    notation: Notation
+
+    def read(
+        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
+    ) -> list[pa.ChunkedArray]:
+        """These columns, for all rows or an ascending selection. The `numeric` ones need not keep their text."""
+
+
+def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
+    """`wanted` names the columns by which the header and the sheet are recognised."""
+    if path.exists() and not path.is_file():
+        raise Refusal("is a folder or a stream. Name one saved file.")
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise Refusal(f"cannot be read: {error.strerror}. Check data.path, which is relative to the config.") from None
+    if magic == b"SQLi":
+        raise Refusal("is an SQLite database. Read it through data.sql, with a URL such as sqlite:///billing.db.")
+    if magic == b"PAR1":
+        source: Source = ParquetFile(path, data)
+    elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        source = Workbook(path, data, wanted)
+    else:
+        source = DelimitedFile(path, data, wanted, gzipped=magic.startswith(b"\x1f\x8b"))
+    limits.check_shape(columns=len(source.names))
+    return source
+
+
+def read_filled(
+    source: Source, positions: Sequence[int], numeric: Collection[int] = ()
+) -> tuple[list[pa.ChunkedArray], Ints]:
+    """The columns without the source's empty rows, and where in the source the remaining rows are."""
+    columns = source.read(positions, numeric)
+    places = np.arange(len(columns[0]))
+    empty = _blank_in_all(columns, places)
+    if len(empty) and len(positions) < len(source.names):
+        empty = empty[_blank_in_all(source.read(range(len(source.names)), rows=empty), np.arange(len(empty)))]
+    if len(empty) == len(places):
+        raise Refusal("has a header but no rows of data. Export it again.")
+    if len(empty):
+        places = np.delete(places, empty)
+        for index, cells in enumerate(columns):
+            columns[index] = cells.take(places)
+    return columns, places
+
+
+def _blank_in_all(columns: Iterable[pa.ChunkedArray], rows: Ints) -> Ints:
+    for cells in columns:
+        if not len(rows):
+            break
+        rows = rows[is_blank(cells if len(rows) == len(cells) else cells.take(rows))]
+    return rows
+
+
+class ParquetFile:
+    _DAMAGED = "is a Parquet file that was cut off or damaged. Export it again."
+
+    def __init__(self, path: Path, data: Data) -> None:
+        try:
+            self._file = pq.ParquetFile(path)
+        except (pa.ArrowException, OSError):
+            raise Refusal(self._DAMAGED) from None
+        about = self._file.metadata
+        limits.check_shape(rows=about.num_rows)
+        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        if size > limits.MAX_UNPACKED_BYTES:
+            raise Refusal(f"holds over {limits.MAX_UNPACKED_BYTES // 10**9} GB, the limit. Export fewer columns.")
+        self.names = self._file.schema_arrow.names
+        self.description = "Parquet"
+        self.notation = Notation(declared=data.decimal, usual=".")
+
+    def read(
+        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
+    ) -> list[pa.ChunkedArray]:
+        return [self._column(self.names[position], rows) for position in positions]
+
+    def _column(self, name: str, rows: Ints | None) -> pa.ChunkedArray:
+        try:
+            cells = self._file.read([name], use_threads=False).column(0)
+        except (pa.ArrowException, OSError):
+            raise Refusal(self._DAMAGED) from None
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        return cells if rows is None else cells.take(rows)

@@ -1,0 +1,1 @@
+"""Rows become spells, and spells the customer table."""

@@ -1,0 +1,1 @@
+"""Cells become dates, numbers, levels and events."""

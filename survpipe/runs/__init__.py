@@ -1,1 +1,0 @@
-"""Stamps, locking, manifests and publishing."""

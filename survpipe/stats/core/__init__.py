@@ -1,0 +1,1 @@
+"""What the estimators share: checked inputs, the risk set, sums and distributions."""

@@ -1,0 +1,52 @@
+"""Smooths of residuals, and bin means to draw in place of a cloud of points."""
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.stats.core.risk_set import distinct
+from survpipe.stats.core.splines import NaturalSpline
+
+_BINS = 30
+
+
+def grid_across(values: Floats, points: int) -> Floats:
+    """Even steps over the middle 99% of the values, so that an outlier does not stretch the axis."""
+    low, high = np.quantile(values, [0.005, 0.995])
+    return np.linspace(low, high, points)
+
+
+class Smoother:
+    """Regression on a natural spline in `x`, as in R's `plot.cox.zph`, for any number of series.
+
+    Rows with the same `x` are summed first, so heavy ties cost little. With few distinct values there are fewer knots.
+    """
+
+    def __init__(self, x: Floats, grid: Floats, df: int = 4) -> None:
+        self.grid = grid
+        values, self._place = distinct(x)
+        self._sizes = np.bincount(self._place)
+        self._basis, self._at_grid = np.ones((len(values), 1)), np.ones((len(grid), 1))
+        if len(values) > 1:
+            spline = NaturalSpline.spread_over(x, df)
+            self._basis = np.hstack([self._basis, spline.basis(values)])
+            self._at_grid = np.hstack([self._at_grid, spline.basis(grid)])
+        self._inverse = np.linalg.pinv(self._cross_product(self._sizes), hermitian=True)
+
+        # Bins are of about equal size, and ties share one.
+        self._bin = distinct((np.cumsum(self._sizes) - self._sizes) * _BINS // len(x))[1]
+        self.bin_sizes = np.bincount(self._bin, self._sizes)
+        self.bin_centres = np.bincount(self._bin, self._sizes * values) / self.bin_sizes
+
+    def smooth(self, series: Floats) -> tuple[Floats, Floats]:
+        """The fit on the grid, and White's standard error, since residuals spread unevenly."""
+        coef = self._inverse @ (np.bincount(self._place, series) @ self._basis)
+        squares = np.bincount(self._place, (series - (self._basis @ coef)[self._place]) ** 2)
+        leverage = self._at_grid @ self._inverse
+        variance = ((leverage @ self._cross_product(squares)) * leverage).sum(axis=1)
+        return self._at_grid @ coef, np.sqrt(np.maximum(variance, 0))
+
+    def bin_means(self, series: Floats) -> Floats:
+        return np.bincount(self._bin, np.bincount(self._place, series)) / self.bin_sizes
+
+    def _cross_product(self, weights: np.ndarray) -> Floats:
+        return (self._basis.T * weights) @ self._basis

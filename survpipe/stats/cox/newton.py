@@ -1,0 +1,142 @@
+"""Maximising the partial likelihood, and telling when it has no maximum."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Floats
+from survpipe.stats.core.threads import over_blocks
+from survpipe.stats.cox.information import Information
+from survpipe.stats.cox.likelihood import Likelihood
+
+_MAX_STEPS = 100
+_MAX_HALVINGS = 40
+# The search ends when no step would move a typical row's score by more than this.
+_TOLERANCE = 1e-8
+# What is left to gain, for each event, when a coefficient that runs away is left where it is.
+_NEGLIGIBLE_GAIN = 1e-11
+# Scores that fill more bands than this, some 5,000 on the log scale, can only be running away.
+_MAX_BANDS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """`coef` includes a last step too small to change `likelihood`, which was evaluated before it."""
+
+    coef: Floats
+    likelihood: Likelihood
+    infinite: Bools
+    converged: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """The coefficients of the free columns, and the likelihood there."""
+
+    coef: Floats
+    likelihood: Likelihood
+    free: Bools
+
+    @property
+    def gradient(self) -> Floats:
+        return self.likelihood.gradient[self.free]
+
+    @property
+    def information(self) -> Information:
+        return self.likelihood.information.of(self.free)
+
+    @property
+    def spread(self) -> Floats:
+        return self.likelihood.covariates.spread[self.free]
+
+    def is_tiny(self, step: Floats) -> bool:
+        return bool((np.abs(step) * self.spread < _TOLERANCE).all())
+
+    def is_tiny_for_every_row(self, step: Floats) -> bool:
+        """A step that no typical row feels may still matter to an outlier, and through it to the information."""
+        if not self.is_tiny(step):
+            return False
+        covariates, full = self.likelihood.covariates, self.padded(step)
+        largest = over_blocks(lambda block: np.abs(covariates.times(full, block)).max(), covariates.rows)
+        return bool(max(largest) < 100 * _TOLERANCE)
+
+    def padded(self, values: np.ndarray) -> np.ndarray:
+        full = np.zeros(len(self.free), dtype=values.dtype)
+        full[self.free] = values
+        return full
+
+    def moved(self, step: Floats) -> "_Point | None":
+        """The point one step on, unless the likelihood falls by more than rounding or the scores are out of range."""
+        times, covariates = self.likelihood.times, self.likelihood.covariates
+        try:
+            likelihood = Likelihood(times, covariates, self.padded(self.coef + step), most_bands=4 * _MAX_BANDS)
+        except OverflowError:
+            return None
+        floor = self.likelihood.value - 1e-12 * (abs(self.likelihood.value) + times.events)
+        return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
+
+
+def maximise(null: Likelihood, free: Bools, start: Floats) -> Maximum:
+    """Maximise over the `free` columns, from `start` if that is better than the null model."""
+    point = _Point(np.zeros(free.sum()), null, free)
+    null_covariance = point.information.inverse
+    if start.any():
+        point = point.moved(start[free]) or point
+    point, step, converged = _newton(_approach(point, null_covariance))
+    infinite = _runs_away(point, step, null_covariance, converged)
+    coef = point.coef + step if converged and not infinite.any() else point.coef
+    return Maximum(point.padded(coef), point.likelihood, point.padded(infinite), converged)
+
+
+def _approach(point: _Point, inverse: Floats) -> _Point:
+    """BFGS steps for as long as they close in fast. They need no information matrix, which is most of a pass's cost."""
+    last_gain = np.inf
+    for _ in range(_MAX_STEPS):
+        step = inverse @ point.gradient
+        gain = float(step @ point.gradient)
+        if point.is_tiny(2 * step) or gain > last_gain / 3 or (moved := point.moved(step)) is None:
+            break
+        change = point.gradient - moved.gradient
+        if (curvature := step @ change) <= 0:
+            break
+        projection = np.eye(len(step)) - np.outer(step, change) / curvature
+        inverse = projection @ inverse @ projection.T + np.outer(step, step) / curvature
+        point, last_gain = moved, gain
+    return point
+
+
+def _newton(point: _Point) -> tuple[_Point, Floats, bool]:
+    """Newton-Raphson with step halving: the last point, the step that would come next, and whether it converged.
+
+    Near a maximum the gain left shrinks quadratically. If there is none, it shrinks by a factor e at each step.
+    """
+    negligible = _NEGLIGIBLE_GAIN * point.likelihood.times.events
+    last_gain, last_step = np.inf, np.zeros(len(point.coef))
+    for _ in range(_MAX_STEPS):
+        step = point.information.inverse @ point.gradient
+        gain = float(step @ point.gradient)
+        if gain < negligible and (
+            point.is_tiny_for_every_row(step) or (last_gain / 20 < gain and last_gain < negligible)
+        ):
+            return point, step, True
+        if point.likelihood.sums.bands > _MAX_BANDS:
+            break
+        repeats = np.abs((step - last_step) * point.spread).max() < 0.02 * np.abs(step * point.spread).max()
+        if repeats and gain > 20 * negligible and (moved := point.moved(step * min(math.log(gain / negligible), 8))):
+            point, last_gain, last_step = moved, np.inf, np.zeros(len(step))
+            continue
+        shortened = (point.moved(step / 2**halvings) for halvings in range(_MAX_HALVINGS))
+        if (moved := next(filter(None, shortened), None)) is None:
+            return point, step, bool(gain < negligible)
+        point, last_gain, last_step = moved, gain, step
+    return point, step, False
+
+
+def _runs_away(point: _Point, step: Floats, null_covariance: Floats, converged: bool) -> Bools:
+    """Columns that would still move though nothing is left to gain, or whose information has drained away."""
+    movement = np.abs(step) * point.spread
+    moving = movement > 0.01 * (1 if converged else max(1, movement.max(initial=0)))
+    variance = np.diag(point.information.inverse)
+    drained = (variance > 1e4 * np.diag(null_covariance)) & (variance * point.spread**2 > 1e4)
+    return moving | drained

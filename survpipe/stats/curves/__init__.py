@@ -1,0 +1,1 @@
+"""Estimators without covariates: curves, rates and their tests."""

@@ -1,0 +1,119 @@
+"""Churn rates in bins of tenure: events over exposure, with exact Poisson limits (Garwood, 1936)."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.units import days_in, tolerance_among
+from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.core.round_times import ABOUT_A_MONTH, multiples, round_step
+
+_EVENTS_PER_BIN = 10
+_MOST_BINS = 150
+# The k-th monthly anniversary falls less than this many days from k x 30.4375.
+_ANNIVERSARY_DAYS = 3
+
+_NEIGHBOURS = 3
+_SPIKE_RATIO = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Bins (start, end] of tenure. The first also holds tenure 0."""
+
+    edges: Floats  # as shown
+    cuts: Floats  # as applied: on tenures that can occur, so that events and exposure cover the same ones
+    resolution: float  # the gap between tenures that can occur; 0 if any can
+
+    @classmethod
+    def choose(cls, duration: Floats, event: Bools, unit: str, *, from_dates: bool) -> Self:
+        resolution = 1 / days_in(unit) if from_dates else _resolution(duration)
+        width, last = _round_width(duration, event, unit), float(duration.max())
+        if resolution and (not from_dates or width < resolution):
+            width = math.ceil(width / resolution - 1e-9) * resolution
+        by_anniversary = from_dates and unit in ("months", "years") and width >= ABOUT_A_MONTH[unit]
+        grace = _ANNIVERSARY_DAYS * resolution if by_anniversary else 0.0
+        needed = max(1, math.ceil((last - grace) / width - 1e-9))
+        edges = multiples(width, min(needed, _MOST_BINS) + 1)
+        if needed > _MOST_BINS:
+            edges[-1] = last
+        cuts = np.floor((edges + grace) / resolution + 1e-6) * resolution if from_dates else edges.copy()
+        cuts[0], cuts[-1] = 0, max(cuts[-1], last)
+        return cls(edges, cuts, resolution)
+
+    def count(self, duration: Floats, event: Bools, entry: Floats | None) -> tuple[Ints, Floats]:
+        """Events and exposure in each bin."""
+        inner, tolerance = self.cuts[1:-1], tolerance_among(duration)
+        events = np.bincount(np.searchsorted(inner + tolerance, duration[event]), minlength=len(inner) + 1)
+        exposure = self._time_before(duration)
+        if entry is not None:
+            exposure -= self._time_before(np.maximum(entry, 0))
+        if np.any(duration[event] == 0):
+            # Tenure 0 is then a period in which people leave, and the first bin has one period more than the others.
+            exposure[0] += self.resolution * (len(duration) if entry is None else np.count_nonzero(entry < 0))
+        return events, np.where(exposure > tolerance, exposure, 0.0)
+
+    def _time_before(self, times: Floats) -> Floats:
+        """The total part of [0, time] that lies in each bin."""
+        bins = len(self.cuts) - 1
+        place = np.searchsorted(self.cuts[1:-1], times)
+        passing = len(times) - np.bincount(place, minlength=bins).cumsum()
+        return passing * np.diff(self.cuts) + np.bincount(place, times - self.cuts[place], bins)
+
+
+def pool_thin_tail(edges: Floats, events: Ints, exposure: Floats) -> tuple[Floats, Ints, Floats]:
+    """Joins the last bins until they would hold one churn at the overall rate. Their limits would dwarf the rest."""
+    if not events.any():
+        return edges, events, exposure
+    remaining = np.cumsum(exposure[::-1])[::-1]
+    starts = np.flatnonzero(remaining * events.sum() >= remaining[0])
+    return np.append(edges[starts], edges[-1]), np.add.reduceat(events, starts), np.add.reduceat(exposure, starts)
+
+
+def poisson_rates(events: Ints, exposure: Floats) -> tuple[Floats, Floats, Floats]:
+    """The rate and its exact 95% limits; NaN without exposure."""
+    exposure = np.where(exposure > 0, exposure, np.nan)
+    lower = np.where(events > 0, special.gammaincinv(np.maximum(events, 1), 0.025), 0.0)
+    return events / exposure, lower / exposure, special.gammaincinv(events + 1, 0.975) / exposure
+
+
+def find_spikes(events: Ints, exposure: Floats) -> tuple[Bools, Floats]:
+    """Which bins stand out from their neighbours on both sides, and the rate on each bin's higher side.
+
+    Each side gets an exact binomial test, with Bonferroni's correction for the number of bins. Asking for both
+    sides means that no steady rise or fall is a spike, however many customers there are.
+    """
+    other_events, other_exposure = _sides(events), _sides(exposure)
+    testable = (other_exposure > 0).all(axis=0) & (exposure > 0)
+    exposure, other_exposure = np.where(testable, exposure, np.nan), np.where(testable, other_exposure, np.nan)
+    neighbour_rate = (other_events / other_exposure).max(axis=0)
+    tails = special.betainc(np.maximum(events, 1), other_events + 1, exposure / (exposure + other_exposure))
+    is_clear = (events > 0) & (tails.max(axis=0) * testable.sum() < SIGNIFICANCE)
+    return is_clear & (events / exposure >= _SPIKE_RATIO * neighbour_rate), neighbour_rate
+
+
+def _sides(values: Floats | Ints) -> Floats:
+    """The totals of the neighbours before each bin, and of those after it."""
+    totals = np.lib.stride_tricks.sliding_window_view(np.pad(values, _NEIGHBOURS), _NEIGHBOURS).sum(axis=1)
+    return np.array([totals[: len(values)], totals[_NEIGHBOURS + 1 :]], dtype=float)
+
+
+def _round_width(duration: Floats, event: Bools, unit: str) -> float:
+    """As narrow as the churns can fill, but no less than a billing month once there are half a year's data."""
+    last, churns = float(duration.max()), duration[event]
+    span = (float(np.quantile(churns, 0.95)) if len(churns) else 0.0) or last or 1.0
+    least = span / np.clip(len(churns) / _EVENTS_PER_BIN, 4, 100)
+    month = ABOUT_A_MONTH[unit]
+    return round_step(max(least, month) if last * days_in(unit) >= 180 else least, unit)
+
+
+def _resolution(duration: Floats) -> float:
+    """The largest step of which every tenure is a multiple, if they have two decimals at most; else 0."""
+    hundredths = np.round(duration * 100)
+    if hundredths.max() > 2**52 or np.abs(duration * 100 - hundredths).max() > 1e-6:
+        return 0.0
+    return int(np.gcd.reduce(hundredths.astype(np.int64))) / 100 or 1.0

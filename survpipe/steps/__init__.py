@@ -1,1 +1,0 @@
-"""One module per Snakemake rule: read artefacts, call the estimators, write artefacts."""

@@ -1,0 +1,1 @@
+"""The launcher, and what the Snakefile and its jobs call."""

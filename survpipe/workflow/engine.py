@@ -1,0 +1,123 @@
+"""Runs Snakemake on a prepared build folder, shows its jobs' progress, and leaves no process behind."""
+
+import ctypes
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import psutil
+
+from survpipe.base.bundled import bundled
+from survpipe.base.errors import Failure
+from survpipe.workflow.environment import for_snakemake
+from survpipe.workflow.events import Event, job_error, read_events
+
+_POLL_SECONDS = 0.1
+_GRACE_SECONDS = 10
+_CANCEL_SECONDS = 30
+_NEARLY_FULL = 1_000_000
+_PR_SET_PDEATHSIG = 1
+
+
+def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO) -> None:
+    """Snakemake's own output goes to a log, unless the user passed it arguments and so wants to see it."""
+    log = build / "logs" / "snakemake.log"
+    log.parent.mkdir(exist_ok=True)
+    with nullcontext() if arguments else log.open("wb") as output:
+        process = subprocess.Popen(
+            _command(build, cores, arguments),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            env=for_snakemake(build),
+            pass_fds=[lock.fileno()],  # if we are killed, the lock lasts for as long as Snakemake does
+            preexec_fn=_end_with_launcher if sys.platform == "linux" else None,
+        )
+    try:
+        _follow(process, build)
+    finally:
+        _stop(process)
+    if process.returncode:
+        where = "Its message is above." if arguments else f"Its log: {log}"
+        if shutil.disk_usage(build).free < _NEARLY_FULL:
+            where = f"The disk that holds {build} is full."
+        raise job_error(build) or Failure(f"Snakemake failed with status {process.returncode}. {where}")
+
+
+def _command(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
+    return [
+        *(sys.executable, "-P", "-m", "snakemake"),
+        *("--snakefile", str(bundled("Snakefile")), "--directory", str(build), "--workflow-profile", "none"),
+        *("--cores", str(cores), "--scheduler", "greedy"),
+        *(() if arguments else _on_this_machine()),
+        *("--nolock", "--rerun-incomplete", "--drop-metadata"),
+        *arguments,
+        *("--config", "prepared=yes"),
+    ]
+
+
+def _on_this_machine() -> list[str]:
+    """Settings that would be wrong for a cluster, which the user's own arguments may select."""
+    return [
+        # The default limit starts a timer that holds up Snakemake's exit for a second.
+        *("--max-jobs-per-timespan", "1000/0s"),
+        # Large jobs then take turns, where running together would exhaust the memory.
+        *("--resources", f"mem_mb={_free_memory() // 1_000_000}"),
+    ]
+
+
+def _free_memory() -> int:
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # no container, or one without a limit
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def _end_with_launcher() -> None:
+    """Asks Linux to kill Snakemake when the launcher dies, so that a killed run starts no further job.
+
+    Not with SIGTERM: Snakemake's handler for that can deadlock, and it would hold our lock for ever.
+    """
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _follow(process: subprocess.Popen[bytes], build: Path) -> None:
+    shown = 0
+    while process.returncode is None:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_POLL_SECONDS)
+        events = read_events(build)
+        for event in events[shown:]:
+            _show(event)
+        shown = len(events)
+
+
+def _show(event: Event) -> None:
+    if event.kind in ("started", "progress", "finished"):
+        print(f"{time.strftime('%H:%M:%S')}  {event.job}: {event.text}", flush=True)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ends the local jobs, then lets Snakemake cancel those on a cluster.
+
+    Ctrl-C reaches Snakemake directly, and a second signal would cut its cancelling short. So ours comes late.
+    """
+    if process.poll() is not None:
+        return
+    snakemake = psutil.Process(process.pid)
+    for seconds, next_signal in ((_GRACE_SECONDS, signal.SIGINT), (_CANCEL_SECONDS, signal.SIGKILL)):
+        deadline = time.monotonic() + seconds
+        while process.poll() is None and time.monotonic() < deadline:
+            for child in snakemake.children(recursive=True):
+                with suppress(psutil.Error):
+                    if "survpipe.workflow.steps" in child.cmdline():
+                        child.terminate()
+            time.sleep(_POLL_SECONDS)
+        process.send_signal(next_signal)
+    process.wait()

@@ -1,0 +1,65 @@
+"""A run's input: hashed once, and watched until it has been read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from survpipe.base.errors import Refusal
+from survpipe.base.files import sha256_of
+from survpipe.config.schema import Config
+from survpipe.data.artefacts import QUERY_SNAPSHOT
+from survpipe.workflow.stamps import digest
+
+_BYTES_PER_SIMULATED_CUSTOMER = 50
+_PACKING = 5  # roughly how much larger a packed file would be as plain text
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str  # file, sql or simulation
+    name: str
+    sha256: str
+    size: int  # roughly, in bytes of plain text: what a job's resources are estimated from
+    state: list[int] | None = None  # of a file, from before it was hashed
+
+
+def identify(config: Config, folder: Path) -> Source:
+    """Hashes the input. A query runs now, and its rows are kept in `folder` for the steps to read."""
+    data = config.data
+    if data.simulate:
+        size = data.simulate.customers * _BYTES_PER_SIMULATED_CUSTOMER
+        return Source("simulation", "simulated customers", digest(data.simulate.model_dump()), size)
+    if data.sql:
+        from survpipe.ingest.formats.sql import snapshot_query
+
+        snapshot = folder / QUERY_SNAPSHOT
+        snapshot.parent.mkdir(parents=True, exist_ok=True)
+        sha256 = snapshot_query(data.sql, snapshot)
+        return Source("sql", "database query", sha256, snapshot.stat().st_size * _PACKING)
+    assert data.path is not None
+    return _identify_file(data.path)
+
+
+def require_unchanged(source: Source, path: Path | None) -> None:
+    """Refuses a file that was rewritten after it was hashed, since the recorded hash would be of other data."""
+    if path is None or (path.exists() and _state_of(path) == source.state):
+        return
+    if _identify_file(path).sha256 != source.sha256:
+        raise Refusal(f"{path}: the file changed while it was being read. Run again once the export is complete.")
+
+
+def _identify_file(path: Path) -> Source:
+    try:
+        state = _state_of(path)
+        if not path.is_file():
+            raise Refusal(f"{path}: not a regular file. Set data.path, or --data, to the export itself.")
+        sha256 = sha256_of(path)
+    except OSError as error:
+        raise Refusal(f"{path}: cannot read the data: {error.strerror}. Check data.path, or --data.") from None
+    is_plain = path.suffix.lower() in (".csv", ".tsv", ".txt")
+    return Source("file", path.name, sha256, state[0] * (1 if is_plain else _PACKING), state)
+
+
+def _state_of(path: Path) -> list[int]:
+    """Any write moves the change time, even one that puts the modification time back."""
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]

@@ -1,0 +1,91 @@
+"""The test of proportional hazards, its residuals, and the config lines that mend a failure."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.errors import NotEstimable
+from survpipe.data.parquet import write_parquet
+from survpipe.model.config_lines import config_lines
+from survpipe.model.drift import Drift
+from survpipe.model.drift_remedy import changes_for, find_remedy
+from survpipe.model.estimation import testable
+from survpipe.model.folds import sample_rows
+from survpipe.model.rows import ModelRows
+from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
+from survpipe.stats.core.smooth import Smoother
+from survpipe.workflow.job import Job
+from survpipe.workflow.stored_model import load_model, with_its_data
+
+REMEDY_ROWS = 20_000
+_GRID_POINTS = 41
+
+
+def run(job: Job) -> None:
+    if not (job.config.model and (model := load_model(job))):
+        return
+    try:
+        if model.strength is None:
+            drift = Drift(*with_its_data(job, model))
+        else:
+            rows = ModelRows.of(*testable(job.customers, job.config.model, model))
+            drift = Drift(rows, rows.fit())
+    except NotEstimable as reason:
+        job.not_estimable("proportional_hazards", str(reason))
+        return
+    job.write_table("ph_test", drift.table())
+    write_parquet(job, "customers/schoenfeld.parquet", _residuals(drift))
+    if drift.test.overall.df:
+        _write_smooths(job, drift)
+        _write_remedy(job, drift)
+
+
+def _residuals(drift: Drift) -> Iterator[dict[str, Any]]:
+    scaled = drift.scaled
+    ids = drift.rows.customers.id.iloc[drift.rows.source[scaled.rows]]
+    for place, column in enumerate(drift.rows.design.columns):
+        if drift.fit.status[place] == "ok":
+            names = {"variable": column.variable, "level": column.level, "period_start": column.period_start}
+            yield {"id": ids, "time": scaled.time, **names, "scaled_schoenfeld": scaled.residuals[:, place]}
+
+
+def _write_smooths(job: Job, drift: Drift) -> None:
+    smoother = Smoother(drift.position, np.linspace(drift.position.min(), drift.position.max(), _GRID_POINTS))
+    grid_time = np.interp(smoother.grid, drift.test.transformed_time, drift.test.time)
+    smooths, bins = [], []
+    for term, span in drift.rows.design.spans():
+        effects = drift.departures(term, span) + np.nan_to_num(drift.coef_at(term, span, drift.scaled.time))
+        for level, effect, coef in zip(term.levels, effects.T, drift.coef_at(term, span, grid_time).T, strict=True):
+            if np.isnan(coef).all():
+                continue
+            names = {"variable": term.name, "level": level}
+            fitted, error = smoother.smooth(effect)
+            limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
+            smooths.append(
+                pd.DataFrame({**names, "position": smoother.grid, "time": grid_time, **limits, "coef": coef})
+            )
+            means = {"position": smoother.bin_centres, "mean": smoother.bin_means(effect)}
+            bins.append(pd.DataFrame({**names, "events": smoother.bin_sizes, **means}))
+    job.write_table("schoenfeld_smooth", pd.concat(smooths))
+    job.write_table("schoenfeld_bins", pd.concat(bins))
+
+
+def _write_remedy(job: Job, drift: Drift) -> None:
+    assert job.config.model
+    customers = drift.rows.customers
+    sample = customers.take(sample_rows(customers.customer, REMEDY_ROWS, job.config.seed))
+    remedy = find_remedy(drift, sample if sample.event.any() else customers, job.config.data.time_unit)
+    if remedy is None:
+        return
+    changes, penalty = changes_for(job.config.model, remedy.cuts, remedy.strata), job.config.model.penalty
+    if penalty and penalty.strength != "cv" and remedy.cuts:
+        # The penalty is weighed against the likelihood for each row, and periods multiply the rows.
+        changes["penalty"] = {"l1_ratio": penalty.l1_ratio, "strength": "cv"}
+    lines = config_lines(job.config.model, changes)
+    job.write_table("ph_advice", pd.DataFrame([{"config_text": lines, "rows": len(sample)}]))
+    kinds = dict.fromkeys(remedy.cuts, "periods") | dict.fromkeys(remedy.strata, "strata")
+    kinds |= {name: "none" for name, p in remedy.p_values.items() if p < SIGNIFICANCE and name not in kinds}
+    after = [(name, kind, remedy.p_values.get(name, np.nan)) for name, kind in kinds.items()]
+    job.write_table("ph_remedies", pd.DataFrame(after, columns=["variable", "remedy", "p_value_after"]))

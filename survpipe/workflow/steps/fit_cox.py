@@ -1,0 +1,105 @@
+"""The Cox fit: hazard ratios, tests, the baseline, residuals and influence."""
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.errors import NotEstimable
+from survpipe.data.artefacts import SEGMENT
+from survpipe.data.parquet import write_parquet
+from survpipe.model.coefficients import coefficient_table, column_table, with_truth
+from survpipe.model.estimation import detach, estimate
+from survpipe.model.fitted import FittedModel
+from survpipe.model.influence import influence_tables
+from survpipe.model.rows import ModelRows, missing_by_column
+from survpipe.stats.cox.fit import CoxFit
+from survpipe.stats.cox.penalty import PenalisedFit
+from survpipe.stats.cox.residuals import deviance_from
+from survpipe.workflow.job import Job
+from survpipe.workflow.stored_model import MODEL_FILE
+
+FEWEST_SEGMENT_EVENTS = 10
+
+
+def run(job: Job) -> None:
+    assert job.config.model
+    try:
+        _require_enough_churn(job)
+        rows = ModelRows.of(job.customers, job.config.model)
+        fit = estimate(rows, job.config)
+        model = detach(rows, fit)
+    except NotEstimable as reason:
+        job.not_estimable("cox", str(reason))
+        return
+    with job.output(MODEL_FILE) as path:
+        model.write(path)
+    _write_estimates(job, rows, fit, model)
+    _write_residuals(job, rows, fit)
+    if isinstance(fit, PenalisedFit):
+        _write_path(job, rows, fit)
+        return
+    tests = [{"test": name, **test._asdict()} for name, test in fit.tests.items()]
+    job.write_table("cox_tests", pd.DataFrame(tests))
+    if (fit.std_error > 0).any():
+        summary, customers = influence_tables(rows, fit)
+        job.write_table("influence", summary)
+        job.write_table("influence", customers, folder="customers")
+
+
+def _require_enough_churn(job: Job) -> None:
+    events = int(job.customers.event.sum())
+    if job.has(SEGMENT) and events < FEWEST_SEGMENT_EVENTS:
+        raise NotEstimable(f"A model needs {FEWEST_SEGMENT_EVENTS} or more churners, and this segment has {events}.")
+
+
+def _write_estimates(job: Job, rows: ModelRows, fit: CoxFit | PenalisedFit, model: FittedModel) -> None:
+    settings, cluster = rows.settings, rows.cluster if isinstance(fit, CoxFit) else None
+    summary = {
+        "n": len(rows.customers),
+        "events": fit.events,
+        "log_likelihood_null": fit.log_likelihood_null,
+        "log_likelihood": fit.log_likelihood,
+        "left_out": len(job.customers) - len(rows.customers),
+        "coefficients": int(np.count_nonzero(np.nan_to_num(fit.coef))),
+        "strata": len(rows.design.strata),
+        "clusters": np.nan if cluster is None else len(np.unique(cluster)),
+        "strength": np.nan if model.strength is None else model.strength,
+        "ties": settings.ties,
+        "converged": fit.converged,
+    }
+    job.write_table("cox_summary", pd.DataFrame([summary]))
+    if summary["left_out"]:
+        missing = [(name, int(flags.sum())) for name, flags in missing_by_column(job.customers, settings).items()]
+        job.write_table("cox_missing", pd.DataFrame(missing, columns=["variable", "rows"]).query("rows > 0"))
+
+    coefficients = coefficient_table(model, settings.per)
+    truth = job.optional_table("truth")
+    job.write_table("cox_coefficients", coefficients if truth is None else with_truth(coefficients, truth))
+    stratum = np.array(rows.design.stratum_labels, dtype=object)[model.baseline_stratum]
+    baseline = {"stratum": stratum, "time": model.baseline_time, "cumulative_hazard": model.baseline_hazard}
+    job.write_table("baseline_hazard", pd.DataFrame(baseline))
+
+
+def _write_residuals(job: Job, rows: ModelRows, fit: CoxFit | PenalisedFit) -> None:
+    customers = rows.customers
+    expected = rows.per_source_row(fit.likelihood.expected)
+    last_piece = np.flatnonzero(np.diff(rows.source, append=len(customers)))
+    residuals = {
+        "id": customers.id,
+        "row": customers.row,
+        "linear_predictor": fit.linear_predictor()[last_piece],
+        "martingale": customers.event - expected,
+        "deviance": deviance_from(customers.event, expected),
+    }
+    write_parquet(job, "customers/residuals.parquet", [residuals])
+
+
+def _write_path(job: Job, rows: ModelRows, fit: PenalisedFit) -> None:
+    step, column = (places.ravel() for places in np.indices(fit.path.shape))
+    path = column_table(rows.design).drop(columns="period_end").iloc[column].reset_index(drop=True)
+    path.insert(0, "strength", fit.strengths[step])
+    job.write_table(
+        "penalty_path", path.assign(coef=fit.path.ravel(), scaled_coef=(fit.path * rows.X.std(axis=0)).ravel())
+    )
+    if fit.cv_error is not None:
+        errors = {"error": fit.cv_error, "std_error": fit.cv_std_error, "nonzero": np.count_nonzero(fit.path, axis=1)}
+        job.write_table("penalty_cv", pd.DataFrame({"strength": fit.strengths, **errors}))

@@ -1,0 +1,24 @@
+"""Validates the source into the one customer table, and describes what was read."""
+
+from pathlib import Path
+
+from survpipe.data.artefacts import CUSTOMER_TABLE, QUERY_SNAPSHOT, SIMULATED
+from survpipe.ingest import read_customers
+from survpipe.workflow.job import Job
+
+
+def source_of(job: Job) -> Path | None:
+    """The file that stands in for a simulation or a query. None: read `data.path`."""
+    data = job.config.data
+    if data.simulate:
+        return job.path(SIMULATED)
+    return job.path(QUERY_SNAPSHOT) if data.sql else None
+
+
+def run(job: Job) -> None:
+    reading = read_customers(job.config, source_of(job))
+    with job.output(CUSTOMER_TABLE) as path:
+        reading.customers.write(path)
+    job.write_table("excluded", reading.excluded, folder="customers")
+    for name, table in reading.tables.items():
+        job.write_table(name, table)

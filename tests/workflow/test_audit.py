@@ -1,0 +1,138 @@
+"""`verify` and `reproduce`."""
+
+import json
+import re
+import shutil
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from survpipe.archive.differences import compare_file
+from survpipe.base.bundled import bundled
+from survpipe.base.files import sha256_of
+from tests.workflow.support import export
+from tests.workflow.test_history import reseal
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture
+def run(project, command):
+    command(*project.arguments())
+    return project.latest
+
+
+def test_verify_names_each_changed_missing_and_added_file(run, command):
+    assert run.manifest["checksum"] in command("verify", run.folder).out
+    (run.folder / "tables/retention.csv").write_text("variable\n")
+    (run.folder / "report.html").unlink()
+    (run.folder / "tables/.extra").touch()
+    (run.folder / "link").symlink_to("tables")
+    assert sorted(command("verify", run.folder, status=1).err.splitlines()[1:]) == [
+        "added: link",
+        "added: tables/.extra",
+        "changed: tables/retention.csv",
+        "missing: report.html",
+    ]
+    assert "cannot be reproduced" in command("reproduce", run.folder, status=1).err
+
+
+def test_verify_notices_an_edited_manifest_even_with_a_new_checksum(project, run, command):
+    project.configure(title="Later")
+    command(*project.arguments())
+    (run.folder / "manifest.json").write_text(json.dumps(run.manifest | {"created": "2001-01-01T00:00:00Z"}))
+    assert "changed: manifest.json" in command("verify", run.folder, status=1).err
+    reseal(run, created="2001-01-01T00:00:00Z")
+    assert project.latest.id in command("verify", run.folder, status=1).err
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format_version": 1}', '{"format_version": "x"}'])
+def test_a_broken_manifest_gets_a_message(tmp_path, command, text):
+    (tmp_path / "manifest.json").write_text(text)
+    assert "damaged" in command("verify", tmp_path, status=1).err
+
+
+def test_a_manifest_may_not_name_files_outside_its_run(run, command):
+    reseal(run, files={"../../summary.json": sha256_of(run.folder / "summary.json")})
+    assert "inside the run" in command("reproduce", run.folder, status=1).err
+
+
+def test_the_manifest_records_the_version_of_every_dependency(run):
+    required = tomllib.loads(bundled("pyproject.toml").read_text())["project"]["dependencies"]
+    names = {re.split("[<>=]", requirement)[0] for requirement in required}
+    assert run.manifest["versions"].keys() == names | {"python", "survpipe"}
+
+
+def test_reproduce_uses_the_export_while_it_lasts_and_then_the_kept_table(project, run, command):
+    assert "Recomputing read_data" in command("reproduce", run.folder).out
+    archived = shutil.copy(project.data, project.folder / "archived.csv")
+    project.write(export()[:200])
+    assert "has another hash now" in command("reproduce", run.folder).out
+    assert run.manifest["input"]["sha256"] in command("reproduce", run.folder, "--data", project.data, status=2).err
+    project.data.unlink()
+    assert "cannot be read now" in command("reproduce", run.folder).out
+    assert "Recomputing read_data" in command("reproduce", run.folder, "--data", archived).out
+    assert run.faults() == {}
+
+
+def test_reproduce_exposes_a_forged_table_and_reports_versions(run, command):
+    name = "tables/retention.csv"
+    (run.folder / name).write_text((run.folder / name).read_text().replace(",0.", ",0.9", 1))
+    files = run.manifest["files"] | {name: sha256_of(run.folder / name)}
+    reseal(run, files=files, versions=run.manifest["versions"] | {"numpy": "1.0"})
+    command("verify", run.folder)
+    printed = command("reproduce", run.folder, status=1)
+    assert f"{name}: differs in survival" in printed.err
+    assert "numpy was 1.0" in printed.out
+
+
+def test_a_query_is_rerun_and_its_url_is_kept_nowhere(project, command, monkeypatch):
+    def store(table):
+        with closing(sqlite3.connect(project.folder / "s3cret.db")) as connection:
+            table.to_sql("customers", connection, index=False, if_exists="replace")
+
+    store(export())
+    monkeypatch.setenv("BILLING", f"sqlite:///{project.folder}/s3cret.db")
+    project.configure(data={"path": "", "sql": {"url_env": "BILLING", "query": "SELECT * FROM customers"}})
+    command(*project.arguments())
+    first = project.latest
+    assert "Nothing has changed" in command(*project.arguments()).out
+    assert "with the recorded hash" in command("reproduce", first.folder).out
+    store(export()[:250])
+    command(*project.arguments())
+    assert project.summary["headline"]["customers"] == 250
+    monkeypatch.delenv("BILLING")
+    assert "table that the run kept" in command("reproduce", first.folder).out
+    assert not [path for path in project.out.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("recomputed", "is_material"),
+    [
+        ("level,x\na,0.5000000000001\nb,\n", False),
+        ("level,x,new\na,0.5,1\nb,,2\n", False),
+        ("level,x\na,0.5001\nb,\n", True),
+        ("level,x\na,0.5\nb,0\n", True),
+        ("level,x\na,0.5\nc,\n", True),
+        ("level,x\na,0.5\n", True),
+        ("level\na\nb\n", True),
+    ],
+)
+def test_only_rounding_and_new_columns_are_immaterial(tmp_path, recomputed, is_material):
+    (tmp_path / "then.csv").write_text("level,x\na,0.5\nb,\n")
+    (tmp_path / "now.csv").write_text(recomputed)
+    assert compare_file(tmp_path / "then.csv", tmp_path / "now.csv").is_material == is_material
+
+
+def test_a_stored_run_of_format_1_still_opens(project, command):
+    """The stored run must never be remade: it stands for the runs that users keep."""
+    [stored] = FORMAT_1.iterdir()
+    folder = shutil.copytree(stored, project.out / "runs" / stored.name)
+    command("verify", folder)
+    assert "was reproduced" in command("reproduce", folder).out
+    assert stored.name in command("history", "--out", project.out).out
+    command(*project.arguments())
+    assert project.latest.manifest["previous_run_id"] == stored.name

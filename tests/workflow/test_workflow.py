@@ -1,0 +1,146 @@
+"""Whole runs through Snakemake, as users and schedulers start them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from datetime import date
+
+import pytest
+import yaml
+
+from survpipe.base.bundled import bundled
+from survpipe.data.tables import read_csv
+from tests.workflow.support import MODEL, TIMEOUT, Project, export, replace_keeping_date, results_of, survpipe
+
+EVERYTHING = {"model": MODEL, "segments": "region", "backtest": {"as_of": date(2023, 7, 31)}}
+
+
+def snakemake(project, *arguments, status=0):
+    options = ["--snakefile", bundled("Snakefile"), "--configfile", project.config, "--config", f"out={project.out}"]
+    command = [sys.executable, "-m", "snakemake", *arguments, *options]
+    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def test_three_monthly_exports(tmp_path):
+    project = Project(tmp_path / 'it\'s a "{project}" $HOME é', model=MODEL, alerts={"retention_drop": 0.05})
+    # As under cron: no path, no terminal, no home that can be written, and some other working directory.
+    scheduler = {"env": {"PATH": "", "HOME": os.devnull, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}, "cwd": "/"}
+
+    def run_month(day, table, status=0):
+        replace_keeping_date(project.data, table.to_csv(index=False).encode())
+        return project.run("--as-of", day, status=status, **scheduler)
+
+    assert run_month("2024-01-31", export("2024-01-31")).stderr == ""
+    january = project.latest
+    run_month("2024-02-29", export("2024-02-29"))
+    february = project.latest
+    assert february.manifest["previous_run_id"] == january.id
+    assert january.id in (project.out / "report.html").read_text()
+    assert project.summary["alerts"] == []
+    assert any("forecast" in name for name in february.manifest["steps"]["compare"])
+
+    refused = run_month("2024-03-31", export("2024-03-31")[:100], status=2)
+    assert len(refused.stderr.splitlines()) == 2
+    assert "gates.max_customer_loss" in refused.stderr
+    assert (project.summary["status"], project.latest.id) == ("refused", february.id)
+
+    march = export("2024-03-31")
+    march.loc[(march["left"] == "") & (march["joined"] > "2023-04"), "left"] = "2024-03-31"
+    run_month("2024-03-31", march)
+    assert {alert["alert"] for alert in project.summary["alerts"]} == {"retention_drop"}
+    assert "Nothing has changed" in run_month("2024-03-31", march).stdout
+    project.assert_current()
+
+    history = json.loads(survpipe("history", "--out", project.out, "--json").stdout)
+    assert [entry["as_of"] for entry in history] == ["2024-01-31", "2024-02-29", "2024-03-31"]
+    assert all(entry["run_id"] in (project.out / "index.html").read_text() for entry in history)
+    survpipe("verify", january.folder)
+    assert re.search(r"reproduced: (\d+) of \1 ", survpipe("reproduce", january.folder, **scheduler).stdout)
+    survpipe("prune", "--out", project.out, "--keep", 1)
+    assert project.run_ids == [project.latest.id]
+    survpipe("verify", project.out / "latest")
+
+
+def test_bare_snakemake_on_one_core_and_a_cluster_give_the_same_bytes(tmp_path):
+    local, cluster = Project(tmp_path / "local", **EVERYTHING), Project(tmp_path / "on a cluster", **EVERYTHING)
+    snakemake(local, "--cores", "1")
+    assert "Nothing to be done" in snakemake(local, "--cores", "1").stderr
+    assert "Nothing has changed" in local.run().stdout
+
+    submit = tmp_path / "submit"
+    submit.write_text(f'#!/bin/sh\necho "$1 $2" >> {tmp_path}/submitted\nsh "$3" > /dev/null 2>&1 &\necho $!\n')
+    submit.chmod(0o755)
+    template = f"{submit} {{resources.mem_mb}} {{resources.runtime}}"
+    executor = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", template]
+    cluster.run("--cores", 2, "--", *executor, "--jobs", 3, "--seconds-between-status-checks", 1)
+    assert (tmp_path / "submitted").read_text().splitlines() == ["1000 15"] * len(cluster.jobs - {"publish"})
+    assert len(read_csv(cluster.latest.folder / "tables/segments.csv")) == 2
+    assert results_of(cluster.latest) == results_of(local.latest)
+
+
+def test_the_recorded_graph_is_the_one_that_snakemake_builds(project, command):
+    command(*project.arguments())
+    project.configure(model=MODEL, backtest=EVERYTHING["backtest"])
+    dot = snakemake(project, "--rulegraph").stdout
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot) if names[b] != "all"}
+    graph = json.loads((project.out / "build/work/provenance.json").read_bytes())["rule_graph"]
+    assert edges == {(earlier, step) for step, needs in graph.items() for earlier in needs}
+    assert {"gate", "compare", "backtest"} <= graph.keys()
+
+
+def test_a_dry_run_lists_the_jobs_and_publishes_nothing(project):
+    done = project.run("--", "--dry-run")
+    assert "read_data" in done.stdout
+    assert "Report:" not in done.stdout
+    assert project.run_ids == []
+
+
+def test_a_refusal_inside_a_job_is_all_that_is_printed(project):
+    project.configure(groups=["plam"])
+    message = project.run(status=2).stderr
+    assert "plam" in message
+    assert len(message.splitlines()) == 1
+    assert snakemake(project, "--cores", "1", status=2).stderr.endswith(message)
+
+
+def test_the_workflow_meets_the_catalogues_conventions(project):
+    assert "good condition" in snakemake(project, "--lint").stderr
+    assert "usage" in yaml.safe_load(bundled(".snakemake-workflow-catalog.yml").read_bytes())
+    assert bundled("workflow/Snakefile").is_file()
+    assert bundled("config/README.md").is_file()
+
+
+def test_the_slurm_profile_is_accepted(project):
+    pytest.importorskip("snakemake_executor_plugin_slurm")
+    assert "read_data" in project.run("--slurm", "--", "--dry-run").stdout
+
+
+def test_a_wheel_runs_elsewhere_and_notices_edits_to_its_code_and_templates(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
+    subprocess.run(build, cwd=bundled(""), check=True, capture_output=True)
+    site = tmp_path / "site {packages}"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    project = Project(tmp_path / "project")
+    installed = {"env": os.environ | {"PYTHONPATH": str(site)}, "cwd": project.folder}
+
+    survpipe("run", **installed)
+    assert (project.folder / "results/report.html").is_file()
+    assert str(site) in (project.folder / "results/build/logs/snakemake.log").read_text()
+
+    project.run(**installed)
+    template = min((site / "survpipe/_bundled/templates").rglob("*.html*"))
+    replace_keeping_date(template, template.read_bytes() + b"\n")
+    project.run(**installed)
+    assert project.jobs == {"gate", "compare", "report", "publish"}
+
+    step = site / "survpipe/steps/curves.py"
+    replace_keeping_date(step, step.read_bytes() + b"\ndef run(job):\n    raise KeyError('edited')\n")
+    assert "The step curves failed: KeyError: 'edited'" in project.run(status=1, **installed).stderr
+    assert len(project.run_ids) == 2
