@@ -1,8 +1,15 @@
-"""Numbers and model terms as a reader wants to see them, in the page and in its figures."""
+"""Numbers, money, dates, lists and model terms as a reader wants to see them. Their forms are Babel's."""
 
 import math
+from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
+from babel import Locale, dates, lists, numbers
+
+LOCALE = Locale("en", "GB")
+# British English writes US$, where a company that bills in dollars expects $.
+_MONEY_LOCALE = Locale("en")
 NOT_AVAILABLE = "–"
 
 
@@ -15,7 +22,7 @@ def fixed(value: float | None, decimals: int = 2) -> str:
         return NOT_AVAILABLE
     if abs(value) >= 1e12:
         return _signed(f"{value:.2e}")
-    return _signed(f"{round(value, decimals) + 0.0:,.{decimals}f}")
+    return _signed(numbers.format_decimal(round(float(value), decimals) + 0.0, _pattern(decimals), LOCALE))
 
 
 def count(value: float | None) -> str:
@@ -44,11 +51,36 @@ def percent(share: float | None, decimals: int = 1) -> str:
     return f"{fixed(100 * share, decimals)}%"
 
 
+def compact(value: float) -> str:
+    """For an axis: 12,500 is 12.5K."""
+    if abs(value) < 10_000:
+        return number(value, 4)
+    return _signed(numbers.format_compact_decimal(value, locale=_MONEY_LOCALE, fraction_digits=2))
+
+
 def money(amount: float | None, currency: str) -> str:
+    """`currency` is an ISO code, which becomes its sign, or any other text to put first."""
     if amount is None or is_missing(amount):
         return NOT_AVAILABLE
-    text = fixed(abs(amount), 0 if abs(amount) >= 100 else 2)
-    return f"{'−' if amount < 0 else ''}{currency}{' ' if currency[-1:].isalpha() else ''}{text}"
+    is_whole = abs(amount) >= 100 or amount == 0
+    return with_currency(fixed(amount, 0 if is_whole else numbers.get_currency_precision(currency)), currency)
+
+
+def with_currency(amount: str, currency: str) -> str:
+    sign = numbers.get_currency_symbol(currency, _MONEY_LOCALE)
+    gap = "\N{NO-BREAK SPACE}" if sign[-1:].isalpha() else ""
+    return f"{'−' if amount.startswith('−') else ''}{sign}{gap}{amount.removeprefix('−')}"
+
+
+def day(when: Any) -> str:
+    """From a date, or text that starts with one in ISO form: 14 March 2025."""
+    return dates.format_date(date.fromisoformat(str(when)[:10]), "long", LOCALE)
+
+
+def month(when: Any, *, short: bool = False) -> str:
+    """From a date, or text such as 2025-03: March 2025."""
+    first = date.fromisoformat(f"{str(when)[:7]}-01")
+    return dates.format_skeleton("yMMM" if short else "yMMMM", first, locale=LOCALE)
 
 
 def ratio(value: float | None) -> str:
@@ -82,9 +114,10 @@ def span(time: float, unit: str) -> str:
     return plural(time, unit.removesuffix("s"))
 
 
-def listing(items: list[str], most: int = 5) -> str:
-    shown = items if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+def listing(items: Iterable[str], most: int = 5, *, either: bool = False) -> str:
+    names = list(items)
+    shown = names if len(names) <= most else [*names[: most - 1], f"{count(len(names) - most + 1)} more"]
+    return lists.format_list(shown, "or" if either else "standard", LOCALE)
 
 
 def period(start: float | None, end: float | None, unit: str) -> str:
@@ -104,6 +137,10 @@ def contrast(row: Any, unit: str) -> str:
     compared = f"{row.level} vs {row.reference}" if row.reference else row.level
     step = "" if is_missing(row.per) else f"per {number(row.per)}"
     return ", ".join(filter(None, [compared, step, period(row.period_start, row.period_end, unit)]))
+
+
+def _pattern(decimals: int) -> str:
+    return f"#,##0.{'0' * decimals}".removesuffix(".")
 
 
 def _signed(text: str) -> str:
