@@ -7,11 +7,16 @@ from typing import Any
 
 from survpipe.base.errors import suggestion
 from survpipe.base.names import folded
+from survpipe.config.data_rules import data_conflicts
 from survpipe.config.model import Model
 from survpipe.config.schema import Config
-from survpipe.config.source import Data
 
-ROLES = ("id", "duration", "entry", "start_date", "end_date", "event")
+ROLES = ("id", "duration", "entry", "gone_by", "count", "start_date", "end_date", "date", "event")
+"""A column can have only one of these roles. The `DETAILS` may share a column with any other key."""
+DETAILS = (
+    *("signup_date", "paid_from", "notice_date", "cancel_at_period_end", "period_end", "cause"),
+    *("revenue", "interval", "interval_count", "quantity", "currency_column"),
+)
 _ABOUT_COVARIATES = ("categorical", "reference", "per", "splines", "time_varying", "trusted")
 
 
@@ -27,7 +32,8 @@ def mentions(config: Config) -> Iterator[tuple[str, str]]:
         "segments": [config.segments] if config.segments else [],
     }
     yield from ((key, name) for key, names in lists.items() for name in names)
-    yield from ((f"data.{role}", name) for role in (*ROLES, "revenue") if (name := getattr(config.data, role)))
+    yield from ((f"data.{role}", name) for role in (*ROLES, *DETAILS) if (name := getattr(config.data, role)))
+    yield from (("data.ignore", name) for name in config.data.ignore)
 
 
 def with_simulated_columns(config: Config) -> Config:
@@ -56,7 +62,7 @@ def with_one_spelling(config: Config) -> Config:
 
     return config.model_copy(
         update={
-            "data": section(config.data, *ROLES, "revenue"),
+            "data": section(config.data, *ROLES, *DETAILS, "ignore"),
             "model": section(config.model, "covariates", "strata", "cluster", "interactions", *_ABOUT_COVARIATES),
             "logrank": section(config.logrank, "strata"),
             "groups": respelt(config.groups),
@@ -67,50 +73,10 @@ def with_one_spelling(config: Config) -> Config:
 
 
 def conflicts(config: Config) -> list[str]:
-    problems = [*_source(config.data), *_times(config.data), *_events(config.data), *_roles(config)]
+    problems = [*data_conflicts(config.data), *_roles(config)]
     if config.model:
         problems += _model(config.model)
     return [*problems, *_profiles(config), *_backtest(config)]
-
-
-def _source(data: Data) -> Iterator[str]:
-    sources = [f"data.{key}" for key in ("path", "sql", "simulate") if getattr(data, key)]
-    if len(sources) != 1:
-        yield f"set exactly one of data.path, data.sql and data.simulate (found {' and '.join(sources) or 'none'})."
-    if data.path and data.path.parts and data.path.parts[0].endswith(":") and len(data.path.parts[0]) > 2:
-        yield "data.path must be a file, not a URL. For a database, use data.sql with url_env."
-
-
-def _times(data: Data) -> Iterator[str]:
-    if data.duration and (data.start_date or data.end_date):
-        yield "set data.duration, or data.start_date with data.end_date, but not both."
-    elif data.duration:
-        if not data.event:
-            yield "data.event is required with data.duration: name the column that says who churned."
-        if data.observed_from:
-            yield "data.observed_from needs dates. With data.duration, give the tenure at first sight as data.entry."
-        if data.backdated:
-            yield "data.backdated needs dates: a duration cannot be wound back to an earlier day."
-    elif not (data.start_date and data.end_date):
-        yield "set data.duration, or both data.start_date and data.end_date."
-    else:
-        if not data.as_of:
-            yield "data.as_of is required with dates: the day of the export, as YYYY-MM-DD or `today`."
-        if data.entry and data.observed_from:
-            yield "set data.entry or data.observed_from, but not both: each says when a customer was first seen."
-        if data.observed_from and isinstance(data.as_of, date) and data.observed_from >= data.as_of:
-            yield f"data.observed_from ({data.observed_from}) must lie before data.as_of ({data.as_of})."
-
-
-def _events(data: Data) -> Iterator[str]:
-    if bool(data.churned) != bool(data.active):
-        yield "set both data.churned and data.active, or neither, so that a new value is never taken for either."
-    if (data.churned or data.active) and not data.event:
-        yield "data.churned and data.active list the values of data.event, which is not set."
-    active = set(map(folded, data.active))
-    for value in data.churned:
-        if folded(value) in active:
-            yield f"'{value}' is in both data.churned and data.active. Keep it in one."
 
 
 def _repeats(key: str, names: Any) -> Iterator[str]:
@@ -130,8 +96,9 @@ def _roles(config: Config) -> Iterator[str]:
             yield f"'{name}' cannot be both {' and '.join(roles)}."
         elif len(roles) > 1:
             yield f"'{name}' is data.end_date, and an end date already means churn. Remove data.event."
-        for role in {"data.id", "data.duration", "data.end_date", "data.event"}.intersection(roles[:1]):
-            allowed = {*roles, "model.cluster"} if role == "data.id" else {*roles}
+        for role in {"data.id", "data.duration", "data.gone_by", "data.end_date", "data.event"}.intersection(roles[:1]):
+            allowed = {*roles, "forecast.keep", *(key for key in keys if key.startswith("data."))}
+            allowed |= {"model.cluster"} if role == "data.id" else set()
             why = "it identifies customers" if role == "data.id" else "it is the outcome"
             for key in dict.fromkeys(key for key in keys if key not in allowed):
                 yield f"'{name}' is {role}, so it cannot be in {key}: {why}. Remove it there."
@@ -179,7 +146,7 @@ def _backtest(config: Config) -> Iterator[str]:
     if config.backtest is None:
         return
     data, earlier = config.data, config.backtest.as_of
-    if not data.start_date:
+    if not data.is_dated:
         yield "backtest needs data.start_date and data.end_date: a duration cannot be wound back to an earlier day."
     elif isinstance(data.as_of, date) and earlier >= data.as_of:
         yield f"backtest.as_of ({earlier}) must lie before data.as_of ({data.as_of})."

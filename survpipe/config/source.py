@@ -1,12 +1,25 @@
 """The `data` section: where the customers come from, and what their columns mean."""
 
-from datetime import date
+import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from survpipe.config.section import OneOrMore, Section, Share
+from survpipe.config.section import OneOrMore, Positive, Section, Share
+
+Check = Literal[
+    "nobody_active",
+    "recent_ends",
+    "purged_history",
+    "placeholder_start",
+    "contradicting_status",
+    "mixed_periods",
+    "mixed_currencies",
+    "totals_row",
+    "repeated_tenures",
+]
+_USUAL_GRACE = {"subscriptions": 1, "payments": 30}
 
 
 class Sql(Section):
@@ -28,29 +41,56 @@ class Data(Section):
     path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file, relative to the config.")
     sql: Sql | None = Field(None, description="A database query, in place of `path`.")
     simulate: Simulate | None = Field(None, description="Simulated customers, in place of `path`.")
+    rows: Literal["subscriptions", "payments", "snapshots", "activity"] = Field(
+        "subscriptions", description="What a row is: `subscriptions`, `payments`, `snapshots` or `activity`."
+    )
     id: str | None = Field(None, description="Customer id, kept as text. Default: the data row's number.")
     duration: str | None = Field(None, description="Tenure at churn or at last sight.")
     entry: str | None = Field(None, description="Tenure at first sight: delayed entry, or start-stop rows.")
+    gone_by: str | None = Field(None, description="Tenure when first seen to be gone, in place of `event`.")
+    count: str | None = Field(None, description="How many customers the row stands for.")
     start_date: str | None = Field(None, description="The sign-up date, in place of `duration`.")
     end_date: str | None = Field(None, description="The cancellation date. Without `event`, it means churn.")
-    as_of: date | Literal["today"] | None = Field(
+    date: str | None = Field(
+        None, description="The day of a payment, snapshot or visit, or on which a subscription was reported."
+    )
+    grace_days: Annotated[int, Field(ge=0, le=3660)] | None = Field(
+        None, description="The longest gap that is no churn. Default: 1 for subscriptions, 30 for payments."
+    )
+    signup_date: str | None = Field(None, description="In a log, the sign-up date. Older customers enter late.")
+    paid_from: str | None = Field(None, description="The day from which a row is paid for, such as a trial's end.")
+    notice_date: str | None = Field(None, description="The day on which the customer gave notice.")
+    cancel_at_period_end: str | None = Field(None, description="A yes/no column: the row ends on `period_end`.")
+    period_end: str | None = Field(None, description="The last day of the current billing period.")
+    ignore: dict[str, OneOrMore[str]] = Field(
+        {}, description="`{column: [values]}`: rows that were never paid for, such as trials and void invoices."
+    )
+    as_of: datetime.date | Literal["today"] | None = Field(
         None, description="The day of the export, as YYYY-MM-DD or `today`. Required with dates."
     )
     backdated: bool = Field(False, description="`true` when `as_of` lies before the export on purpose.")
-    observed_from: date | None = Field(
+    observed_from: datetime.date | None = Field(
         None, description="The date from which cancellations are on record. Older customers enter late."
     )
     event: str | None = Field(None, description="Whether the customer churned. 0/1, true/false, yes/no need no lists.")
     churned: OneOrMore[str] = Field([], description="The values of `event` that mean churn.")
     active: OneOrMore[str] = Field([], description="The values of `event` that mean still a customer.")
-    time_unit: Literal["days", "weeks", "months", "years"] = Field(
-        "months", description="`days`, `weeks`, `months` or `years`. Dates are converted to it; else it is a label."
+    censored: OneOrMore[str] = Field([], description="The values of `event` that mean an end that is no churn.")
+    cause: str | None = Field(None, description="Why each churner left. It may be the `event` column.")
+    time_unit: Literal["days", "weeks", "months", "quarters", "years"] = Field(
+        "months", description="`days`, `weeks`, `months`, `quarters` or `years`. Dates are converted to it."
     )
     revenue: str | None = Field(None, description="Recurring revenue.")
-    revenue_per: Literal["day", "week", "month", "year"] = Field(
-        "month", description="The period that `revenue` covers: `day`, `week`, `month` or `year`."
+    revenue_per: Literal["day", "week", "month", "quarter", "year"] = Field(
+        "month", description="The period that `revenue` covers: `day`, `week`, `month`, `quarter` or `year`."
     )
+    interval: str | None = Field(None, description="Each row's billing period, such as `Annual`, `P3M` or `3 months`.")
+    interval_count: str | None = Field(None, description="A column that multiplies `interval`.")
+    quantity: str | None = Field(None, description="A column that multiplies `revenue`.")
     currency: str = Field("", description="The sign or code that the report puts before sums of money.")
+    currency_column: str | None = Field(None, description="Each row's currency code.")
+    rates: dict[str, Positive] = Field({}, description="`{code: worth in data.currency}` for each other currency.")
+    confirmed: OneOrMore[Check] = Field([], description="Checks that you looked into, and found the data true.")
     missing: OneOrMore[str] = Field([], description="Texts that mean missing in text columns, besides an empty cell.")
     max_excluded: Share = Field(0.01, description="The share of unusable rows above which the run is refused.")
     date_format: str | None = Field(None, description='A pattern such as `"%d/%m/%Y"`, where dates are ambiguous.')
@@ -58,3 +98,11 @@ class Data(Section):
     encoding: str | None = Field(None, description="The file's encoding, where it is ambiguous.")
     delimiter: str | None = Field(None, description="The character between cells, where it is ambiguous.")
     decimal: Literal[".", ","] | None = Field(None, description='The decimal mark, `"."` or `","`, where ambiguous.')
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.start_date or self.date)
+
+    @property
+    def grace(self) -> int:
+        return _USUAL_GRACE.get(self.rows, 0) if self.grace_days is None else self.grace_days

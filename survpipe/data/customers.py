@@ -10,13 +10,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import ArrayLike
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data import units
 
 NAMELESS = "(row "  # begins the id that stands in for an empty one
 
-_ARRAYS = ("row", "customer", "duration", "event", "entry", "revenue", "start_date")
-_NUMBER, _LABEL = "number:", "label:"
+METHOD = 2
+"""How dates are read. 1: a row is a subscription, and a month 30.4375 days. 2: joined spells and calendar months."""
+
+_ARRAYS = (
+    *("row", "customer", "duration", "event", "entry", "revenue", "start_date", "spell", "censored", "lapsing"),
+    *("scheduled_end", "notice_date", "term_months", "gone_by"),
+)
+_NUMBER, _LABEL, _KEPT = "number:", "label:", "kept:"
 _FACTS = b"survpipe"
 _ROWS_KEPT_IN_MEMORY = 200_000
 
@@ -28,18 +36,24 @@ class Facts:
     groups: list[str]
     horizons: list[float]
     forecast_horizon: float
-    repeats: Literal["none", "history", "subscriptions"] = "none"
+    repeats: Literal["none", "history", "subscriptions"] = "none"  # "subscriptions": some have several spells
     has_ids: bool = True  # False when ids are only row numbers
     as_of: str | None = None
+    observed_until: str | None = None  # churn after this day cannot be seen yet; None: up to `as_of`
+    time_unit: str = "months"  # not stored by method 1
+    month_ends: bool = False  # from one month's end to the next is one month
+    grace_days: int = 0  # how long a lapse stays undecided
+    method: int = 1
 
 
 @dataclass(frozen=True)
 class Customers:
-    """One row for each subscription, or for each interval of a customer's history.
+    """One row for each spell, or for each start-stop interval of a spell. A spell is one unbroken time as a customer.
 
     A covariate is numeric exactly when it is in `numbers`. `labels` holds the categorical covariates and every
     group, stratum, cluster and segment column, so a 0/1 covariate that is also a group is in both.
     Keys are spelt as in the config. Missing numbers are NaN, and missing labels have the code -1.
+    The rows of a spell share its `start_date`. Its last row says how it ended, or will end.
     """
 
     facts: Facts
@@ -53,6 +67,15 @@ class Customers:
     start_date: np.ndarray | None = None  # datetime64[D]
     numbers: Mapping[str, Floats] = field(default_factory=dict)
     labels: dict[str, pd.Categorical] = field(default_factory=dict)
+    spell: Ints | None = None  # with dates; see `spells`
+    censored: Bools | None = None  # ended, but no churn
+    lapsing: Bools | None = None  # active, but the last payment has run out
+    scheduled_end: np.ndarray | None = None  # datetime64[D], after `as_of`; NaT for none
+    notice_date: np.ndarray | None = None  # datetime64[D]: when the end, past or scheduled, became known
+    term_months: Floats | None = None  # the billing interval
+    cause: pd.Categorical | None = None  # missing unless `event`
+    gone_by: Floats | None = None  # churn lies in (duration, gone_by]; NaN unless `event`
+    kept: dict[str, pd.Series] = field(default_factory=dict)  # the text of `forecast.keep`
 
     def __len__(self) -> int:
         return len(self.duration)
@@ -64,28 +87,64 @@ class Customers:
             id=self.id.iloc[rows].reset_index(drop=True),
             numbers={name: values[rows] for name, values in self.numbers.items()},
             labels={name: values[rows] for name, values in self.labels.items()},
+            cause=None if self.cause is None else self.cause[rows],
+            kept={name: text.iloc[rows].reset_index(drop=True) for name, text in self.kept.items()},
             **{name: values[rows] for name, values in self._arrays().items()},
         )
 
+    def spells(self) -> Ints:
+        """A number for each row, which the start-stop rows of one spell share. It may have gaps."""
+        if self.spell is not None:
+            return self.spell
+        return self.customer if self.facts.repeats == "history" else np.arange(len(self))
+
+    def has_histories(self) -> bool:
+        """Whether any spell may have several rows."""
+        if self.spell is None:
+            return self.facts.repeats == "history"
+        return bool(np.bincount(self.spell).max(initial=0) > 1)
+
     def is_latest(self) -> Bools:
-        """Marks the last row of each history. Separate subscriptions are each their own last row."""
+        """Marks the last row of each spell."""
         if self.facts.repeats == "none" or self.entry is None:
             return np.ones(len(self), dtype=bool)
-        if self.facts.repeats == "subscriptions":
+        if self.facts.repeats == "subscriptions" and self.start_date is None:
             # Some customers' rows overlap, but a row that another one continues is still not the last.
-            continued = pd.Index(self.customer + 1j * self.duration).isin(self.customer + 1j * self.entry.clip(min=-1))
-            return self.event | ~continued | (self.start_date is not None)
-        last_seen = np.full(self.customer.max(initial=0) + 1, -np.inf)
-        np.maximum.at(last_seen, self.customer, self.duration)
-        return self.duration == last_seen[self.customer]
+            exits = pd.MultiIndex.from_arrays([self.customer, self.duration])
+            return self.event | ~exits.isin(pd.MultiIndex.from_arrays([self.customer, self.entry]))
+        spell = self.spells()
+        last_seen = np.full(spell.max(initial=0) + 1, -np.inf)
+        np.maximum.at(last_seen, spell, self.duration)
+        return self.duration == last_seen[spell]
+
+    def is_active(self) -> Bools:
+        """Marks the last row of each spell that has not ended."""
+        ended = self.event if self.censored is None else self.event | self.censored
+        return self.is_latest() & ~ended
+
+    def tenure_on(self, day: ArrayLike) -> Floats:
+        """Each row's tenure on one day, or on a day of its own. It is negative before the spell."""
+        assert self.start_date is not None
+        shift = int(self.facts.month_ends)  # a month's last day becomes the next one's first
+        day = np.asarray(day, "datetime64[D]")
+        return units.tenure_between(self.start_date + shift, day + shift, self.facts.time_unit)
+
+    def date_at(self, tenure: ArrayLike) -> np.ndarray:
+        """The day on which each row reaches a tenure. `date_at(duration)` is the day on which the row ends."""
+        assert self.start_date is not None
+        shift = int(self.facts.month_ends)
+        return units.date_at(self.start_date + shift, tenure, self.facts.time_unit) - shift
 
     def write(self, path: Path) -> None:
         columns: dict[str, Any] = {"id": self.id, **self._arrays()}
         columns |= {_NUMBER + name: values for name, values in self.numbers.items()}
         columns |= {_LABEL + name: values.codes for name, values in self.labels.items()}
         levels = {name: list(values.categories) for name, values in self.labels.items()}
-        metadata = {_FACTS: json.dumps({"facts": asdict(self.facts), "levels": levels})}
-        table = pa.table(columns, metadata=metadata)
+        stored: dict[str, Any] = {"facts": asdict(self.facts), "levels": levels}
+        columns |= {_KEPT + name: text for name, text in self.kept.items()}
+        if self.cause is not None:
+            columns["cause"], stored["causes"] = self.cause.codes, list(self.cause.categories)
+        table = pa.table(columns, metadata={_FACTS: json.dumps(stored)})
         pq.write_table(table, path, use_dictionary=False, write_statistics=False, compression="lz4")
 
     @classmethod
@@ -100,6 +159,12 @@ class Customers:
             labels={
                 name: pd.Categorical.from_codes(_column(file, _LABEL + name).to_numpy(), levels)
                 for name, levels in stored["levels"].items()
+            },
+            cause=pd.Categorical.from_codes(_column(file, "cause").to_numpy(), stored["causes"])
+            if "causes" in stored
+            else None,
+            kept={
+                name.removeprefix(_KEPT): _column(file, name).to_pandas() for name in names if name.startswith(_KEPT)
             },
             **{name: _column(file, name).to_numpy() for name in _ARRAYS if name in names},
         )

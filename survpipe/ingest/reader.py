@@ -14,7 +14,7 @@ from survpipe.base.errors import Refusal
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
-from survpipe.data.customers import Customers, Facts
+from survpipe.data.customers import METHOD, Customers, Facts
 from survpipe.ingest.checks.leaks import find_leaks
 from survpipe.ingest.checks.settings import check_model_size, unmet_settings
 from survpipe.ingest.formats.header import locate
@@ -188,4 +188,6 @@ def _facts(customers: Customers, config: Config) -> Facts:
         repeats=customers.facts.repeats,
         has_ids=data.id is not None,
         as_of=str(data.as_of) if data.as_of else None,
+        time_unit=data.time_unit,
+        method=METHOD,
     )

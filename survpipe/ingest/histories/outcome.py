@@ -9,7 +9,7 @@ import numpy as np
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
-from survpipe.data.units import days_in
+from survpipe.data.units import tenure_between
 from survpipe.ingest.histories.times import merge_near_ties
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.dates import Dates, read_dates
@@ -92,8 +92,7 @@ def _missing_event(rows: Bools, data: Data) -> Exclusion:
 
 def _from_dates(dates: Dates, flag: Floats | None, data: Data) -> Outcome:
     start, end, as_of = dates.start, dates.end, np.datetime64(str(data.as_of))
-    unit = days_in(data.time_unit)
-    ended, day = end <= as_of, np.timedelta64(1, "D")
+    unit, ended = data.time_unit, end <= as_of
     last_seen = np.where(ended, end, as_of)
     stale = f"If the export is newer than {as_of}, update data.as_of; if that day is meant, set data.backdated: true."
     placeholder = "If a date stands for no end, list it in data.missing; if dates are misread, set data.date_format."
@@ -114,11 +113,11 @@ def _from_dates(dates: Dates, flag: Floats | None, data: Data) -> Outcome:
     if data.observed_from:
         opening = np.datetime64(data.observed_from)
         older = start < opening
-        entry = np.where(older, (opening - start) / day / unit, -np.inf)
+        entry = np.where(older, tenure_between(start, opening, unit), -np.inf)
         # First, because no fault in a row matters once it lies outside the period on record.
         gone = older & (end >= start) & (end <= opening)
         exclusions.insert(0, Exclusion("left before observed_from", gone, data.end_date, is_fault=False))
-    return Outcome((last_seen - start) / day / unit, ended, entry, start, exclusions)
+    return Outcome(tenure_between(start, last_seen, unit), ended, entry, start, exclusions)
 
 
 def _check_ends_are_churn(end: np.ndarray, as_of: np.datetime64, data: Data) -> None:

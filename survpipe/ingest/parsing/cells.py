@@ -20,6 +20,8 @@ class Column:
     name: str
     cells: pa.ChunkedArray
     missing: tuple[str, ...] = ()  # `data.missing`
+    rows: Ints | None = None  # each cell's 1-based data row, where the cells are not the whole column
+    weights: Ints | None = None  # how many rows each cell stands for
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -47,7 +49,7 @@ class Column:
 
     @cached_property
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
+        return np.bincount(self.codes + 1, self.weights, len(self.distinct) + 1)[1:].astype(np.int64)
 
     def spread(self, by_distinct: np.ndarray, blank: object) -> np.ndarray:
         """One value for each row, from one for each distinct text."""
@@ -60,8 +62,9 @@ class Column:
     def examples(self, among_distinct: Bools, most: int = 3) -> str:
         """The first few of the marked texts, each with the first row that holds it."""
         codes = np.flatnonzero(among_distinct)
+        rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
         shown = [
-            f"{quoted(self.distinct[code].as_py())} (data row {np.argmax(self.codes == code) + 1})"
+            f"{quoted(self.distinct[code].as_py())} (data row {rows[self.codes == code].min()})"
             for code in codes[:most]
         ]
         return ", ".join(shown) + " and others" * (len(codes) > most > 1)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -79,7 +79,7 @@ def read_dates(start: Column, end: Column, as_of: date, pattern: str | None) -> 
 def readings_of(column: Column, first_year: int, pattern: str | None = None) -> Readings:
     """Two-digit years fall in the hundred years from `first_year`."""
     missing = _without_time(pa.chunked_array([column.missing], pa.string())).drop_null().to_pylist()
-    column = Column(column.name, _without_time(column.text), tuple(missing))
+    column = replace(column, cells=_without_time(column.text), missing=tuple(missing))
     if len(column.distinct) > _MAX_DISTINCT:
         raise Refusal(f"column '{column.name}' should hold dates, but has {len(column.distinct):,} different texts.")
     texts = column.distinct.to_pylist()
