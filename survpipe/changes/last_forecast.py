@@ -15,8 +15,7 @@ from survpipe.changes.previous import PreviousRun
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
-from survpipe.data.units import days_in
-from survpipe.forecast.forecaster import Forecaster
+from survpipe.data.units import tenure_between
 
 _MOST_BACKWARDS = 0.2
 """The share of listed customers whose tenure may have shrunk before the ids are no longer believed."""
@@ -41,7 +40,7 @@ def check_last_forecast(
 def _listed(previous: PreviousRun) -> tuple[Ints, Floats, Floats]:
     """The previous run's active rows, with the probability and the decile that it published for each."""
     before = previous.customers
-    active = np.flatnonzero(before.is_latest() & ~before.event)
+    active = np.flatnonzero(before.is_active())
     if not len(active):
         raise NotEstimable("The previous run had no active customer.")
     ids, (tenure, probability, decile) = previous.action_list("tenure", "churn_probability", "risk_decile")
@@ -58,8 +57,8 @@ def _elapsed(then: Data, now: Data, seen: FollowUp) -> float:
     """In the previous run's unit. Durations keep their own clock: whole months grow by 1, even in February."""
     if not seen.is_found.any():
         raise NotEstimable("No customer on the previous action list is in today's export.")
-    if then.start_date and now.start_date and isinstance(then.as_of, date) and isinstance(now.as_of, date):
-        elapsed, clock = (now.as_of - then.as_of).days / days_in(then.time_unit), "as_of is"
+    if then.is_dated and now.is_dated and isinstance(then.as_of, date) and isinstance(now.as_of, date):
+        elapsed, clock = float(tenure_between(str(then.as_of), str(now.as_of), then.time_unit)), "as_of is"
     else:
         elapsed, clock = seen.growth(), "most customers' tenure is"
     if elapsed == 0:
@@ -76,14 +75,14 @@ def _within(previous: PreviousRun, rows: Ints, published: Floats, elapsed: float
 
     Returns the probabilities, their basis, and how many of them reach past that run's follow-up.
     """
-    before = previous.customers
-    horizon, tenure = before.facts.forecast_horizon, before.duration[rows]
+    horizon = previous.customers.facts.forecast_horizon
     with suppress(NotEstimable):
-        forecaster = Forecaster.of(before, previous.config, previous.model)
-        scores = forecaster.model.score(before).take(rows)
-        again = forecaster.churn_probability(scores, tenure, horizon)[0]
+        forecaster, before = previous.forecaster
+        listed = before.take(rows)
+        chances = forecaster.chances(listed, horizon)
+        again = np.where(chances.scored, chances.probability, np.nan)
         # Sorted, since two subscriptions with one id and one tenure may be listed either way round.
         if np.allclose(np.sort(again), np.sort(published), rtol=1e-5, atol=1e-9, equal_nan=True):
-            probability, extrapolated = forecaster.churn_probability(scores, tenure, elapsed)
-            return probability, "model" if previous.model else "curve", extrapolated.sum()
+            chances = forecaster.chances(listed, elapsed)
+            return np.where(chances.scored, chances.probability, np.nan), forecaster.basis, chances.extrapolated.sum()
     return 1 - (1 - published) ** (elapsed / horizon), "constant_hazard", np.nan

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from zipfile import BadZipFile
 
-import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
@@ -18,11 +18,9 @@ from survpipe.data.artefacts import CUSTOMER_TABLE
 from survpipe.data.customers import Customers
 from survpipe.data.tables import read_csv
 from survpipe.data.units import days_in
-from survpipe.model.coefficients import column_table
-from survpipe.model.design import Design
-from survpipe.model.estimation import fit_model
+from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.published import published_forecaster, published_model
 from survpipe.model.fitted import FittedModel
-from survpipe.model.rows import complete_rows
 
 
 @dataclass
@@ -44,11 +42,16 @@ class PreviousRun:
     @cached_property
     def model(self) -> FittedModel | None:
         """The published model. None if the config had none, or the data could not support it."""
-        if self.config.model is None or (self.folder / "tables/cox_not_estimable.csv").exists():
-            return None
-        customers = self.customers
+        customers, config = self.customers, self.config
         with _reading("model"):
-            return _published_model(self.folder, customers, self.config)
+            return published_model(self.folder, customers, config)
+
+    @cached_property
+    def forecaster(self) -> tuple[Forecaster, Customers]:
+        """With the run's customers as it reads them."""
+        customers, config = self.customers, self.config
+        with _reading("forecaster"):
+            return published_forecaster(self.folder, customers, config)
 
     def action_list(self, *numbers: str) -> tuple[pd.Series, Floats]:
         """The ids, and a row for each of the named columns."""
@@ -75,27 +78,6 @@ class PreviousRun:
 def _reading(what: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, LookupError, TypeError, ArrowException):
+    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, ArrowException):
         # The error's own words would put a folder's path in the report.
         raise NotEstimable(f"The previous run's {what} is missing or cannot be read.") from None
-
-
-def _published_model(folder: Path, customers: Customers, config: Config) -> FittedModel:
-    assert config.model
-    design = Design.learn(complete_rows(customers, config.model), config.model)
-    table, names = read_csv(folder / "tables/cox_coefficients.csv"), ["variable", "level"]
-    if table[names].to_numpy().tolist() != column_table(design)[names].to_numpy().tolist():
-        raise ValueError("The coefficients belong to other columns.")
-    if (table["status"] == "infinite").any():
-        # The table leaves a diverging coefficient empty, but scores need the value at which the search left it.
-        return fit_model(customers, config)
-    baseline = read_csv(folder / "tables/baseline_hazard.csv")
-    return FittedModel(
-        design=design,
-        coef=table["coef"].to_numpy(dtype=float),
-        status=table["status"].to_numpy(dtype=str),
-        covariance=np.full((len(table), len(table)), np.nan),
-        baseline_stratum=pd.Categorical(baseline["stratum"], design.stratum_labels).codes.astype(np.intp),
-        baseline_time=baseline["time"].to_numpy(dtype=float),
-        baseline_hazard=baseline["cumulative_hazard"].to_numpy(dtype=float),
-    )

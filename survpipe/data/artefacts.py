@@ -3,6 +3,8 @@
 SIMULATED = "work/simulated.parquet"
 QUERY_SNAPSHOT = "work/query.parquet"
 CUSTOMER_TABLE = "customers/customers.parquet"
+COX_MODEL = "model/cox.npz"
+FORECASTER = "model/forecaster.npz"
 CALCULATOR = "work/calculator.json"
 PROVENANCE = "work/provenance.json"
 PREVIOUS = "work/previous.json"

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.outlook import Outlook
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.customers import Customers
 
 SAMPLE_ROWS = 20_000
 _ROWS_PER_LEVEL = 500
@@ -20,16 +20,15 @@ class Sample:
     weight: Floats
 
     @classmethod
-    def of(cls, outlook: Outlook) -> Self:
+    def of(cls, active: Customers, scored: Bools, seed: int) -> Self:
         """Seeded. Small levels and unscored customers are drawn more often, so that none goes missing."""
-        active = outlook.active
         chance = np.full(len(active), SAMPLE_ROWS / max(len(active), 1))
         for codes in (
-            outlook.scored.astype(np.intp),
+            scored.astype(np.intp),
             *(labels.codes.astype(np.intp) + 1 for labels in active.labels.values()),
         ):
             sizes = np.bincount(codes)
             wanted = min(_ROWS_PER_LEVEL, SAMPLE_ROWS / max(int(np.count_nonzero(sizes)), 1))
             chance = np.maximum(chance, (wanted / np.maximum(sizes, 1))[codes])
-        rows = np.flatnonzero(np.random.default_rng(outlook.config.seed).random(len(active)) < chance)
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(active)) < chance)
         return cls(rows, 1 / np.minimum(chance[rows], 1))

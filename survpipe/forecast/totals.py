@@ -1,17 +1,42 @@
 """Totals over all active customers, over each risk decile and over each group, with prediction intervals."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.outlook import Outlook
+from survpipe.data.customers import Customers
+from survpipe.forecast.forecast import Forecast
+from survpipe.forecast.interface import Forecaster, TotalError
 from survpipe.forecast.sample import Sample
-from survpipe.forecast.uncertainty import Slopes, Uncertainty, limits
-from survpipe.model.covariates import values_of
+from survpipe.stats.core.distributions import Z_95
+
+
+def limits(mean: Floats, variance: Floats, most: Floats, z: float = Z_95) -> tuple[Floats, Floats]:
+    """Of a total from 0 to `most`, on the scale (power 2/3) that makes a small count symmetric."""
+    reach = 2 / 3 * z * np.sqrt(variance) / np.where(mean > 0, mean, np.inf)
+    return mean * np.maximum(1 - reach, 0) ** 1.5, np.minimum(mean * (1 + reach) ** 1.5, np.maximum(most, mean))
+
+
+def churner_limits(
+    forecaster: Forecaster, customers: Customers, horizon: float, level: float = 0.95
+) -> tuple[float, float, float]:
+    """How many of these active customers should leave within the horizon, and whole-number limits at this level."""
+    mean, variance = churner_moments(forecaster, customers, horizon)
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    lower, upper = _whole(mean, *limits(np.array(mean), np.array(variance), np.array(len(customers)), z))
+    return mean, float(lower), float(upper)
+
+
+def churner_moments(forecaster: Forecaster, customers: Customers, horizon: float) -> tuple[float, float]:
+    """The mean and the variance of the number who leave."""
+    chances = forecaster.chances(customers, horizon)
+    p, sample = chances.probability, Sample.of(customers, chances.scored, seed=0)
+    error = forecaster.chance_error(customers.take(sample.rows), horizon)
+    return float(p.sum()), float(p @ (1 - p) + error(sample.weight, np.zeros_like(sample.rows), 1)[0] ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,106 +47,101 @@ class Quantity:
     mean: Floats
     variance: Floats
     most: Floats
-    # For each forecaster: its errors, its sampled customers, their slopes and their weights.
-    sources: Sequence[tuple[Uncertainty, Ints, Slopes, Floats]]
+    error: TotalError  # of the sampled customers
+    weight: Floats
 
-    def by_group(self, group: Ints, groups: int) -> dict[str, Floats]:
+    def by_group(self, group: Ints, groups: int, sample: Sample) -> dict[str, Floats]:
         mean, variance, most = (_sums(values, group, groups) for values in (self.mean, self.variance, self.most))
-        # The model and the overall curve come from the same customers, so their errors are taken to move together.
-        error = sum(
-            np.sqrt(errors.variance(slopes.summed(weight, group[rows], groups)))
-            for errors, rows, slopes, weight in self.sources
-        )
+        error = self.error(self.weight, group[sample.rows], groups)
         return dict(zip(self.names, (mean, *limits(mean, variance + error**2, most)), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    outlook: Outlook
+    forecast: Forecast
+    sample: Sample
     quantities: list[Quantity]
 
     @classmethod
-    def of(cls, outlook: Outlook, errors: Uncertainty, sample: Sample) -> Self:
-        p, revenue = outlook.probability, outlook.revenue
-        churn, lost, value = [], [], []
-        for part in outlook.parts:
-            if not (drawn := np.isin(sample.rows, part.rows)).any():
-                continue
-            rows, weight = sample.rows[drawn], sample.weight[drawn]
-            own = errors if part.grid is errors.grid else Uncertainty.of(part.grid)
-            customers = outlook.active.take(rows)
-            scored = values_of(customers), part.grid.forecaster.model.score(customers), customers.duration
-            slopes = own.of_probability(*scored, outlook.horizon)
-            churn.append((own, rows, slopes, weight))
-            if revenue is not None:
-                paths = part.grid.paths(*scored[1:], outlook.value_horizon)
-                lost.append((own, rows, slopes, weight * revenue[rows]))
-                value.append((own, rows, own.of_time(*scored, paths, outlook.discount), weight * revenue[rows]))
+    def of(cls, forecast: Forecast) -> Self:
+        p, revenue, forecaster = forecast.probability, forecast.revenue, forecast.forecaster
+        sample = Sample.of(forecast.active, forecast.scored, forecast.config.seed)
+        drawn = forecast.active.take(sample.rows)
+        error = forecaster.chance_error(drawn, forecast.horizon)
         chance = p * (1 - p)
-        quantities = [Quantity(_names("expected_churners", "churners"), p, chance, np.ones(len(p)), churn)]
+        quantities = [
+            Quantity(_names("expected_churners", "churners"), p, chance, np.ones(len(p)), error, sample.weight)
+        ]
         if revenue is not None:
-            _, time, spread = outlook.remaining
-            discount, horizon = outlook.discount, outlook.value_horizon
+            _, time, spread = forecast.remaining
+            discount, horizon = forecast.discount, forecast.value_horizon
             longest = -np.expm1(-discount * horizon) / discount if discount else horizon
+            weight, time_error = sample.weight * revenue[sample.rows], forecaster.time_error(drawn, horizon, discount)
+            lost = revenue * p, revenue**2 * chance, revenue
+            value = revenue * time, revenue**2 * spread, revenue * longest
             quantities += [
-                Quantity(_names("revenue_at_risk", "revenue"), revenue * p, revenue**2 * chance, revenue, lost),
-                Quantity(_names("total_value", "value"), revenue * time, revenue**2 * spread, revenue * longest, value),
+                Quantity(_names("revenue_at_risk", "revenue"), *lost, error, weight),
+                Quantity(_names("total_value", "value"), *value, time_error, weight),
             ]
-        return cls(outlook, quantities)
+        return cls(forecast, sample, quantities)
 
     def summary(self) -> dict[str, Any]:
-        outlook, (p, extrapolated) = self.outlook, self.outlook.churn
+        forecast, p = self.forecast, self.forecast.probability
         totals = self._by_group(np.zeros(len(p), dtype=np.intp), 1).iloc[0].to_dict()
-        scored = p[outlook.scored].sum()
+        scored = p[forecast.scored].sum()
         row = {
-            "horizon": outlook.horizon,
-            "basis": "model" if outlook.has_model else "curve",
+            "horizon": forecast.horizon,
+            "basis": forecast.forecaster.basis,
             "active": len(p),
-            "scored": int(outlook.scored.sum()),
-            "unscored": int((~outlook.scored).sum()),
-            "extrapolated": int(extrapolated.sum()),
+            "scored": int(forecast.scored.sum()),
+            "unscored": int((~forecast.scored).sum()),
+            "extrapolated": int(forecast.chances.extrapolated.sum()),
             **{name: value for name, value in totals.items() if name != "active"},
-            "unscored_churners": p[~outlook.scored].sum(),
-            "top_decile_share": p[outlook.decile == 1].sum() / scored if scored else np.nan,
+            "unscored_churners": p[~forecast.scored].sum(),
+            "top_decile_share": p[forecast.decile == 1].sum() / scored if scored else np.nan,
         }
-        if outlook.revenue is not None and outlook.active.revenue is not None:
-            row["revenue_missing"] = int(np.isnan(outlook.active.revenue).sum())
-            row["value_horizon"], row["discount_rate"] = outlook.value_horizon, outlook.config.forecast.discount_rate
-        return row
+        if forecast.revenue is not None and forecast.active.revenue is not None:
+            row["revenue_missing"] = int(np.isnan(forecast.active.revenue).sum())
+            row["value_horizon"], row["discount_rate"] = forecast.value_horizon, forecast.config.forecast.discount_rate
+        return row | {"coefficient_error": forecast.forecaster.has_coefficient_error, "sampled": len(self.sample.rows)}
 
     def groups(self, variable: str) -> pd.DataFrame:
         """A row for each level that has an active customer."""
-        outlook, labels = self.outlook, self.outlook.active.labels[variable]
-        table, design = self._by_group(labels.codes, len(labels.categories)), outlook.forecaster.model.design
+        forecast, labels = self.forecast, self.forecast.active.labels[variable]
+        table = self._by_group(labels.codes, len(labels.categories))
         table.insert(0, "variable", variable)
         table.insert(1, "level", labels.categories)
-        table["excess_churners"] = table["expected_churners"] - table["active"] * outlook.probability.mean()
-        table["in_model"] = variable in design.covariates or variable in design.strata_columns
+        table["excess_churners"] = table["expected_churners"] - table["active"] * forecast.probability.mean()
+        table["in_model"] = variable in forecast.forecaster.columns
         return table[table["active"] > 0]
 
     def deciles(self) -> pd.DataFrame:
-        outlook, group = self.outlook, self.outlook.decile - 1
-        customers, churners = np.bincount(group + 1, minlength=11)[1:], _sums(outlook.probability, group, 10)
+        forecast, group = self.forecast, self.forecast.decile - 1
+        customers, churners = np.bincount(group + 1, minlength=11)[1:], _sums(forecast.probability, group, 10)
         table = pd.DataFrame({"decile": np.arange(1, 11), "customers": customers})
         table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
-        if outlook.revenue is not None:
-            table["revenue_at_risk"] = _sums(outlook.revenue * outlook.probability, group, 10)
+        if forecast.revenue is not None:
+            table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
         return table[customers > 0]
 
     def _by_group(self, group: Ints, groups: int) -> pd.DataFrame:
-        outlook, group = self.outlook, group.astype(np.intp)
+        forecast, group = self.forecast, group.astype(np.intp)
         columns: dict[str, Any] = {"active": np.bincount(group + 1, minlength=groups + 1)[1:]}
         for quantity in self.quantities:
-            columns |= quantity.by_group(group, groups)
+            columns |= quantity.by_group(group, groups, self.sample)
         expected, size = columns["expected_churners"], np.where(columns["active"] > 0, columns["active"], np.nan)
-        columns["churners_lower"] = np.minimum(np.round(columns["churners_lower"]), np.floor(expected))
-        columns["churners_upper"] = np.maximum(np.round(columns["churners_upper"]), np.ceil(expected))
+        bounds = ["churners_lower", "churners_upper"]
+        columns |= zip(bounds, _whole(expected, *(columns[name] for name in bounds)), strict=True)
         columns["churn_probability"] = expected / size
-        if outlook.revenue is not None:
-            columns["active_revenue"] = _sums(outlook.revenue, group, groups)
-            columns["mean_remaining"] = _sums(outlook.remaining[0], group, groups) / size
+        if forecast.revenue is not None:
+            columns["active_revenue"] = _sums(forecast.revenue, group, groups)
+            columns["mean_remaining"] = _sums(forecast.remaining[0], group, groups) / size
             columns["mean_value"] = columns["total_value"] / size
         return pd.DataFrame(columns)
+
+
+def _whole(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    return np.minimum(np.round(lower), np.floor(mean)), np.maximum(np.round(upper), np.ceil(mean))
 
 
 def _names(total: str, prefix: str) -> tuple[str, str, str]:

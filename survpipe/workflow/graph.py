@@ -19,7 +19,8 @@ def analysis_graph(config: Config) -> Graph:
     graph: Graph = {"read_data": [], "curves": ["read_data"], "timing": ["read_data"]}
     if config.model:
         graph |= {"cox": ["read_data"]} | {step: ["cox"] for step in AFTER_COX}
-    graph["forecast"] = [step for step in ("curves", "timing", "cox") if step in graph]
+    graph["fit_forecaster"] = ["cox" if config.model else "read_data"]
+    graph["forecast"] = ["curves", "timing", "fit_forecaster"]
     return graph
 
 

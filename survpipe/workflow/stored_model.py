@@ -1,16 +1,15 @@
 """The model that the cox step left for later steps."""
 
+from survpipe.data.artefacts import COX_MODEL
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows
 from survpipe.stats.cox.fit import CoxModel, cox_at
 from survpipe.workflow.job import Job
 
-MODEL_FILE = "work/model.npz"
-
 
 def load_model(job: Job) -> FittedModel | None:
     """None if the config has no model, or the data could not support it."""
-    return FittedModel.read(job.path(MODEL_FILE)) if job.has(MODEL_FILE) else None
+    return FittedModel.read(job.path(COX_MODEL)) if job.has(COX_MODEL) else None
 
 
 def with_its_data(job: Job, model: FittedModel) -> tuple[ModelRows, CoxModel]:

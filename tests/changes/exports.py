@@ -77,7 +77,9 @@ def finished_run(frame, folder, data=None, **keys):
     """A folder with what a comparison reads of a run."""
     config = config_for(frame, folder, data, **keys)
     model_steps = ["fit_cox", "measure_concordance"] if config.model else []
-    job = run_steps(config, folder, "read_data", "estimate_curves", "time_churn", *model_steps, "forecast")
+    job = run_steps(
+        config, folder, "read_data", "estimate_curves", "time_churn", *model_steps, "fit_forecaster", "forecast"
+    )
     (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
     return job
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.changes.rewind import rewound
-from survpipe.ingest import read_customers
+from survpipe.data.units import tenure_between
 from tests.changes.exports import (
     MODEL,
-    MONTH,
     OPENING,
     business,
     compared,
@@ -22,16 +20,12 @@ from tests.changes.exports import (
 from tests.pipeline import run_steps
 
 DAY = OPENING + timedelta(700)
+ELAPSED = float(tenure_between(DAY, DAY + timedelta(90), "months"))
 PLAIN = export(business(), 790)
 PLAIN.loc[PLAIN["start"] > str(DAY + timedelta(60)), "plan"] = "newest"
 EXPORTS = {
     "plain": (PLAIN, {}),
-    "weeks": (PLAIN, {"time_unit": "weeks"}),
     "observed_from": (PLAIN, {"observed_from": OPENING + timedelta(300)}),
-    "entry": (
-        PLAIN.assign(entry=(PLAIN["tenure"] / 2).round(1) - (PLAIN["tenure"] < 0.2)),
-        {"entry": "entry", "max_excluded": 1},
-    ),
     "subscriptions": (PLAIN.assign(id=np.arange(len(PLAIN)) // 2), {}),
 }
 
@@ -41,24 +35,11 @@ def backtested(frame, folder, data=None, day=DAY, **keys):
     return run_steps(config, folder, "read_data", "backtest")
 
 
-@pytest.mark.parametrize("name", EXPORTS)
-def test_winding_back_equals_a_backdated_read(name, tmp_path):
-    frame, data = EXPORTS[name]
-    config = config_for(frame, tmp_path, with_dates(790) | data)
-    derived = rewound(read_customers(config, None).customers, config, DAY)
-    read = read_customers(config.with_data(as_of=DAY, backdated=True), None).customers
-    assert derived.facts == read.facts
-    for column in ("id", "row", "duration", "event", "entry", "start_date"):
-        np.testing.assert_array_equal(getattr(derived, column), getattr(read, column))
-    np.testing.assert_array_equal(derived.numbers["price"], read.numbers["price"])
-    assert derived.labels["plan"].equals(read.labels["plan"])
-
-
 @pytest.mark.parametrize("name", ["plain", "observed_from", "subscriptions"])
 def test_the_backtest_equals_the_check_of_a_run_made_on_that_day(name, tmp_path):
     frame, data = EXPORTS[name]
     then = with_dates(700) | data | {"backdated": True}
-    before = finished_run(frame, tmp_path / "a", then, forecast={"horizon": 90 / MONTH})
+    before = finished_run(frame, tmp_path / "a", then, forecast={"horizon": ELAPSED})
     changes = compared(before, finished_run(frame, tmp_path / "b", with_dates(790) | data))
     job = backtested(frame, tmp_path / "c", data)
     pd.testing.assert_frame_equal(

@@ -154,7 +154,7 @@ def test_a_new_time_unit_is_converted_with_dates_and_skipped_without(old, tmp_pa
 FILES = ["manifest.json", "customers/customers.parquet", "customers/at_risk.csv", "tables/data_summary.csv"]
 
 
-@pytest.mark.parametrize("name", [*FILES, "tables/cox_coefficients.csv", "tables/baseline_hazard.csv"])
+@pytest.mark.parametrize("name", [*FILES, "model/cox.npz"])
 @pytest.mark.parametrize("content", [None, b"\xff\x00{", b"a,b\n1,2\n"])
 def test_a_damaged_previous_run_fails_nothing(name, content, old, new, tmp_path):
     broken = type(old)("test", shutil.copytree(old.folder, tmp_path / "old"), old.config)

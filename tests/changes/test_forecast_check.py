@@ -13,7 +13,9 @@ from survpipe.changes.pairing import Pairing
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers, Facts
 from survpipe.data.tables import read_csv
-from survpipe.forecast.outlook import Outlook
+from survpipe.data.units import tenure_between
+from survpipe.forecast.cox.forecaster import CoxForecaster
+from survpipe.forecast.forecast import Forecast
 from survpipe.model.estimation import fit_model
 from tests.changes.exports import MODEL, MONTH, business, compared, customers_on, export, finished_run, with_dates
 
@@ -49,10 +51,10 @@ def simulated_verdicts(size, businesses, days=30, **shock):
     for seed in range(businesses):
         before, after = (customers_on(business(size, seed, **shock), day) for day in (730, 730 + days))
         before = replace(before, facts=replace(before.facts, forecast_horizon=days / MONTH))
-        outlook = Outlook.of(before, CONFIG, fit_model(before, CONFIG))
-        rows = outlook.active.row - 1
+        listed = Forecast(before, CONFIG, CoxForecaster.fit(before, CONFIG, fit_model(before, CONFIG)))
+        rows = listed.active.row - 1
         seen = FollowUp.of(before, rows, after, Pairing(before.customer, after.customer))
-        forecast = Prediction(before, rows, outlook.probability, outlook.decile * 1.0, days / MONTH)
+        forecast = Prediction(before, rows, listed.probability, listed.decile * 1.0, days / MONTH)
         verdicts.append(check_forecast(forecast, seen)[1]["verdict"][0])
     return pd.Series(verdicts).value_counts(normalize=True).to_dict()
 
@@ -62,13 +64,14 @@ def test_the_check_is_the_list_that_the_previous_run_would_have_made_for_the_ela
     then, now = (with_dates(day) if dated else None for day in (730, 775))
     before = finished_run(OLD, tmp_path / "a", then)
     changes = compared(before, finished_run(NEW, tmp_path / "b", now))
-    exact = action_list(finished_run(OLD, tmp_path / "c", then, forecast={"horizon": 45 / MONTH}))
+    elapsed = float(tenure_between(then["as_of"], now["as_of"], "months")) if dated else 45 / MONTH
+    exact = action_list(finished_run(OLD, tmp_path / "c", then, forecast={"horizon": elapsed}))
     joined = action_list(before)[["id", "risk_decile"]].merge(exact[["id", "churn_probability"]]).merge(NEW)
     by_decile = joined.groupby("risk_decile")[["churn_probability", "churn"]].mean()
     assert changes["forecast_check"][["predicted", "actual"]].to_numpy() == pytest.approx(by_decile.to_numpy())
     total = changes.first("forecast_check_summary")
     assert (total.customers, total.vanished, total.censored, total.horizon) == (len(joined), 0, 0, 3)
-    assert (total.elapsed, total.actual_churners) == pytest.approx((45 / MONTH, joined["churn"].sum()))
+    assert (total.elapsed, total.actual_churners) == pytest.approx((elapsed, joined["churn"].sum()))
     assert (total.basis, total.verdict) == ("model", "as_predicted")
 
 
@@ -94,7 +97,7 @@ def test_a_renewal_cliff_is_not_spread_over_the_horizon(tmp_path):
 
 def test_without_the_previous_model_the_hazard_is_taken_as_constant(old, tmp_path):
     broken = type(old)("test", shutil.copytree(old.folder, tmp_path / "old"), old.config)
-    (broken.folder / "tables/baseline_hazard.csv").unlink()
+    (broken.folder / "model/forecaster.npz").unlink()
     total = compared(broken, finished_run(NEW, tmp_path / "new")).first("forecast_check_summary")
     expected = 1 - (1 - action_list(old)["churn_probability"]) ** (45 / MONTH / 3)
     assert total.basis == "constant_hazard" and total.predicted == pytest.approx(expected.mean())

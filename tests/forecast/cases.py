@@ -5,7 +5,8 @@ import pandas as pd
 
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers, Facts
-from survpipe.forecast.outlook import Outlook
+from survpipe.forecast.advice.cox_forecast import CoxForecast
+from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.model.estimation import fit_model
 from tests.pipeline import config_of, run_steps
 
@@ -47,7 +48,7 @@ def subscribers(n=1500, seed=0, *, whole_months=False, effect=1.0, shape=1.0):
     )
 
 
-def outlook_of(frame, model=None, horizon=3.0, **forecast):
+def cox_forecast(frame, model=None, horizon=3.0, **settings):
     """`model` holds changes to the plain model; without it there is no model."""
     customers = Customers(
         facts=Facts(["contract"], [12.0, 24.0], horizon),
@@ -61,8 +62,9 @@ def outlook_of(frame, model=None, horizon=3.0, **forecast):
         labels={name: pd.Categorical(frame[name]) for name in ("contract", "region")},
     )
     keys = {} if model is None else {"model": {"covariates": COVARIATES, **model}}
-    config = Config.model_validate({"data": {}, "forecast": forecast, **keys})
-    return Outlook.of(customers, config, None if model is None else fit_model(customers, config))
+    config = Config.model_validate({"data": {}, "forecast": settings, **keys})
+    fitted = None if model is None else fit_model(customers, config)
+    return CoxForecast(customers, config, CoxForecaster.fit(customers, config, fitted))
 
 
 def run_forecast(frame, folder, model=None, data=None, **keys):
@@ -71,5 +73,12 @@ def run_forecast(frame, folder, model=None, data=None, **keys):
         keys["model"] = {"covariates": COVARIATES, **model}
     config = config_of(frame.drop(columns="life", errors="ignore"), folder, {"id": "id", **(data or {})}, **keys)
     return run_steps(
-        config, folder, "read_data", "estimate_curves", "time_churn", *["fit_cox"] * (model is not None), "forecast"
+        config,
+        folder,
+        "read_data",
+        "estimate_curves",
+        "time_churn",
+        *["fit_cox"] * (model is not None),
+        "fit_forecaster",
+        "forecast",
     )

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from survpipe.data.artefacts import COX_MODEL
 from survpipe.workflow.steps import cross_check
-from survpipe.workflow.stored_model import MODEL_FILE, load_model
+from survpipe.workflow.stored_model import load_model
 from tests.model.cases import fitted, simulated, tutorial
 from tests.pipeline import run_steps
 
@@ -47,7 +48,7 @@ def test_a_level_without_churn_and_an_aliased_column_are_left_out(tmp_path):
 def test_a_disagreement_fails_the_run(tmp_path, model):
     job = fitted(tmp_path, **model)
     stored = load_model(job)
-    replace(stored, coef=stored.coef + np.array([1e-3, 0, 0, 0])).write(tmp_path / MODEL_FILE)
+    replace(stored, coef=stored.coef + np.array([1e-3, 0, 0, 0])).write(tmp_path / COX_MODEL)
     with pytest.raises(cross_check.Disagreement, match="disagree on contract_type Monthly"):
         run_steps(job.config, tmp_path, "cross_check")
 

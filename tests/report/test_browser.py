@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from survpipe.forecast.forecaster import Forecaster
+from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.workflow.stored_model import load_model
 from tests.report.pages import ODD_COLUMN, ODD_LEVELS
 
@@ -49,7 +49,7 @@ def test_odd_labels_are_shown_as_text(visit, odd):
 
 def test_the_calculator_agrees_with_python(visit, odd):
     page, rng = visit(odd), np.random.default_rng(8)
-    forecaster = Forecaster.of(odd.customers, odd.config, load_model(odd))
+    forecaster = ExtendedModel.of(odd.customers, odd.config, load_model(odd))
     customer = page.get_by_role("group", name="Customer B")
     for level, tenure, horizon in zip(ODD_LEVELS, [0, 3.5, 4, 11, 27, 60], [6, 1, 0.01, 12, 6, 3], strict=True):
         profile = {ODD_COLUMN: level, "__proto__": str(rng.choice(["north", "south"]))}

@@ -1,3 +1,22 @@
+rule fit_forecaster:
+    """Fit the forecaster."""
+    input:
+        needs("fit_forecaster"),
+    output:
+        "receipts/fit_forecaster.json",
+        "model/forecaster.npz",
+    log:
+        "logs/fit_forecaster.log",
+    priority: 2
+    conda:
+        environment
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    shell:
+        command("fit_forecaster")
+
+
 rule forecast:
     """Score the active customers."""
     input:

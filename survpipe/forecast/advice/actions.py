@@ -7,31 +7,30 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.forecast.advice.reasons import risk_factors, why_unscored
-from survpipe.forecast.outlook import Outlook
+from survpipe.forecast.forecast import Forecast
 
 
-def action_list(outlook: Outlook) -> pd.DataFrame:
-    active, (probability, extrapolated) = outlook.active, outlook.churn
+def action_list(forecast: Forecast) -> pd.DataFrame:
+    active, probability = forecast.active, forecast.probability
 
     def if_scored(values: Floats) -> Floats:
-        return np.where(outlook.scored, values, np.nan)
+        return np.where(forecast.scored, values, np.nan)
 
     columns: dict[str, Any] = {
         "id": active.id.array,
         "tenure": active.duration,
         "churn_probability": if_scored(probability),
-        "extrapolated": extrapolated,
-        "risk_decile": pd.arrays.IntegerArray(outlook.decile, ~outlook.scored),
+        "extrapolated": forecast.chances.extrapolated,
+        "risk_decile": pd.arrays.IntegerArray(forecast.decile, ~forecast.scored),
     }
-    if outlook.revenue is not None and active.revenue is not None:
-        paid, (time, discounted, _) = np.maximum(active.revenue, 0), outlook.remaining
+    if forecast.revenue is not None and active.revenue is not None:
+        paid, (time, discounted, _) = np.maximum(active.revenue, 0), forecast.remaining
         columns["revenue"], columns["revenue_at_risk"] = active.revenue, if_scored(paid * probability)
         columns["expected_remaining"], columns["value"] = if_scored(time), if_scored(paid * discounted)
-    columns["risk_factors_text"], columns["reason"] = risk_factors(outlook), why_unscored(outlook)
-    if share := outlook.config.forecast.control_share:
-        columns["control"] = control_flags(active.id, outlook.config.seed, share)
-    return pd.DataFrame({name: cells.take(outlook.ranking) for name, cells in columns.items()}, copy=False)
+    columns["risk_factors_text"], columns["reason"] = forecast.forecaster.reasons(active, forecast.horizon)
+    if share := forecast.config.forecast.control_share:
+        columns["control"] = control_flags(active.id, forecast.config.seed, share)
+    return pd.DataFrame({name: cells.take(forecast.ranking) for name, cells in columns.items()}, copy=False)
 
 
 def control_flags(ids: pd.Series, seed: int, share: float) -> Bools:

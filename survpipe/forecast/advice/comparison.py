@@ -8,12 +8,12 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.wording import number
-from survpipe.forecast.advice.evidence import Evidence, columns_of
+from survpipe.forecast.advice.cox_forecast import CoxForecast
 from survpipe.forecast.advice.population import Population, Setting
-from survpipe.forecast.advice.rounding import rough_quantiles, rounded
-from survpipe.forecast.forecaster import probability_from
-from survpipe.forecast.outlook import Outlook
-from survpipe.forecast.uncertainty import Slopes, Uncertainty
+from survpipe.forecast.cox.evidence import Evidence, columns_of
+from survpipe.forecast.cox.extended import probability_from
+from survpipe.forecast.cox.uncertainty import Slopes, Uncertainty
+from survpipe.forecast.rounding import rough_quantiles, rounded
 from survpipe.model.covariates import Categorical, Numeric
 from survpipe.model.design import Design
 from survpipe.stats.core.distributions import Z_95, normal_p_value
@@ -29,14 +29,14 @@ _ERROR_ROWS = 2000
 class Comparer:
     """`active` holds the scored active customers, and `standard` those over whom time is averaged."""
 
-    outlook: Outlook
+    forecast: CoxForecast
     errors: Uncertainty
     evidence: Evidence | None
     active: Population
     standard: Population
 
     def row(self, name: str) -> dict[str, Any] | None:
-        model = self.outlook.forecaster.model
+        model = self.forecast.cox.model
         covariate = model.design.covariates.get(name)
         if not len(self.standard) or (
             covariate and not np.nan_to_num(model.coef[columns_of(model.design, name)]).any()
@@ -69,14 +69,14 @@ class Comparer:
             "time_lost": lost,
             "time_lost_lower": lost - Z_95 * lost_error,
             "time_lost_upper": lost + Z_95 * lost_error,
-            "time_horizon": self.outlook.observed_horizon,
+            "time_horizon": self.forecast.observed_horizon,
             "standardised_over": len(self.standard),
             "p_value": p_value,
         }
 
     def _values(self, name: str) -> tuple[Setting, Setting] | None:
         """The riskiest and the safest of the quartiles, or of wider quantiles where one value fills the middle."""
-        cells = self.outlook.customers.numbers[name]
+        cells = self.forecast.customers.numbers[name]
         cells = cells[~np.isnan(cells)]
         quantiles = rough_quantiles(cells, [0.05, 0.25, 0.5, 0.75, 0.95])
         for points in (quantiles[1:4], quantiles[::2], np.array([cells.min(), cells.max()])):
@@ -88,9 +88,9 @@ class Comparer:
 
     def _levels(self, name: str) -> tuple[Setting, Setting] | None:
         """The level that holds the most excess churn against the safest of the common levels, and that one."""
-        labels = self.outlook.customers.labels[name]
+        labels = self.forecast.customers.labels[name]
         sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
-        sizes[~labels.categories.isin(_levels_in(self.outlook.forecaster.model.design, name))] = 0
+        sizes[~labels.categories.isin(_levels_in(self.forecast.cox.model.design, name))] = 0
         largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_LEVELS)]
         if len(largest) < 2:
             return None
@@ -106,14 +106,12 @@ class Comparer:
         return levels[max(riskier, key=lambda place: (excess[place], risks[place]))], levels[safest]
 
     def _risk(self, name: str, setting: Setting) -> float:
-        probability = self.standard.having(name, setting).probability(
-            self.outlook.forecaster, self.outlook.observed_horizon
-        )
+        probability = self.standard.having(name, setting).probability(self.forecast.cox, self.forecast.observed_horizon)
         return float(np.nanmean(probability)) if not np.isnan(probability).all() else np.nan
 
     def _gain(self, name: str, safer: Setting) -> Floats:
         """How much less likely each active customer would be to leave, were they like the safer ones."""
-        forecaster, horizon, then = self.outlook.forecaster, self.outlook.horizon, self.active.having(name, safer)
+        forecaster, horizon, then = self.forecast.cox, self.forecast.horizon, self.active.having(name, safer)
         now = probability_from(self.active.scores.linear_predictor, self._baseline)
         if name in forecaster.model.design.covariates:
             return now - probability_from(then.scores.linear_predictor, self._baseline)
@@ -122,7 +120,7 @@ class Comparer:
     @cached_property
     def _baseline(self) -> Floats:
         active = self.active
-        return self.outlook.forecaster.baseline_ahead(active.scores.stratum, active.tenure, self.outlook.horizon)
+        return self.forecast.cox.baseline_ahead(active.scores.stratum, active.tenure, self.forecast.horizon)
 
     def _excess(self, name: str, riskier: Setting, safer: Setting, is_number: bool) -> tuple[int, float, float]:
         gain = self._gain(name, safer)
@@ -132,12 +130,12 @@ class Comparer:
         now, scale = self.active.take(concerned), 1.0
         customers = now.weight.sum()
         if not is_number and not np.isnan(gain).any():
-            exact = np.count_nonzero((self.outlook.active.labels[name] == riskier) & self.outlook.scored)
+            exact = np.count_nonzero((self.forecast.active.labels[name] == riskier) & self.forecast.scored)
             customers, scale = exact, exact / customers
         # They are in order of tenure, so evenly spaced ones give the slopes of all closely enough for an error.
         few = now.take(np.arange(0, len(now), len(now) // _ERROR_ROWS + 1))
         one, other = (
-            self.errors.of_probability(each.values, each.scores, each.tenure, self.outlook.horizon).summed(each.weight)
+            self.errors.of_probability(each.values, each.scores, each.tenure, self.forecast.horizon).summed(each.weight)
             for each in (few, few.having(name, safer))
         )
         error = self._error(one - other) * customers / few.weight.sum()
@@ -150,7 +148,7 @@ class Comparer:
         times, slopes = [], []
         for each in (population.take(both) for population in pair):
             paths = self.errors.grid.paths(
-                each.scores, each.tenure, self.outlook.observed_horizon - JUST_BEFORE_SIGN_UP
+                each.scores, each.tenure, self.forecast.observed_horizon - JUST_BEFORE_SIGN_UP
             )
             times.append(paths.time_in_cells().sum() / len(each))
             slopes.append(self.errors.of_time(each.values, each.scores, each.tenure, paths).summed(each.weight))
@@ -161,7 +159,7 @@ class Comparer:
 
     def _hazard_ratio(self, name: str, riskier: Setting, safer: Setting) -> float:
         """NaN unless one finite ratio holds for every customer and tenure."""
-        model = self.outlook.forecaster.model
+        model = self.forecast.cox.model
         if name not in model.design.covariates:
             return np.nan
         one, other = (self.standard.having(name, setting) for setting in (riskier, safer))
@@ -173,7 +171,7 @@ class Comparer:
 
     def _stratum_p_value(self, name: str, pair: tuple[Setting, Setting], lost: float, error: float) -> float:
         """Strata have no coefficient, so this tests the time lost, corrected for the choice of pair (Bonferroni)."""
-        customers = self.outlook.customers
+        customers = self.forecast.customers
         churned = customers.labels[name][customers.event]
         if not error > 0 or max(np.count_nonzero(churned == level) for level in pair) < FEWEST_CHURNERS:
             return np.nan

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from survpipe.forecast.advice.comparison import JUST_BEFORE_SIGN_UP, Comparer
-from survpipe.forecast.advice.evidence import Evidence
+from survpipe.forecast.advice.cox_forecast import CoxForecast
 from survpipe.forecast.advice.population import Population
-from survpipe.forecast.outlook import Outlook
+from survpipe.forecast.cox.evidence import Evidence
+from survpipe.forecast.cox.uncertainty import Uncertainty
 from survpipe.forecast.sample import Sample
-from survpipe.forecast.uncertainty import Uncertainty
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.curves.logrank import holm
 
@@ -16,17 +16,17 @@ _STANDARD_CELLS = 50_000  # customers x variables
 _FEWEST_STANDARD_ROWS = 1000
 
 
-def driver_table(outlook: Outlook, errors: Uncertainty, evidence: Evidence | None, sample: Sample) -> pd.DataFrame:
+def driver_table(forecast: CoxForecast, errors: Uncertainty, evidence: Evidence | None, sample: Sample) -> pd.DataFrame:
     """A row for each variable that takes two values and whose effect is not zero; strong evidence first."""
-    model, scored = outlook.forecaster.model, outlook.scored[sample.rows]
+    model, scored = forecast.cox.model, forecast.scored[sample.rows]
     names = [*model.design.covariates, *model.design.strata_columns]
-    active = outlook.active.take(sample.rows[scored])
+    active = forecast.active.take(sample.rows[scored])
     comparer = Comparer(
-        outlook,
+        forecast,
         errors,
         evidence,
         Population.of(model, active, active.duration, sample.weight[scored]),
-        _standard(outlook, max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)),
+        _standard(forecast, max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)),
     )
     table = pd.DataFrame(filter(None, map(comparer.row, names)))
     if table.empty:
@@ -41,12 +41,12 @@ def driver_table(outlook: Outlook, errors: Uncertainty, evidence: Evidence | Non
     return table
 
 
-def _standard(outlook: Outlook, most: int) -> Population:
+def _standard(forecast: CoxForecast, most: int) -> Population:
     """Past and present customers, as if they all signed up today."""
-    customers, model = outlook.customers, outlook.forecaster.model
+    customers, model = forecast.customers, forecast.cox.model
     rows = np.flatnonzero(customers.is_latest())
     if len(rows) > most:
-        rows = np.random.default_rng(outlook.config.seed).permutation(rows)
+        rows = np.random.default_rng(forecast.config.seed).permutation(rows)
     # In batches, since most of them may lack a covariate.
     kept, start = rows[:0], 0
     while len(kept) < most and start < len(rows):

@@ -7,7 +7,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
-from survpipe.forecast.forecaster import Forecaster
+from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.model.covariates import Values, repeated_label, values_of
 from survpipe.model.fitted import FittedModel, Scores
 
@@ -54,5 +54,5 @@ class Population:
         scores = replace(self.scores, linear_predictor=self.scores.linear_predictor + change)
         return replace(self, values=values, scores=scores)
 
-    def probability(self, forecaster: Forecaster, horizon: float) -> Floats:
+    def probability(self, forecaster: ExtendedModel, horizon: float) -> Floats:
         return forecaster.churn_probability(self.scores, self.tenure, horizon)[0]

@@ -11,9 +11,9 @@ from scipy import special
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.wording import number
 from survpipe.forecast.advice.comparison import FEWEST_CHURNERS
-from survpipe.forecast.advice.rounding import rounded
-from survpipe.forecast.forecaster import Forecaster
-from survpipe.forecast.outlook import Outlook
+from survpipe.forecast.advice.cox_forecast import CoxForecast
+from survpipe.forecast.cox.extended import ExtendedModel
+from survpipe.forecast.rounding import rounded
 from survpipe.stats.core.power import customers_per_arm, smallest_reduction
 from survpipe.stats.curves.logrank import holm
 
@@ -34,50 +34,50 @@ class Segment:
     level: str
     p_holm: float
     members: Bools
-    forecaster: Forecaster
+    forecaster: ExtendedModel
     probability: Floats
 
 
 def recommendation_table(
-    outlook: Outlook, drivers: pd.DataFrame, logrank: pd.DataFrame | None, bins: pd.DataFrame
+    forecast: CoxForecast, drivers: pd.DataFrame, logrank: pd.DataFrame | None, bins: pd.DataFrame
 ) -> pd.DataFrame:
     """From `drivers`, `logrank_groups` and `hazard_by_tenure`. Empty when nothing is both clear and large enough."""
-    segments = [*_level_segments(outlook, drivers, logrank), *_driver_segments(outlook, drivers)]
-    found = [(row, segment) for segment in segments if (row := _size_up(outlook, segment))]
+    segments = [*_level_segments(forecast, drivers, logrank), *_driver_segments(forecast, drivers)]
+    found = [(row, segment) for segment in segments if (row := _size_up(forecast, segment))]
     found.sort(key=lambda each: (-each[0].get("excess_revenue", 0), -each[0]["excess_churners"]))
     return pd.DataFrame(
-        {"rank": rank, **row, **_window(outlook, segment, bins[bins["spike"]]), **_experiment(row)}
+        {"rank": rank, **row, **_window(forecast, segment, bins[bins["spike"]]), **_experiment(row)}
         for rank, (row, segment) in enumerate(found[:MOST_SEGMENTS], 1)
     )
 
 
-def _level_segments(outlook: Outlook, drivers: pd.DataFrame, logrank: pd.DataFrame | None) -> Iterator[Segment]:
+def _level_segments(forecast: CoxForecast, drivers: pd.DataFrame, logrank: pd.DataFrame | None) -> Iterator[Segment]:
     if logrank is None:
         return
-    design, active = outlook.forecaster.model.design, outlook.active
+    design, active = forecast.cox.model.design, forecast.active
     strong = set() if drivers.empty else set(drivers["variable"][drivers["strong"]])
     for variable, levels in _clear_levels(logrank).groupby("variable", sort=False):
-        name, forecaster, probability = str(variable), outlook.forecaster, outlook.probability
+        name, forecaster, probability = str(variable), forecast.cox, forecast.probability
         if name not in design.covariates and name not in design.strata_columns:
             # The action list knows nothing of this column, so each level's own curve speaks for it.
-            forecaster = Forecaster.from_curves(outlook.customers, name)
-            own, _ = forecaster.churn_probability(forecaster.model.score(active), active.duration, outlook.horizon)
+            forecaster = ExtendedModel.from_curves(forecast.customers, name)
+            own, _ = forecaster.churn_probability(forecaster.model.score(active), active.duration, forecast.horizon)
             probability = np.where(np.isnan(own), probability, own)
         elif name not in strong:
             continue
         labels = active.labels[name]
         codes = labels.categories.get_indexer(levels["level"])
         excess = np.bincount(
-            labels.codes.astype(np.intp) + 1, _excess(outlook, probability), len(labels.categories) + 1
+            labels.codes.astype(np.intp) + 1, _excess(forecast, probability), len(labels.categories) + 1
         )
         for place in np.argsort(-excess[codes + 1], kind="stable")[: 2 * MOST_SEGMENTS]:
             level, p_holm = levels["level"].iloc[place], levels["p_holm"].iloc[place]
             yield Segment(name, level, p_holm, labels.codes == codes[place], forecaster, probability)
 
 
-def _excess(outlook: Outlook, probability: Floats) -> Floats:
+def _excess(forecast: CoxForecast, probability: Floats) -> Floats:
     """What segments are ranked by: revenue if there is any, else customers."""
-    return (probability - probability.mean()) * (1.0 if outlook.revenue is None else outlook.revenue)
+    return (probability - probability.mean()) * (1.0 if forecast.revenue is None else forecast.revenue)
 
 
 def _clear_levels(logrank: pd.DataFrame) -> pd.DataFrame:
@@ -89,22 +89,22 @@ def _clear_levels(logrank: pd.DataFrame) -> pd.DataFrame:
     return logrank.assign(p_holm=p_holm)[(p_holm < EVIDENCE_BELOW) & (observed >= FEWEST_CHURNERS)]
 
 
-def _driver_segments(outlook: Outlook, drivers: pd.DataFrame) -> Iterator[Segment]:
+def _driver_segments(forecast: CoxForecast, drivers: pd.DataFrame) -> Iterator[Segment]:
     """For drivers that are not groups: the customers at the riskier level, or at or beyond the riskier number."""
     for driver in drivers.itertuples():
-        if not driver.strong or driver.p_holm >= EVIDENCE_BELOW or driver.variable in outlook.customers.facts.groups:
+        if not driver.strong or driver.p_holm >= EVIDENCE_BELOW or driver.variable in forecast.customers.facts.groups:
             continue
         if level := driver.level:
-            members = np.asarray(outlook.active.labels[driver.variable] == level)
+            members = np.asarray(forecast.active.labels[driver.variable] == level)
         else:
-            cells, is_high = outlook.active.numbers[driver.variable], driver.value > driver.other_value
+            cells, is_high = forecast.active.numbers[driver.variable], driver.value > driver.other_value
             members = cells >= driver.value if is_high else cells <= driver.value
             side = "" if (cells[members] == driver.value).all() else " or more" if is_high else " or less"
             level = number(driver.value, 6) + side
-        yield Segment(driver.variable, level, driver.p_holm, members, outlook.forecaster, outlook.probability)
+        yield Segment(driver.variable, level, driver.p_holm, members, forecast.cox, forecast.probability)
 
 
-def _size_up(outlook: Outlook, segment: Segment) -> dict[str, Any] | None:
+def _size_up(forecast: CoxForecast, segment: Segment) -> dict[str, Any] | None:
     own, others = segment.probability[segment.members], segment.probability[~segment.members]
     if len(own) < FEWEST_ACTIVE or not len(others):
         return None
@@ -114,7 +114,7 @@ def _size_up(outlook: Outlook, segment: Segment) -> dict[str, Any] | None:
     row = {
         "variable": segment.variable,
         "level": segment.level,
-        "basis": "model" if segment.forecaster is outlook.forecaster else "curve",
+        "basis": "model" if segment.forecaster is forecast.cox else "curve",
         "active": len(own),
         "churn_probability": own.mean(),
         "others_probability": others.mean(),
@@ -122,34 +122,34 @@ def _size_up(outlook: Outlook, segment: Segment) -> dict[str, Any] | None:
         "excess_churners": excess.sum(),
         "p_holm": segment.p_holm,
     }
-    if outlook.revenue is not None:
-        row["excess_revenue"] = (excess * outlook.revenue[segment.members]).sum()
+    if forecast.revenue is not None:
+        row["excess_revenue"] = (excess * forecast.revenue[segment.members]).sum()
     return row
 
 
-def _window(outlook: Outlook, segment: Segment, spikes: pd.DataFrame) -> dict[str, Any]:
+def _window(forecast: CoxForecast, segment: Segment, spikes: pd.DataFrame) -> dict[str, Any]:
     """The spike that holds much of the segment's expected churn, or else the tenures that hold half of it."""
-    tenure, probability = outlook.active.duration[segment.members], segment.probability[segment.members]
+    tenure, probability = forecast.active.duration[segment.members], segment.probability[segment.members]
     if len(spikes):
-        shares = _spike_shares(outlook, segment, spikes)
+        shares = _spike_shares(forecast, segment, spikes)
         if shares.max() >= _LEAST_SPIKE_SHARE:
             spike = spikes.iloc[shares.argmax()]
             return _window_row("spike", spike["start"], spike["end"], shares.max())
     before = np.r_[0.0, np.cumsum(probability)]
     last = np.searchsorted(before, before[:-1] + before[-1] / 2) - 1
     first = int(np.argmin(np.append(tenure, np.inf)[last] - tenure))
-    spread = min(float(outlook.customers.duration.max()) * 10, 99)  # whole units, unless all tenures are below 1
+    spread = min(float(forecast.customers.duration.max()) * 10, 99)  # whole units, unless all tenures are below 1
     start, end = float(rounded(tenure[first], spread, np.floor)), float(rounded(tenure[last[first]], spread, np.ceil))
     return _window_row("tenure", start, end, probability[(tenure >= start) & (tenure <= end)].sum() / before[-1])
 
 
-def _spike_shares(outlook: Outlook, segment: Segment, spikes: pd.DataFrame) -> Floats:
-    is_main = segment.forecaster is outlook.forecaster
-    scores = (outlook.scores if is_main else segment.forecaster.model.score(outlook.active)).take(segment.members)
-    tenure = outlook.active.duration[segment.members]
+def _spike_shares(forecast: CoxForecast, segment: Segment, spikes: pd.DataFrame) -> Floats:
+    is_main = segment.forecaster is forecast.cox
+    scores = (forecast.scores if is_main else segment.forecaster.model.score(forecast.active)).take(segment.members)
+    tenure = forecast.active.duration[segment.members]
 
     def churners_by(time: float) -> float:
-        ahead = np.clip(time - tenure, 0, outlook.horizon)
+        ahead = np.clip(time - tenure, 0, forecast.horizon)
         return float(np.nansum(segment.forecaster.churn_probability(scores, tenure, ahead)[0]))
 
     inside = [churners_by(end) - churners_by(start) for start, end in zip(spikes["start"], spikes["end"], strict=True)]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import NotEstimable
-from survpipe.data.artefacts import SEGMENT
+from survpipe.data.artefacts import COX_MODEL, SEGMENT
 from survpipe.data.parquet import write_parquet
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
@@ -15,7 +15,6 @@ from survpipe.stats.cox.fit import CoxFit
 from survpipe.stats.cox.penalty import PenalisedFit
 from survpipe.stats.cox.residuals import deviance_from
 from survpipe.workflow.job import Job
-from survpipe.workflow.stored_model import MODEL_FILE
 
 FEWEST_SEGMENT_EVENTS = 10
 
@@ -30,7 +29,7 @@ def run(job: Job) -> None:
     except NotEstimable as reason:
         job.not_estimable("cox", str(reason))
         return
-    with job.output(MODEL_FILE) as path:
+    with job.output(COX_MODEL) as path:
         model.write(path)
     _write_estimates(job, rows, fit, model)
     _write_residuals(job, rows, fit)

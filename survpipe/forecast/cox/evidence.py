@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.finite import made_finite, scaled_inverse
+from survpipe.forecast.cox.finite import made_finite, scaled_inverse
 from survpipe.model.design import Design
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows

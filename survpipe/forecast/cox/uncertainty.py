@@ -11,11 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.grid import Grid, Paths
-from survpipe.forecast.rates import PRIOR_EVENTS, risk_of
+from survpipe.forecast.cox.grid import Grid, Paths
+from survpipe.forecast.cox.rates import PRIOR_EVENTS, risk_of
 from survpipe.model.covariates import Values
 from survpipe.model.fitted import Scores
-from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.cox.baseline import baseline_error
 from survpipe.stats.cox.fit import CoxModel
 
@@ -52,31 +51,21 @@ class Uncertainty:
     covariance: Floats
 
     @classmethod
-    def of(cls, grid: Grid, fit: CoxModel | None = None, covariance: Floats | None = None) -> Self:
+    def of(cls, grid: Grid, cell_means: Floats | None = None, covariance: Floats | None = None) -> Self:
         """Without a covariance, the coefficients count as known."""
-        steps, strata, width = grid.forecaster.steps, len(grid.hazard), len(grid.edges) - 1
-        rows = np.flatnonzero(steps.is_step)
+        steps, strata, width = grid.extended.steps, len(grid.hazard), len(grid.edges) - 1
+        rows, keys, cell, hazard = _cells_with_churn(grid)
         stratum, size, events = steps.stratum[rows], steps.size[rows], steps.events[rows]
-        keys, cell = np.unique(stratum * width + np.searchsorted(grid.edges, steps.time[rows]) - 1, return_inverse=True)
         place = np.full(strata * width, -1, dtype=np.int32)
         place[keys] = np.arange(len(keys))
-        hazard = np.maximum(np.bincount(cell, size), np.finfo(float).tiny)
-
-        columns = len(grid.forecaster.model.coef)
-        means = np.zeros((len(keys), columns))
-        if fit is not None and covariance is not None:
-            closing = rows[np.flatnonzero(np.diff(cell, append=len(keys)))]
-            running = baseline_error(fit, rows=steps.source[closing]).weighted_means
-            continues = np.diff(keys // width, prepend=-1) == 0
-            means = (running - np.where(continues[:, None], np.roll(running, 1, axis=0), 0)) / hazard[:, None]
-
-        in_tail = np.where(steps.time[rows] > grid.forecaster.tail.start[stratum], events, 0)
+        columns = len(grid.extended.model.coef)
+        in_tail = np.where(steps.time[rows] > grid.extended.tail.start[stratum], events, 0)
         tail_events = np.bincount(stratum, in_tail, strata) + PRIOR_EVENTS
         return cls(
             grid,
             place.reshape(strata, width),
             np.bincount(cell, (size / hazard[cell]) ** 2 / events).astype(float),
-            means,
+            np.zeros((len(keys), columns)) if cell_means is None else cell_means,
             sparse.csr_array((in_tail / tail_events[stratum], (stratum, cell)), shape=(strata, len(keys))),
             PRIOR_EVENTS / tail_events**2,
             np.zeros((columns, columns)) if covariance is None else covariance,
@@ -84,7 +73,7 @@ class Uncertainty:
 
     def of_probability(self, values: Values, scores: Scores, tenure: Floats, horizon: float) -> Slopes:
         paths = self.grid.paths(scores, tenure, horizon)
-        baseline = self.grid.forecaster.baseline_ahead(scores.stratum, tenure, horizon)
+        baseline = self.grid.extended.baseline_ahead(scores.stratum, tenure, horizon)
         hazard, by_cell = (risk_of(scores.linear_predictor) * baseline).sum(axis=1), paths.hazard.copy()
         # A smoothed hazard comes from the next step.
         by_cell[(paths.length > 0).argmax(axis=0), np.arange(len(tenure))] += hazard - by_cell.sum(axis=0)
@@ -105,10 +94,10 @@ class Uncertainty:
         self, values: Values, scores: Scores, tenure: Floats, paths: Paths, hazard: Floats, effect: Floats
     ) -> Slopes:
         """`effect` is the prediction's derivative by the customer's own hazard in each cell."""
-        forecaster, stratum, rows = self.grid.forecaster, scores.stratum, len(tenure)
-        design, slope = forecaster.model.design, hazard * effect
-        beyond = np.clip(tenure + paths.start + paths.length - forecaster.model.follow_up[stratum], 0, paths.length)
-        of_tail = paths.risk * forecaster.tail.rate[stratum] * beyond * effect
+        extended, stratum, rows = self.grid.extended, scores.stratum, len(tenure)
+        design, slope = extended.model.design, hazard * effect
+        beyond = np.clip(tenure + paths.start + paths.length - extended.model.follow_up[stratum], 0, paths.length)
+        of_tail = paths.risk * extended.tail.rate[stratum] * beyond * effect
         place, of_steps = self.place[stratum, paths.cells], (slope - of_tail).T
         used = (place >= 0) & (of_steps != 0)
         starts = np.r_[0, np.cumsum(used.sum(axis=1))]
@@ -123,7 +112,19 @@ class Uncertainty:
         )
 
 
-def limits(mean: Floats, variance: Floats, most: Floats) -> tuple[Floats, Floats]:
-    """95% limits of a total from 0 to `most`, on the scale (power 2/3) that makes a small count symmetric."""
-    reach = 2 / 3 * Z_95 * np.sqrt(variance) / np.where(mean > 0, mean, np.inf)
-    return mean * np.maximum(1 - reach, 0) ** 1.5, np.minimum(mean * (1 + reach) ** 1.5, np.maximum(most, mean))
+def risk_set_means(grid: Grid, fit: CoxModel) -> Floats:
+    """The mean covariates of those at risk, in each cell with churn. They do not depend on the grid's reach."""
+    rows, keys, cell, hazard = _cells_with_churn(grid)
+    closing = rows[np.flatnonzero(np.diff(cell, append=len(keys)))]
+    running = baseline_error(fit, rows=grid.extended.steps.source[closing]).weighted_means
+    continues = np.diff(keys // (len(grid.edges) - 1), prepend=-1) == 0
+    return (running - np.where(continues[:, None], np.roll(running, 1, axis=0), 0)) / hazard[:, None]
+
+
+def _cells_with_churn(grid: Grid) -> tuple[Ints, Ints, Ints, Floats]:
+    """The rows of the steps, the cells' places among all strata's cells, each step's cell, and each cell's hazard."""
+    steps, width = grid.extended.steps, len(grid.edges) - 1
+    rows = np.flatnonzero(steps.is_step)
+    places = steps.stratum[rows] * width + np.searchsorted(grid.edges, steps.time[rows]) - 1
+    keys, cell = np.unique(places, return_inverse=True)
+    return rows, keys, cell, np.maximum(np.bincount(cell, steps.size[rows]), np.finfo(float).tiny)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.forecaster import Forecaster
-from survpipe.forecast.rates import risk_of
-from survpipe.forecast.steps import ORIGIN
+from survpipe.forecast.cox.extended import ExtendedModel
+from survpipe.forecast.cox.rates import risk_of
+from survpipe.forecast.cox.steps import ORIGIN
 from survpipe.model.fitted import Scores
 from survpipe.stats.core.threads import in_parallel, slices
 
@@ -25,15 +25,15 @@ _TINY = 1e-300
 class Grid:
     """Cells (edge, next edge], with the cumulative baseline hazard and its integral by stratum and edge."""
 
-    forecaster: Forecaster
+    extended: ExtendedModel
     edges: Floats
     hazard: Floats
     area: Floats
 
     @classmethod
-    def of(cls, forecaster: Forecaster, reach: float) -> Self:
+    def of(cls, extended: ExtendedModel, reach: float) -> Self:
         """`reach` is the latest tenure that will be asked about."""
-        follow_up, steps = forecaster.model.follow_up, forecaster.steps
+        follow_up, steps = extended.model.follow_up, extended.steps
         end, room = float(follow_up.max()), max(_MOST_TABLE_CELLS // len(follow_up), 4)
         churns = np.sort(np.repeat(steps.time, steps.events))
         inner = np.unique(np.r_[churns, follow_up])
@@ -41,13 +41,13 @@ class Grid:
             places = np.linspace(0, len(churns) - 1, min(_QUANTILES, room)).astype(np.intp)
             inner = np.r_[churns[places], np.linspace(0, end, min(_EVEN_CELLS, room) + 1)]
         beyond = np.linspace(end, max(reach, end), min(_EVEN_CELLS // 2, room) + 1)
-        edges = np.unique(np.r_[ORIGIN, forecaster.model.design.period_starts, inner, beyond])
-        return cls(forecaster, edges, *forecaster.cumulative(np.arange(len(follow_up))[:, None], edges))
+        edges = np.unique(np.r_[ORIGIN, extended.model.design.period_starts, inner, beyond])
+        return cls(extended, edges, *extended.cumulative(np.arange(len(follow_up))[:, None], edges))
 
     @cached_property
     def period(self) -> Ints:
         """The design's period in which each cell lies."""
-        return np.searchsorted(self.forecaster.model.design.period_starts[1:], self.edges[:-1], side="right")
+        return np.searchsorted(self.extended.model.design.period_starts[1:], self.edges[:-1], side="right")
 
     def paths(self, scores: Scores, tenure: Floats, horizon: float) -> "Paths":
         """For customers who can be scored."""
@@ -55,7 +55,7 @@ class Grid:
         first = max(int(np.searchsorted(self.edges, tenure.min(initial=self.edges[-1]))) - 1, 0)
         last = min(int(np.searchsorted(self.edges, stop.max(initial=0), side="right")), len(self.edges) - 1)
         edges, cells = slice(first, last + 1), slice(first, last)
-        before, after = (self.forecaster.cumulative(stratum, time) for time in (tenure, stop))
+        before, after = (self.extended.cumulative(stratum, time) for time in (tenure, stop))
         # Times, hazards and areas never fall, so clipping them confines each customer to their own stretch.
         time = np.clip(self.edges[edges, None], tenure, stop)
         hazard = np.clip(self.hazard[:, edges].T.take(stratum, axis=1), before[0], after[0])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.steps import ORIGIN, Steps
+from survpipe.forecast.cox.steps import ORIGIN, Steps
 from survpipe.model.fitted import FittedModel
 
 TAIL_SHARE = 0.25

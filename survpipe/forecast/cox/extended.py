@@ -10,17 +10,17 @@ from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.data.units import tolerance_at
-from survpipe.forecast.finite import made_finite
-from survpipe.forecast.overall import curve_model
-from survpipe.forecast.rates import Exposure, Tail, gap_rates, risk_of
-from survpipe.forecast.steps import ORIGIN, Steps
+from survpipe.forecast.cox.finite import made_finite
+from survpipe.forecast.cox.overall import curve_model
+from survpipe.forecast.cox.rates import Exposure, Tail, gap_rates, risk_of
+from survpipe.forecast.cox.steps import ORIGIN, Steps
 from survpipe.model.covariates import repeated_label
 from survpipe.model.fitted import FittedModel, Scores
 from survpipe.model.rows import ModelRows, is_incomplete
 
 
 @dataclass(frozen=True, eq=False)
-class Forecaster:
+class ExtendedModel:
     """A model whose hazard goes on past follow-up and is never exactly zero. Score customers with `model`."""
 
     model: FittedModel

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.forecast.advice.evidence import wald_p_value
-from survpipe.forecast.outlook import Outlook
+from survpipe.data.customers import Customers
+from survpipe.forecast.cox.evidence import wald_p_value
+from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.model.covariates import Covariate, Numeric, Values, values_of
-from survpipe.model.design import Term
+from survpipe.model.design import Design, Term
+from survpipe.model.fitted import Scores
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.core.risk_set import distinct
 
@@ -21,24 +23,24 @@ LEAST_RATIO = 1.1
 Factor = tuple[Floats, Ints, list[str]]
 
 
-def risk_factors(outlook: Outlook) -> pd.Categorical:
+def risk_factors(extended: ExtendedModel, active: Customers, scores: Scores, horizon: float) -> pd.Categorical:
     """The few things that raise each customer's hazard most above that of the average active customer."""
-    rows, texts = outlook.parts[0].rows, [""]
+    rows, texts = np.flatnonzero(scores.usable), [""]
+    scored = (active, scores) if scores.usable.all() else (active.take(rows), scores.take(rows))
     sizes = np.full((MOST_FACTORS, len(rows)), math.log(LEAST_RATIO), dtype=np.float32)
     codes = np.zeros((MOST_FACTORS, len(rows)), dtype=np.int32)
-    for size, code, words in _factors(outlook) if len(rows) else ():
+    for size, code, words in _factors(extended, *scored, horizon) if len(rows) else ():
         _insert(sizes, codes, size.astype(np.float32), code.astype(np.int32) + len(texts))
         texts += words
     combination, first = _combinations(codes)
     sentences = ["; ".join(texts[code] for code in chosen if code) for chosen in codes[:, first].T.tolist()]
-    place = np.zeros(len(outlook.active), dtype=np.intp)
+    place = np.zeros(len(active), dtype=np.intp)
     place[rows] = combination + 1
     return _texts(["", *(f"Linked to higher churn: {words}" if words else "" for words in sentences)], place)
 
 
-def why_unscored(outlook: Outlook) -> pd.Categorical:
-    active, scores, design = outlook.active, outlook.scores, outlook.forecaster.model.design
-    rows, values = np.flatnonzero(~outlook.scored), values_of(active)
+def why_unscored(design: Design, active: Customers, scores: Scores) -> pd.Categorical:
+    rows, values = np.flatnonzero(~scores.usable), values_of(active)
     faults = {}
     for name, unknown in scores.unknown.items():
         missing = pd.isna(values[name][rows])
@@ -54,10 +56,8 @@ def why_unscored(outlook: Outlook) -> pd.Categorical:
     return _texts(["", *(f"Not scored: {'; '.join(words[flags[:, row]])}" for row in first)], place)
 
 
-def _factors(outlook: Outlook) -> Iterator[Factor]:
-    model, part = outlook.forecaster.model, outlook.parts[0]
-    active = outlook.active if outlook.scored.all() else outlook.active.take(part.rows)
-    baseline = outlook.forecaster.baseline_ahead(part.scores.stratum, active.duration, outlook.horizon)
+def _factors(extended: ExtendedModel, active: Customers, scores: Scores, horizon: float) -> Iterator[Factor]:
+    model, baseline = extended.model, extended.baseline_ahead(scores.stratum, active.duration, horizon)
     baseline = np.maximum(baseline, np.finfo(float).tiny)
     weights, values = baseline / baseline.sum(axis=1, keepdims=True), values_of(active)
     for term, span in model.design.spans():
@@ -67,7 +67,7 @@ def _factors(outlook: Outlook) -> Iterator[Factor]:
         effect = model.contribution(term, span, values)
         yield ((effect - effect.mean(axis=0)) * weights).sum(axis=1), *_describe_term(term, values)
 
-    total, stratum = np.log(baseline.sum(axis=1)), part.scores.stratum
+    total, stratum = np.log(baseline.sum(axis=1)), scores.stratum
     typical = (np.bincount(stratum, total) / np.maximum(np.bincount(stratum), 1))[stratum]
     if names := model.design.strata_columns:
         words = [" with ".join(map("{} is {}".format, names, levels)) for levels in model.design.strata]

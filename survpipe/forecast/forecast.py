@@ -1,0 +1,82 @@
+"""Every active customer's forecast."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in
+from survpipe.forecast.interface import Chances, Forecaster
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Arrays follow `active`, which is in order of tenure because that makes look-ups quick."""
+
+    customers: Customers
+    config: Config
+    forecaster: Forecaster
+
+    @cached_property
+    def active(self) -> Customers:
+        rows = np.flatnonzero(self.customers.is_active())
+        return self.customers.take(rows[np.argsort(self.customers.duration[rows], kind="stable")])
+
+    @property
+    def horizon(self) -> float:
+        return self.customers.facts.forecast_horizon
+
+    @property
+    def value_horizon(self) -> float:
+        return self.config.forecast.value_horizon or max(self.customers.facts.horizons)
+
+    @property
+    def discount(self) -> float:
+        """The continuous rate for one time unit."""
+        return math.log1p(self.config.forecast.discount_rate) * days_in(self.config.data.time_unit) / days_in("year")
+
+    @cached_property
+    def chances(self) -> Chances:
+        return self.forecaster.chances(self.active, self.horizon)
+
+    @property
+    def probability(self) -> Floats:
+        return self.chances.probability
+
+    @property
+    def scored(self) -> Bools:
+        return self.chances.scored
+
+    def chances_by(self, horizon: Floats | float) -> Floats:
+        """Each active customer's chance of leaving within another horizon."""
+        return self.forecaster.chances(self.active, horizon).probability
+
+    @cached_property
+    def revenue(self) -> Floats | None:
+        """A credit counts as 0, and a missing amount as the mean. None if no active customer has an amount."""
+        if self.active.revenue is None or np.isnan(self.active.revenue).all():
+            return None
+        revenue = np.maximum(self.active.revenue, 0)
+        return np.where(np.isnan(revenue), np.nanmean(revenue), revenue)
+
+    @cached_property
+    def remaining(self) -> Floats:
+        """The rows of `Forecaster.remaining`, over the value horizon."""
+        return self.forecaster.remaining(self.active, self.value_horizon, self.discount)
+
+    @cached_property
+    def ranking(self) -> Ints:
+        """Highest risk first, ties in the order of the export, and the unscored last."""
+        by_row = np.argsort(self.active.row)
+        return by_row[np.argsort(-np.where(self.scored, self.probability, -1.0)[by_row], kind="stable")]
+
+    @cached_property
+    def decile(self) -> Ints:
+        """From 1, the highest risk, to 10; 0 for the unscored."""
+        decile, scored = np.zeros(len(self.active), dtype=np.int8), int(self.scored.sum())
+        decile[self.ranking[:scored]] = np.arange(scored) * 10 // max(scored, 1) + 1
+        return decile
