@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that the command line starts without NumPy.
 _MODULE_OF = {
     "NotEstimable": "base.errors",
+    "aalen_johansen": "stats.curves.incidence",
     "baseline_error": "stats.cox.baseline",
     "baseline_hazard": "stats.cox.baseline",
     "concordance": "stats.metrics.concordance",
@@ -22,6 +23,7 @@ _MODULE_OF = {
     "proportional_hazards_test": "stats.cox.proportional_hazards",
     "schoenfeld_residuals": "stats.cox.residuals",
     "score_residuals": "stats.cox.residuals",
+    "turnbull": "stats.curves.turnbull",
 }
 __all__ = list(_MODULE_OF)
 

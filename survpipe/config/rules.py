@@ -76,6 +76,8 @@ def conflicts(config: Config) -> list[str]:
     problems = [*data_conflicts(config.data), *_roles(config)]
     if config.model:
         problems += _model(config.model)
+    if config.model and config.data.gone_by:
+        problems.append("model needs exact times of churn, which data.gone_by lacks. Remove model, and use groups.")
     return [*problems, *_profiles(config), *_backtest(config)]
 
 

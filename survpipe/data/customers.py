@@ -17,6 +17,8 @@ from survpipe.data import units
 
 NAMELESS = "(row "  # begins the id that stands in for an empty one
 
+FEWEST_FOR_REVENUE = 5  # no table shows the revenue of fewer customers
+
 METHOD = 2
 """How dates are read. 1: a row is a subscription, and a month 30.4375 days. 2: joined spells and calendar months."""
 

@@ -15,6 +15,7 @@ from survpipe.model.verdicts import verdicts
 from survpipe.stats.cox.fit import CoxModel
 from survpipe.stats.cox.proportional_hazards import PHTest, proportional_hazards_test
 from survpipe.stats.cox.residuals import Schoenfeld, schoenfeld_residuals
+from survpipe.stats.cox.risk import risk_of
 
 _ROWS_FOR_SPREAD = 20_000
 
@@ -67,7 +68,7 @@ class Drift:
         for term, span in self.rows.design.spans():
             test = self.test.terms[term.name]
             change, level = self._change(term, span) if test.df else (np.nan, "")
-            records.append((term.name, *test, float(np.exp(min(abs(change), 700))), level))
+            records.append((term.name, *test, float(risk_of(abs(change))), level))
         table = pd.DataFrame(records, columns=["variable", "chi_square", "df", "p_value", "drift", "drift_level_text"])
         table["verdict"] = verdicts(table["p_value"].to_numpy(), table["drift"].to_numpy())
         overall = dict(zip(["chi_square", "df", "p_value"], self.test.overall, strict=True))

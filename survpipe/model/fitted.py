@@ -14,9 +14,9 @@ from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import Categorical, Numeric, Values, values_of
 from survpipe.model.design import Design, Term
 from survpipe.stats.cox.covariates import scores
+from survpipe.stats.cox.risk import risk_of
 
 _ARRAYS = ("coef", "status", "covariance", "baseline_stratum", "baseline_time", "baseline_hazard")
-_MOST_LOG_RISK = 600.0  # exp of more than this overflows when it is summed
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class FittedModel:
         before, after = self.baseline_at(stratum, start), self.baseline_at(stratum, stop)
         edges = [-np.inf, *self.design.period_starts[1:], np.inf]
         at_edges = [np.clip(self.baseline_at(stratum, edge), before, after) for edge in edges]
-        risk = np.exp(np.minimum(scored.linear_predictor, _MOST_LOG_RISK))
+        risk = risk_of(scored.linear_predictor)
         return np.sum([risk[:, k] * (at_edges[k + 1] - at_edges[k]) for k in range(risk.shape[1])], axis=0)
 
     def write(self, path: Path) -> None:

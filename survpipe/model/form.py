@@ -11,6 +11,7 @@ from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.core.splines import NaturalSpline
 from survpipe.stats.cox.fit import ChiSquareTest, CoxFit
 from survpipe.stats.cox.residuals import martingale_residuals
+from survpipe.stats.cox.risk import risk_of
 
 FEWEST_VALUES = 10
 _TEST_DF, _MOST_DF = 4, 12
@@ -50,7 +51,7 @@ def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | N
     low, high = np.quantile(values, [0.05, 0.95])
     bend = added[(values >= low) & (values <= high)] @ np.nan_to_num(larger.coef[len(fit.coef) :])
     test = ChiSquareTest.of(2 * (larger.log_likelihood - fit.log_likelihood), max(df, 0))
-    return FormTest(test, float(np.exp(min(np.ptp(bend), 700))) if test.df else np.nan)
+    return FormTest(test, float(risk_of(np.ptp(bend))) if test.df else np.nan)
 
 
 def find_splines(rows: ModelRows, failing: list[str]) -> tuple[dict[str, int], dict[str, float]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.model.spells import is_continued
 from survpipe.stats.core.risk_set import RiskSet, distinct
 from survpipe.stats.curves.product_limit import Curves
 
@@ -57,10 +58,10 @@ class Grouping:
 
     @cached_property
     def sizes(self) -> Ints:
-        """By level: subscriptions, or customers where the rows are histories."""
+        """By level: the spells that were ever in it."""
         group, levels = self.group, len(self.levels)
-        if self.customers.facts.repeats == "history":
-            group = distinct(self.customer * levels + group)[0] % levels
+        if self.customers.has_histories():
+            group = distinct(self._spell_in_level)[0] % levels
         return np.bincount(group, minlength=levels)
 
     @property
@@ -88,13 +89,11 @@ class Grouping:
         return self.table(np.repeat(level, len(times)), time=np.tile(times, len(level)), **cells)
 
     def _continues(self) -> Bools | None:
-        """Rows that the same customer's next row takes up at once, in the same level."""
-        entry = self.entry
-        if self.customers.facts.repeats != "history" or entry is None:
+        """Rows that the same spell's next row takes up at once, in the same level."""
+        if self.entry is None or not self.customers.has_histories():
             return None
-        duration, owner = self.duration, self.customer * len(self.levels) + self.group
-        order = np.lexsort((duration, owner))
-        this, following = order[:-1], order[1:]
-        continues = np.zeros(len(order), dtype=bool)
-        continues[this] = (owner[this] == owner[following]) & (duration[this] == entry[following])
-        return continues & ~self.event
+        return is_continued(self._spell_in_level, self.duration, self.event, self.entry)
+
+    @property
+    def _spell_in_level(self) -> Ints:
+        return self.customers.spells()[self.rows].astype(np.int64) * len(self.levels) + self.group

@@ -61,20 +61,6 @@ def predict_held_out(customers: Customers, config: Config, folds: Folds, horizon
     )
 
 
-def first_spells(customers: Customers) -> tuple[Floats, Bools]:
-    """By row, when and how the unbroken run of rows that it begins comes to an end: at a churn, a gap or last sight."""
-    duration, event, entry = customers.duration, customers.event, customers.entry
-    if customers.facts.repeats != "history" or entry is None:
-        return duration, event
-    order = np.lexsort((duration, customers.customer))
-    this, following = order[:-1], order[1:]
-    is_joined = (customers.customer[this] == customers.customer[following]) & (duration[this] == entry[following])
-    ends = np.flatnonzero(np.append(~is_joined | event[this], True))
-    last = np.empty_like(order)
-    last[order] = order[ends[np.searchsorted(ends, np.arange(len(order)))]]
-    return duration[last], event[last]
-
-
 def _predict(training: Customers, test: Customers, config: Config, horizons: Floats) -> HeldOut:
     model = fit_model(training, config)
     scores = model.score(test)

@@ -14,6 +14,7 @@ from survpipe.model.fitted import FittedModel, Scores
 from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.cox.baseline import baseline_error
 from survpipe.stats.cox.fit import CoxModel
+from survpipe.stats.cox.risk import risk_of
 
 
 def adjusted_curve(model: FittedModel, customers: Customers, variable: str, level: str, times: Floats) -> Floats:
@@ -64,7 +65,7 @@ def _hazard_variance(
         at_edges = running.reshape(*rows.shape, -1) * (rows >= 0)[..., None]
         return np.diff(at_edges, axis=0)
 
-    risk = np.exp(np.minimum(scored.linear_predictor[0], 300))[:, None, None]
+    risk = risk_of(scored.linear_predictor[0])[:, None, None]
     columns = np.stack([model.design.matrix(values, 1, start) for start in starts])
     slope = (risk * (by_period(parts.cumulative_hazard) * columns - by_period(parts.weighted_means))).sum(axis=0)
     known = (risk**2 * by_period(parts.variance)).sum(axis=0)[:, 0]
@@ -82,7 +83,7 @@ def spline_curve(model: FittedModel, term: Term, span: slice, covariate: Numeric
         error = np.sqrt(np.maximum(((basis @ model.covariance[np.ix_(own, own)]) * basis).sum(axis=1), 0))
         logs = {"hazard_ratio": effect, "lower": effect - Z_95 * error, "upper": effect + Z_95 * error}
         names = {"period_start": start if term.cuts else np.nan, "period_end": end if end < np.inf else np.nan}
-        ratios = {name: np.exp(np.clip(log, -200, 200)) for name, log in logs.items()}
+        ratios = {name: risk_of(log) for name, log in logs.items()}
         curves.append(pd.DataFrame({"variable": term.name, **names, "value": grid, **ratios}))
     return pd.concat(curves).assign(reference_value=covariate.mean) if curves else pd.DataFrame()
 

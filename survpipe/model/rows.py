@@ -1,6 +1,6 @@
 """The rows that a model is fitted on: those without a missing value, split wherever an effect may change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -89,6 +89,11 @@ class ModelRows:
         """An unpenalised fit of the design's columns, or of others."""
         columns = self.X if X is None else X
         return fit_cox(self.duration, self.event, columns, start=start, cluster=cluster, **self.risk_options)
+
+    def with_events(self, counted: Bools) -> Self:
+        """The same rows, in which only the churn of the marked customer rows counts. Any other is censored."""
+        customers = replace(self.customers, event=self.customers.event & counted)
+        return replace(self, customers=customers, event=self.event & counted[self.source])
 
     def per_source_row(self, values: Floats) -> Floats:
         """Totals over the pieces into which each customer row was split."""

@@ -1,6 +1,7 @@
 """The model that the cox step left for later steps."""
 
 from survpipe.data.artefacts import COX_MODEL
+from survpipe.data.rewind import observed
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows
 from survpipe.stats.cox.fit import CoxModel, cox_at
@@ -15,5 +16,5 @@ def load_model(job: Job) -> FittedModel | None:
 def with_its_data(job: Job, model: FittedModel) -> tuple[ModelRows, CoxModel]:
     """The stored coefficients beside the rows that they were fitted on, as residuals and errors need them."""
     assert job.config.model
-    rows = ModelRows.of(job.customers, job.config.model, model.design)
+    rows = ModelRows.of(observed(job.customers), job.config.model, model.design)
     return rows, cox_at(rows.duration, rows.event, rows.X, model.coef, status=model.status, **rows.risk_options)

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from survpipe.data.artefacts import COX_MODEL
-from survpipe.workflow.steps import cross_check
+from survpipe.model import cross_check
 from survpipe.workflow.stored_model import load_model
 from tests.model.cases import fitted, simulated, tutorial
 from tests.pipeline import run_steps

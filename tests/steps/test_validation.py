@@ -9,7 +9,8 @@ from sksurv.metrics import brier_score, concordance_index_censored
 from sksurv.util import Surv
 
 from survpipe.model.folds import assign_folds
-from survpipe.model.held_out import Folds, first_spells, predict_held_out
+from survpipe.model.held_out import Folds, predict_held_out
+from survpipe.model.spells import outcome_ahead
 from survpipe.workflow.steps import validate_cox as validation
 from tests.pipeline import config_of, run_steps
 
@@ -125,7 +126,7 @@ def test_a_spell_ends_at_a_gap(tmp_path):
     rows = [("a", 2, 5, 1), ("b", 0, 3, 0), ("a", 0, 2, 0), ("b", 4, 9, 1)]
     frame = pd.DataFrame(rows, columns=["id", "entry", "tenure", "churn"])
     customers = run_steps(config_of(frame, tmp_path, HISTORY), tmp_path, "read_data").customers
-    duration, event = first_spells(customers)
+    duration, event = outcome_ahead(customers)
     spells = dict(zip(customers.duration, zip(duration, event, strict=True), strict=True))
     assert spells == {2: (5, True), 5: (5, True), 3: (3, False), 9: (9, True)}
 

@@ -70,11 +70,27 @@ def as_numbers(name: str, values: ArrayLike, rows: int | None = None) -> Floats:
     return numbers
 
 
-def as_labels(name: str, values: ArrayLike, rows: int) -> tuple[np.ndarray, Ints]:
-    """The sorted distinct labels, which may be numbers or text, and each row's place among them."""
+def as_intervals(duration: ArrayLike, gone_by: ArrayLike) -> tuple[Floats, Floats]:
+    """When each row was last seen, and when it was first seen to be gone: infinity if never."""
+    _refuse_reordered([duration, gone_by])
+    last_seen = as_numbers("duration", duration)
+    _refuse("duration", "is negative", last_seen < 0)
+    gone = _as_floats("gone_by", gone_by, len(last_seen))
+    _refuse("gone_by", "is before duration", gone < last_seen)
+    return last_seen, np.where(np.isnan(gone), np.inf, gone)
+
+
+def as_labels(name: str, values: ArrayLike, rows: int, where: Bools | None = None) -> tuple[np.ndarray, Ints]:
+    """The sorted distinct labels, which may be numbers or text, and each row's place among them.
+
+    Rows outside `where` need no label, and get the place -1.
+    """
     # NumPy would turn the NaN in a list of text into the label "nan".
     has_text = isinstance(values, list | tuple) and any(isinstance(value, str) for value in values)
     labels = _one_per_row(name, np.asarray(values, dtype=object if has_text else None), rows)
+    if where is not None:
+        found, codes = as_labels(name, np.where(where, labels, labels[where.argmax()]), rows)
+        return found, np.where(where, codes, -1)
     if labels.dtype.kind != "O":
         _refuse(name, "is missing", labels != labels)
         return distinct(labels)

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.units import tolerance_among
 from survpipe.stats.core.sorting import stable_order
 from survpipe.stats.core.spans import Spans, totals_by
 from survpipe.stats.core.stretches import Stretches
-
-NEAR_TIE = float(np.finfo(float).eps) ** 0.5
-"""Times this close, absolutely or relative to the mean distinct time, are one time, as in R's `aeqSurv`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +120,7 @@ def _index_times(duration: Floats, entry: ArrayLike | None) -> tuple[Floats, Int
         entries, entry_place = distinct(np.asarray(entry, dtype=float).compress(late))
     every = np.union1d(exits, entries) if len(entries) else exits
     gaps = np.diff(every)
-    if len(gaps) and (near := gaps <= NEAR_TIE * max(1.0, np.abs(every).mean())).any():
+    if len(gaps) and (near := gaps <= tolerance_among(every)).any():
         opens = np.append(True, ~near)
         merged = every.compress(opens).take(np.cumsum(opens) - 1)
         if len(entries):

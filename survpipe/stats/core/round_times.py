@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from survpipe.base.arrays import Floats
+from survpipe.data.units import TIME_TOLERANCE
 
 ABOUT_A_MONTH = {"days": 30.0, "weeks": 4.0, "months": 1.0, "quarters": 1.0, "years": 0.25}
 """The round step in each unit that stands in for a billing month."""
@@ -38,4 +39,4 @@ def round_times(last: float, unit: str, most: int) -> Floats:
     if last <= 0:
         return np.zeros(1)
     step = round_step(last / (most - 0.001), unit)
-    return multiples(step, math.floor(last / step + 1e-9) + 1)
+    return multiples(step, math.floor(last / step + TIME_TOLERANCE) + 1)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
-from survpipe.data.units import days_in
 from survpipe.stats.core.risk_set import distinct
 from survpipe.stats.core.round_times import ABOUT_A_MONTH, round_times
 from survpipe.stats.curves.product_limit import Curves
@@ -36,15 +35,18 @@ class CalendarChurn:
 
 
 def cohort_retention(
-    start: np.ndarray, duration: Floats, event: Bools, entry: Floats | None, as_of: np.datetime64, unit: str
+    start: np.ndarray, duration: Floats, event: Bools, entry: Floats | None, age: Floats, unit: str
 ) -> CohortRetention:
-    """For customers observed from sign-up. A cell counts as observed once the cohort's last sign-up has reached it."""
+    """For customers observed from sign-up, whose tenure would by now be `age`.
+
+    A cell counts as observed once the cohort's last sign-up has reached it.
+    """
     month = start.astype("datetime64[M]").astype(np.int64)
     present = distinct(month)[0]
     length = next((each for each in (1, 3) if len(np.unique(present // each)) <= _MOST_COHORTS), 12)
     periods, cohort = distinct(month // length)
     reached = np.full(len(periods), np.inf)
-    np.minimum.at(reached, cohort, (as_of - start).astype(np.int64) / days_in(unit))
+    np.minimum.at(reached, cohort, age)
 
     # The oldest cohort sets the steps, unless it is a straggler such as a placeholder date.
     longest = float(np.quantile(reached[cohort], 0.999, method="higher"))
@@ -55,12 +57,9 @@ def cohort_retention(
 
 
 def calendar_churn(
-    start: np.ndarray, duration: Floats, event: Bools, entry: Floats | None, as_of: np.datetime64, unit: str
+    entry: Floats, entered: np.ndarray, left: np.ndarray, event: Bools, is_new: Bools, as_of: np.datetime64
 ) -> CalendarChurn:
-    """A customer is exposed on each day from sign-up, or from the day after a late entry, to the last day seen."""
-    entry = np.full(len(start), -np.inf) if entry is None else entry
-    entered = start + np.round(np.maximum(entry, 0) * days_in(unit)).astype("timedelta64[D]")
-    left = start + np.round(duration * days_in(unit)).astype("timedelta64[D]")
+    """A row is exposed on each day from sign-up, or from the day after it `entered` late, to the day that it `left`."""
     months = np.arange(entered.min().astype("datetime64[M]"), max(as_of, left.max()).astype("datetime64[M]") + 1)
     firsts = np.append(months, months[-1] + 1).astype("datetime64[D]")
     offsets = (firsts - firsts[0]).astype(np.int64)
@@ -74,8 +73,8 @@ def calendar_churn(
     from_day_before = np.append(0, np.cumsum(by_day(entered) - by_day(left))[:-1])
     active = from_day_before[offsets[:-1]]
     active[0] = np.count_nonzero((entry > 0) & (entered == entered.min()))
-    exposure = by_month(from_day_before + by_day(start[entry < 0])) / np.diff(offsets)
-    return CalendarChurn(months, active, by_month(by_day(start[entry <= 0])), by_month(by_day(left[event])), exposure)
+    exposure = by_month(from_day_before + by_day(entered[entry < 0])) / np.diff(offsets)
+    return CalendarChurn(months, active, by_month(by_day(entered[is_new])), by_month(by_day(left[event])), exposure)
 
 
 def _cohort_name(period: int, length: int) -> str:

@@ -8,14 +8,12 @@ import numpy as np
 from scipy import special
 
 from survpipe.base.arrays import Bools, Floats, Ints
-from survpipe.data.units import days_in, tolerance_among
+from survpipe.data.units import TIME_TOLERANCE, days_in, tolerance_among
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.core.round_times import ABOUT_A_MONTH, multiples, round_step
 
 _EVENTS_PER_BIN = 10
 _MOST_BINS = 150
-# The k-th monthly anniversary falls less than this many days from k x 30.4375.
-_ANNIVERSARY_DAYS = 3
 
 _NEIGHBOURS = 3
 _SPIKE_RATIO = 1.5
@@ -31,17 +29,18 @@ class Bins:
 
     @classmethod
     def choose(cls, duration: Floats, event: Bools, unit: str, *, from_dates: bool) -> Self:
-        resolution = 1 / days_in(unit) if from_dates else _resolution(duration)
+        step = _resolution(duration)
+        resolution = step or (1 / days_in(unit) if from_dates else 0.0)
         width, last = _round_width(duration, event, unit), float(duration.max())
-        if resolution and (not from_dates or width < resolution):
-            width = math.ceil(width / resolution - 1e-9) * resolution
-        by_anniversary = from_dates and unit in ("months", "years") and width >= ABOUT_A_MONTH[unit]
-        grace = _ANNIVERSARY_DAYS * resolution if by_anniversary else 0.0
-        needed = max(1, math.ceil((last - grace) / width - 1e-9))
+        if step or width < resolution:
+            width = math.ceil(width / resolution - TIME_TOLERANCE) * resolution
+        needed = max(1, math.ceil(last / width - TIME_TOLERANCE))
         edges = multiples(width, min(needed, _MOST_BINS) + 1)
         if needed > _MOST_BINS:
             edges[-1] = last
-        cuts = np.floor((edges + grace) / resolution + 1e-6) * resolution if from_dates else edges.copy()
+        # Whole calendar months end on a day already. Narrower bins are trimmed to whole days.
+        is_trimmed = from_dates and not step and width < ABOUT_A_MONTH[unit]
+        cuts = np.floor(edges / resolution + 1e-6) * resolution if is_trimmed else edges.copy()
         cuts[0], cuts[-1] = 0, max(cuts[-1], last)
         return cls(edges, cuts, resolution)
 
@@ -94,6 +93,12 @@ def find_spikes(events: Ints, exposure: Floats) -> tuple[Bools, Floats]:
     tails = special.betainc(np.maximum(events, 1), other_events + 1, exposure / (exposure + other_exposure))
     is_clear = (events > 0) & (tails.max(axis=0) * testable.sum() < SIGNIFICANCE)
     return is_clear & (events / exposure >= _SPIKE_RATIO * neighbour_rate), neighbour_rate
+
+
+def peaks_at_start(events: Ints, exposure: Floats) -> bool:
+    """Whether the first bin's rate is clearly above the second's, and no later one is clearly above it."""
+    rate, lower, upper = poisson_rates(events, exposure)
+    return bool(len(rate) > 1 and lower[0] > upper[1] and not (lower[1:] > rate[0]).any())
 
 
 def _sides(values: Floats | Ints) -> Floats:

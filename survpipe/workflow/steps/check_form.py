@@ -6,6 +6,7 @@ import pandas as pd
 from survpipe.base.arrays import Floats
 from survpipe.base.errors import NotEstimable
 from survpipe.data.parquet import write_parquet
+from survpipe.data.rewind import observed
 from survpipe.model.config_lines import config_lines
 from survpipe.model.estimation import testable
 from survpipe.model.folds import sample_rows
@@ -26,7 +27,7 @@ def run(job: Job) -> None:
     if not (job.config.model and (model := load_model(job)) and job.customers.numbers):
         return
     try:
-        customers, settings = testable(job.customers, job.config.model, model)
+        customers, settings = testable(observed(job.customers), job.config.model, model)
         rows = ModelRows.of(customers.take(sample_rows(customers.customer, MOST_ROWS, job.config.seed)), settings)
     except NotEstimable as reason:
         job.not_estimable("functional_form", str(reason))

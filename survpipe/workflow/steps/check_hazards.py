@@ -8,6 +8,7 @@ import pandas as pd
 
 from survpipe.base.errors import NotEstimable
 from survpipe.data.parquet import write_parquet
+from survpipe.data.rewind import observed
 from survpipe.model.config_lines import config_lines
 from survpipe.model.drift import Drift
 from survpipe.model.drift_remedy import changes_for, find_remedy
@@ -30,7 +31,7 @@ def run(job: Job) -> None:
         if model.strength is None:
             drift = Drift(*with_its_data(job, model))
         else:
-            rows = ModelRows.of(*testable(job.customers, job.config.model, model))
+            rows = ModelRows.of(*testable(observed(job.customers), job.config.model, model))
             drift = Drift(rows, rows.fit())
     except NotEstimable as reason:
         job.not_estimable("proportional_hazards", str(reason))

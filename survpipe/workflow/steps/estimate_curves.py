@@ -1,8 +1,8 @@
-"""Kaplan-Meier curves for all customers and for each group, and the tests that compare the groups."""
+"""Retention curves for all customers and for each group, and the tests that compare the groups."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,11 @@ import pandas as pd
 from survpipe.base.arrays import Floats, Ints
 from survpipe.base.names import folded
 from survpipe.config.schema import Config
+from survpipe.data.customers import FEWEST_FOR_REVENUE
+from survpipe.data.rewind import observed
 from survpipe.data.tables import write_csv
 from survpipe.model.grouping import Grouping
+from survpipe.model.verdicts import difference_verdicts, with_verdicts
 from survpipe.stats.core.distributions import Z_95, chi_square_tail, normal_p_value
 from survpipe.stats.core.risk_set import RiskSet, distinct
 from survpipe.stats.core.round_times import round_times
@@ -29,17 +32,37 @@ _OUTLINE_STEPS = 500
 
 
 def run(job: Job) -> None:
+    customers, config = observed(job.customers), job.config
+    groupings = (Grouping.of(customers, variable) for variable in ["", *customers.facts.groups])
     parts = defaultdict(list)
-    # Kaplan-Meier can have a row for every customer in every grouping, so it goes to disk one grouping at a time.
-    with job.output("tables/kaplan_meier.csv") as path:
-        for variable in ["", *job.customers.facts.groups]:
-            for name, table in _tables(Grouping.of(job.customers, variable), job.config):
+    if customers.gone_by is None:
+        # Kaplan-Meier can have a row for every customer in every grouping, so it goes to disk one grouping at a time.
+        with job.output("tables/kaplan_meier.csv") as path:
+            for name, table in chain.from_iterable(_tables(by, config) for by in groupings):
                 if name == "kaplan_meier":
-                    write_csv(path, table, append=bool(variable))
+                    write_csv(path, table, append=bool(table["variable"].iloc[0]))
                 else:
                     parts[name].append(table)
-    for name, tables in parts.items():
-        job.write_table(name, pd.concat(tables, ignore_index=True))
+    else:
+        from survpipe.model.interval_curves import interval_tables
+
+        options = np.array(customers.facts.horizons, dtype=float), config.bootstrap.replicates, config.seed
+        for name, table in chain.from_iterable(interval_tables(by, *options) for by in groupings):
+            parts[name].append(table)
+    for name, table in _judged({name: pd.concat(each, ignore_index=True) for name, each in parts.items()}):
+        job.write_table(name, table)
+
+
+def _judged(tables: dict[str, pd.DataFrame]) -> Tables:
+    """A pair of levels is never clearer than its variable. A gap in RMST stands alone, since curves may cross."""
+    for name, table in tables.items():
+        if name in ("logrank", "logrank_stratified", "rmst_differences"):
+            table = with_verdicts(table)
+        elif name == "logrank_pairwise":
+            whole = with_verdicts(tables["logrank"]).set_index("variable")["p_holm"][table["variable"]]
+            corrected = np.fmax(table["p_holm"].to_numpy(), whole.to_numpy())
+            table = table.assign(verdict=difference_verdicts(table["p_value"].to_numpy(), corrected))
+        yield name, table
 
 
 def _tables(by: Grouping, config: Config) -> Tables:
@@ -167,7 +190,10 @@ def _revenue_retention(by: Grouping, revenue: Floats, horizons: Floats) -> Table
         *by.subset(paying), by.group[paying], revenue[paying], by.customer[paying], horizons
     )
     left_out = np.bincount(by.group[~paying], minlength=len(by.levels))[levels].repeat(len(horizons))
-    yield "revenue_retention", by.table_by_time(levels, horizons, **vars(retention), left_out=left_out)
+    payers = distinct(by.customer[paying] * len(by.levels) + by.group[paying])[0] % len(by.levels)
+    is_private = np.bincount(payers)[levels, None] < FEWEST_FOR_REVENUE
+    shown = {name: np.where(is_private, np.nan, values) for name, values in vars(retention).items()}
+    yield "revenue_retention", by.table_by_time(levels, horizons, **shown, left_out=left_out)
 
 
 def _bootstrap(by: Grouping, times: Floats, config: Config) -> Tables:

@@ -5,11 +5,14 @@ import pandas as pd
 
 from survpipe.base.errors import NotEstimable
 from survpipe.data.artefacts import COX_MODEL, SEGMENT
+from survpipe.data.customers import Customers
 from survpipe.data.parquet import write_parquet
+from survpipe.data.rewind import observed
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
 from survpipe.model.fitted import FittedModel
 from survpipe.model.influence import influence_tables
+from survpipe.model.repeats import repeated_facts
 from survpipe.model.rows import ModelRows, missing_by_column
 from survpipe.stats.cox.fit import CoxFit
 from survpipe.stats.cox.penalty import PenalisedFit
@@ -21,9 +24,10 @@ FEWEST_SEGMENT_EVENTS = 10
 
 def run(job: Job) -> None:
     assert job.config.model
+    customers = observed(job.customers)
     try:
         _require_enough_churn(job)
-        rows = ModelRows.of(job.customers, job.config.model)
+        rows = ModelRows.of(customers, job.config.model)
         fit = estimate(rows, job.config)
         model = detach(rows, fit)
     except NotEstimable as reason:
@@ -31,7 +35,9 @@ def run(job: Job) -> None:
         return
     with job.output(COX_MODEL) as path:
         model.write(path)
-    _write_estimates(job, rows, fit, model)
+    _write_estimates(job, customers, rows, fit, model)
+    if repeats := repeated_facts(rows.customers, [*rows.settings.strata, *rows.settings.covariates]):
+        job.write_table("repeated_facts", pd.DataFrame(repeats))
     _write_residuals(job, rows, fit)
     if isinstance(fit, PenalisedFit):
         _write_path(job, rows, fit)
@@ -39,9 +45,9 @@ def run(job: Job) -> None:
     tests = [{"test": name, **test._asdict()} for name, test in fit.tests.items()]
     job.write_table("cox_tests", pd.DataFrame(tests))
     if (fit.std_error > 0).any():
-        summary, customers = influence_tables(rows, fit)
+        summary, influential = influence_tables(rows, fit)
         job.write_table("influence", summary)
-        job.write_table("influence", customers, folder="customers")
+        job.write_table("influence", influential, folder="customers")
 
 
 def _require_enough_churn(job: Job) -> None:
@@ -50,14 +56,16 @@ def _require_enough_churn(job: Job) -> None:
         raise NotEstimable(f"A model needs {FEWEST_SEGMENT_EVENTS} or more churners, and this segment has {events}.")
 
 
-def _write_estimates(job: Job, rows: ModelRows, fit: CoxFit | PenalisedFit, model: FittedModel) -> None:
+def _write_estimates(
+    job: Job, customers: Customers, rows: ModelRows, fit: CoxFit | PenalisedFit, model: FittedModel
+) -> None:
     settings, cluster = rows.settings, rows.cluster if isinstance(fit, CoxFit) else None
     summary = {
         "n": len(rows.customers),
         "events": fit.events,
         "log_likelihood_null": fit.log_likelihood_null,
         "log_likelihood": fit.log_likelihood,
-        "left_out": len(job.customers) - len(rows.customers),
+        "left_out": len(customers) - len(rows.customers),
         "coefficients": int(np.count_nonzero(np.nan_to_num(fit.coef))),
         "strata": len(rows.design.strata),
         "clusters": np.nan if cluster is None else len(np.unique(cluster)),
@@ -67,7 +75,7 @@ def _write_estimates(job: Job, rows: ModelRows, fit: CoxFit | PenalisedFit, mode
     }
     job.write_table("cox_summary", pd.DataFrame([summary]))
     if summary["left_out"]:
-        missing = [(name, int(flags.sum())) for name, flags in missing_by_column(job.customers, settings).items()]
+        missing = [(name, int(flags.sum())) for name, flags in missing_by_column(customers, settings).items()]
         job.write_table("cox_missing", pd.DataFrame(missing, columns=["variable", "rows"]).query("rows > 0"))
 
     coefficients = coefficient_table(model, settings.per)

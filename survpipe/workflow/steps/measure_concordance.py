@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 
+from survpipe.data.rewind import observed
 from survpipe.model.rows import ModelRows
 from survpipe.stats.cox.covariates import linear_predictor
 from survpipe.stats.metrics.concordance import concordance
@@ -15,7 +16,7 @@ from survpipe.workflow.stored_model import load_model
 def run(job: Job) -> None:
     if not (job.config.model and (model := load_model(job))):
         return
-    rows = ModelRows.of(job.customers, job.config.model, model.design)
+    rows = ModelRows.of(observed(job.customers), job.config.model, model.design)
     is_linked = rows.cluster is not None or rows.entry is not None
     score, cluster = linear_predictor(rows.X, model.coef), rows.unit if is_linked else None
     rows = replace(rows, X=np.empty((0, 0)))  # the matrix is most of the memory, and the scores are all that is needed

@@ -8,11 +8,13 @@ import pandas as pd
 from survpipe.base.arrays import Floats
 from survpipe.data import wording
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
 from survpipe.model.covariates import Numeric
 from survpipe.model.fitted import FittedModel
 from survpipe.model.folds import sample_rows
 from survpipe.model.predictions import adjusted_curve, profile_curve, profile_values, spline_curve
 from survpipe.model.rows import complete_rows
+from survpipe.model.spells import is_first
 from survpipe.stats.core.round_times import round_times
 from survpipe.stats.core.smooth import grid_across
 from survpipe.workflow.job import Job
@@ -28,7 +30,7 @@ _CURVE_TIMES = 100
 def run(job: Job) -> None:
     if not (job.config.model and (model := load_model(job))):
         return
-    customers = complete_rows(job.customers, job.config.model)
+    customers = complete_rows(observed(job.customers), job.config.model)
     horizons = np.array(customers.facts.horizons, dtype=float)
     last = float(customers.duration.max())
     times = np.unique(np.r_[round_times(last, job.config.data.time_unit, _CURVE_TIMES), horizons, last])
@@ -55,12 +57,9 @@ def _write_adjusted(job: Job, model: FittedModel, customers: Customers, times: F
 
 
 def _at_first_sight(customers: Customers, most: int, seed: int) -> Customers:
-    """A sample with one row for each subscription: later rows of a history exist only for those who stayed."""
+    """A sample with one row for each spell: its later rows exist only for those who stayed."""
     sample = customers.take(sample_rows(customers.customer, most, seed))
-    if sample.facts.repeats != "history":
-        return sample
-    order = np.argsort(sample.duration, kind="stable")
-    return sample.take(np.sort(order[np.unique(sample.customer[order], return_index=True)[1]]))
+    return sample.take(is_first(sample))
 
 
 def _adjusted(

@@ -10,11 +10,13 @@ from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.base.errors import NotEstimable
 from survpipe.config.model import Model
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
 from survpipe.data.units import tolerance_among, tolerance_at
 from survpipe.model.fitted import FittedModel
 from survpipe.model.folds import sample_rows
-from survpipe.model.held_out import Folds, HeldOut, first_spells, predict_held_out
-from survpipe.model.rows import ModelRows, complete_rows
+from survpipe.model.held_out import Folds, HeldOut, predict_held_out
+from survpipe.model.rows import ModelRows, complete_rows, is_incomplete
+from survpipe.model.spells import is_sign_up, outcome_ahead
 from survpipe.stats.cox.covariates import linear_predictor
 from survpipe.stats.curves.product_limit import Curves, numbers_at_risk
 from survpipe.stats.metrics.concordance import concordance
@@ -46,7 +48,8 @@ def run(job: Job) -> None:
     config, settings = job.config, job.config.model
     if not (settings and config.validation.enabled and (model := load_model(job))):
         return
-    horizons, sample = np.array(job.customers.facts.horizons, dtype=float), _sample(job.customers, config.seed)
+    everyone = observed(job.customers)
+    horizons, sample = np.array(everyone.facts.horizons, dtype=float), _sample(everyone, config.seed)
     try:
         customers = complete_rows(sample, settings)
         folds = Folds.deal(customers, settings, config.validation.folds, config.seed)
@@ -55,10 +58,10 @@ def run(job: Job) -> None:
     except NotEstimable as reason:
         job.not_estimable("validation", str(reason))
         return
-    scope = {"folds": folds.count, "rows": len(customers), "sampled": len(sample) < len(job.customers)}
+    scope = {"folds": folds.count, "rows": len(customers), "sampled": len(sample) < len(everyone)}
     details = {"split_by": folds.split_by, "unseen": np.count_nonzero(held_out.is_unseen)}
     job.write_table("validation", pd.DataFrame([scope | summary | details]))
-    _write_horizons(job, _forecasts(sample, customers, folds, held_out, horizons))
+    _write_horizons(job, _forecasts(sample, ~is_incomplete(sample, settings), folds, held_out, horizons))
 
 
 def _sample(customers: Customers, seed: int) -> Customers:
@@ -88,12 +91,12 @@ def _concordances(
 
 
 def _forecasts(
-    sample: Customers, complete: Customers, folds: Folds, held_out: HeldOut, horizons: Floats
+    sample: Customers, is_complete: Bools, folds: Folds, held_out: HeldOut, horizons: Floats
 ) -> list[_Forecast]:
     """Outcomes come from the whole sample, so that a value missing later in a history hides no churn."""
-    first = np.arange(len(complete)) if complete.entry is None else np.flatnonzero(complete.entry <= 0)
-    in_sample = pd.Index(sample.row).get_indexer(complete.row[first])
-    duration, event = (values[in_sample] for values in first_spells(sample))
+    signs_up = is_sign_up(sample)
+    first = signs_up[is_complete]
+    duration, event = (values[signs_up & is_complete] for values in outcome_ahead(sample))
     risks, averages = held_out.risk[first].T, held_out.average_risk[first].T
     return [
         _Forecast(horizon, risk, average, folds.of_row[first], duration, event)
