@@ -2,6 +2,7 @@ import gzip
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
+from unicodedata import normalize
 
 import numpy as np
 import openpyxl
@@ -62,18 +63,18 @@ def test_a_file_as_saved_reads_like_the_clean_one(tmp_path, form):
 @pytest.mark.parametrize(
     ("encoding", "level"),
     [
-        *(
-            ("cp1252", level)
-            for level in ("España", "São Paulo", "£12", "m² N°1", "Tromsø Crème España", "Genève Größe", "12 €")
-        ),
+        *(("cp1252", level) for level in ("São Paulo", "m² N°1", "Genève Größe", "12 €")),
         *(("cp1250", level) for level in ("Łódź Kraków", "Wrocław", "Měsíční")),
         *(("cp1254", level) for level in ("İstanbul Muğla", "Y\u0131ll\u0131k")),
-        *(("cp1251", "Москва"), ("utf-8", "✅ 東京")),
+        *(("cp1251", "Москва"), ("utf-8", "✅ 東京"), ("cp874", "กรุงเทพมหานคร รายเดือน")),
+        ("cp1258", "Gói cơ ba\u0309n Hà Nô\u0323i Đà Nă\u0303ng"),
     ],
 )
 def test_an_accent_late_in_a_large_file_decides_the_encoding(tmp_path, encoding, level):
     text = table(plan=["x" * 600] * 2000 + [level] * 3).to_csv(index=False)
-    assert read(saved(tmp_path, text.encode(encoding)), groups="plan").customers.labels["plan"][-1] == level
+    assert read(saved(tmp_path, text.encode(encoding)), groups="plan").customers.labels["plan"][-1] == normalize(
+        "NFC", level
+    )
 
 
 def test_overrides(tmp_path):

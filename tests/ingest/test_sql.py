@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import NullPool, create_engine
 
-from survpipe.base.errors import Refusal
+from survpipe.base.errors import Failure, Refusal
 from survpipe.config.schema import Config
 from survpipe.config.source import Sql
 from survpipe.ingest import read_customers
@@ -142,3 +142,30 @@ def test_a_mistyped_sqlite_file_is_not_created(tmp_path, monkeypatch):
     monkeypatch.setenv("BILLING", f"sqlite:///{tmp_path}/typo.db")
     assert "does not exist" in refused(tmp_path)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_mistyped_duckdb_file_is_not_created(tmp_path, monkeypatch):
+    monkeypatch.setenv("BILLING", f"duckdb:///{tmp_path}/typo.duckdb")
+    assert "does not exist" in refused(tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_server_that_is_down_is_a_failure_and_no_refusal(tmp_path, monkeypatch):
+    pytest.importorskip("psycopg", reason="psycopg is not installed")
+    monkeypatch.setenv("BILLING", f"postgresql://analyst:{PASSWORD}@/postgres?host={tmp_path}")
+    with pytest.raises(Failure, match="cannot be reached"):
+        snapshot(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "session", [{}, {"PGTZ": "Asia/Tokyo", "PGDATESTYLE": "German", "PGOPTIONS": "-c IntervalStyle=sql_standard"}]
+)
+def test_times_do_not_depend_on_the_session(postgres, tmp_path, monkeypatch, session):
+    for name, value in ({"BILLING": postgres} | session).items():
+        monkeypatch.setenv(name, value)
+    query = """SELECT id, timestamptz '2024-01-01 23:00+00' AS start, "end"::date, interval '1 month' AS term
+        FROM (VALUES ($$a;$$, '2024-01-31'), ($x$b;$$;$x$, 'infinity')) AS rows (id, "end")"""
+    data = DATES | {"sql": {"url_env": "BILLING", "query": query}}
+    customers = read_customers(Config.model_validate({"data": data, "groups": "term"})).customers
+    assert (list(customers.id), list(customers.duration)) == (["a;", "b;$$;"], [30, 365])
+    assert list(customers.labels["term"]) == ["P1M", "P1M"]

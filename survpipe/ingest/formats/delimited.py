@@ -17,12 +17,12 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
 from survpipe.ingest import limits
-from survpipe.ingest.formats.header import HEAD_ROWS, find_header
+from survpipe.ingest.formats.header import HEAD_ROWS, find_header, is_data
 from survpipe.ingest.formats.text_file import CHUNK, TextFile
 from survpipe.ingest.parsing.numbers import Notation, is_plain_number
 from survpipe.ingest.problems import counted, quoted
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _BLANKS = ["", "NA", "N/A", "null", "NULL"]
 _BATCH_CELLS = 500_000
 
@@ -35,7 +35,7 @@ class _Layout:
     names: list[str]
     lines: int  # up to the end of the header
     body: list[list[str]]  # the first rows
-    score: tuple[int, bool, int]
+    score: tuple[int, bool, bool, int]
 
 
 class DelimitedFile:
@@ -46,10 +46,14 @@ class DelimitedFile:
         delimiters = [_declared_delimiter(data.delimiter)] if data.delimiter else _DELIMITERS
         self._layout = layout = max((_layout(head, mark, wanted) for mark in delimiters), key=lambda it: it.score)
         if len(layout.names) < 2:
-            raise Refusal("has no header of two or more columns. If it is a table, set data.delimiter.")
+            raise Refusal(
+                "has no header of two or more columns. If it is a table, set data.delimiter, or save it as CSV."
+            )
         self.names = layout.names
         separators = _DELIMITERS.get(layout.delimiter) or quoted(layout.delimiter)
-        self.description = f"{self._file.encoding} text separated by {separators}, header on line {layout.lines}"
+        self.encoding = self._file.encoding
+        header = f"header on line {layout.lines}" if layout.lines else "no header"
+        self.description = f"{self.encoding} text separated by {separators}, {header}"
         cells = [cell for row in layout.body for cell in row]
         self.notation = Notation.seen_in(cells, data.decimal, usual="." if layout.delimiter == "," else None)
 
@@ -156,10 +160,14 @@ def _layout(head: list[str], delimiter: str, wanted: Collection[str]) -> _Layout
             rows.append(row)
             lines.append(reader.line_num)
     place, (found, words) = find_header(rows, wanted)
+    if not found and is_data(rows[place]):
+        rows[0], place = [f"column {number + 1}" for number in range(len(rows[place]))], 0
     names, body = rows[place], [row for row in rows[place + 1 :] if row]
     widths = Counter(map(len, body or [names]))
     regular = len(names) > 1 and abs(widths.most_common(1)[0][0] - len(names)) <= 1
-    return _Layout(delimiter, names, lines[place], body, (found, regular, words))
+    # Names and cells hold spaces too, so spaces separate columns only where nothing else does.
+    score = (found, regular, len(names) > 1 and delimiter != " ", words)
+    return _Layout(delimiter, names, lines[place], body, score)
 
 
 def _collect(

@@ -26,6 +26,11 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     return (scores.index(best) if scores else 0), best
 
 
+def is_data(row: Sequence[str]) -> bool:
+    """Whether the likeliest header is half numbers and dates, so that the file has none."""
+    return 2 * sum(bool(cell.strip() and _VALUE.fullmatch(cell)) for cell in row) >= max(len(row), 2)
+
+
 def locate(header: Sequence[str], mentions: Iterable[tuple[str, str]], problems: Problems) -> dict[str, int]:
     """The position of each mentioned column that can be found."""
     places: dict[str, list[int]] = {}

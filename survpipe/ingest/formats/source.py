@@ -6,13 +6,13 @@ from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from survpipe.base.arrays import Ints
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
 from survpipe.ingest import limits
 from survpipe.ingest.formats.delimited import DelimitedFile
+from survpipe.ingest.formats.parquet import ParquetFile
 from survpipe.ingest.formats.workbook import Workbook
 from survpipe.ingest.parsing.cells import is_blank
 from survpipe.ingest.parsing.numbers import Notation
@@ -74,35 +74,3 @@ def _blank_in_all(columns: Iterable[pa.ChunkedArray], rows: Ints) -> Ints:
             break
         rows = rows[is_blank(cells if len(rows) == len(cells) else cells.take(rows))]
     return rows
-
-
-class ParquetFile:
-    _DAMAGED = "is a Parquet file that was cut off or damaged. Export it again."
-
-    def __init__(self, path: Path, data: Data) -> None:
-        try:
-            self._file = pq.ParquetFile(path)
-        except (pa.ArrowException, OSError):
-            raise Refusal(self._DAMAGED) from None
-        about = self._file.metadata
-        limits.check_shape(rows=about.num_rows)
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        if size > limits.MAX_UNPACKED_BYTES:
-            raise Refusal(f"holds over {limits.MAX_UNPACKED_BYTES // 10**9} GB, the limit. Export fewer columns.")
-        self.names = self._file.schema_arrow.names
-        self.description = "Parquet"
-        self.notation = Notation(declared=data.decimal, usual=".")
-
-    def read(
-        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
-    ) -> list[pa.ChunkedArray]:
-        return [self._column(self.names[position], rows) for position in positions]
-
-    def _column(self, name: str, rows: Ints | None) -> pa.ChunkedArray:
-        try:
-            cells = self._file.read([name], use_threads=False).column(0)
-        except (pa.ArrowException, OSError):
-            raise Refusal(self._DAMAGED) from None
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.cast(cells.type.value_type)
-        return cells if rows is None else cells.take(rows)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
 
-from survpipe.base.errors import Refusal
+from survpipe.base.errors import Failure, Refusal
 from survpipe.base.files import replacing
 from survpipe.config.source import Sql
 from survpipe.ingest import limits
@@ -21,12 +21,13 @@ from survpipe.ingest.formats.values import cell_text
 from survpipe.ingest.problems import about, printable
 
 _BATCH_ROWS = 20_000
-_TEXT_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/""", re.DOTALL)
+_TEXT_OR_COMMENT = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|(?<![\w$])(\$(?:[^\W\d]\w*)?\$).*?\1""", re.DOTALL)
 _READ_ONLY = dict.fromkeys(("postgresql", "mysql", "mariadb", "oracle"), "SET TRANSACTION READ ONLY")
+_POSTGRES_STYLES = {"TimeZone": "UTC", "DateStyle": "ISO", "IntervalStyle": "iso_8601"}
+_UNREACHABLE = "refused|timeout|timed out|resolve|translate|no such file|starting up|shutting down"
 _CAUSES = {
     "authentication|password|access denied|login": "the user name or the password was not accepted",
     "does not exist|unknown database|unable to open": "the database or the user does not exist",
-    "refused|timeout|timed out|resolve|translate|no such file": "the server cannot be reached",
 }
 
 
@@ -70,6 +71,10 @@ def _url(variable: str) -> URL:
         # Opened like this, a mistyped name is not created as an empty database.
         name = url.database if "uri" in url.query else f"file:{quote(url.database)}"
         return url.set(database=name).update_query_dict({"mode": "ro", "uri": "true"})
+    if url.get_backend_name() == "duckdb" and url.database and ":" not in url.database[2:]:
+        if not Path(url.database).expanduser().is_file():
+            raise Refusal(f"cannot connect: the database does not exist. Check the URL in {variable}.")
+        return url.update_query_dict({"access_mode": "read_only"})
     return url
 
 
@@ -83,6 +88,11 @@ def _connect(url: URL, variable: str) -> Connection:
         ) from None
     except (SQLAlchemyError, TypeError, ValueError) as error:
         causes = [cause for signs, cause in _CAUSES.items() if re.search(signs, str(error), re.IGNORECASE)]
+        if not causes and re.search(_UNREACHABLE, str(error), re.IGNORECASE):
+            # Not a refusal: a scheduler should try again.
+            raise Failure(
+                f"data.sql: the server in {variable} cannot be reached. Try again, or check the URL."
+            ) from None
         raise Refusal(f"cannot connect: {[*causes, 'the driver gave up'][0]}. Check the URL in {variable}.") from None
 
 
@@ -90,6 +100,8 @@ def _fetch(connection: Connection, query: str) -> pa.Table:
     """The transaction is never committed."""
     if statement := _READ_ONLY.get(connection.dialect.name):
         connection.exec_driver_sql(statement)
+    if connection.dialect.name == "postgresql":
+        _standardise_times(connection)
     # Without parameters, the driver leaves the query's % and : alone.
     options = {"no_parameters": True, "stream_results": True}
     with connection.exec_driver_sql(query, execution_options=options) as result:
@@ -107,6 +119,17 @@ def _fetch(connection: Connection, query: str) -> pa.Table:
     if not batches:
         raise Refusal("the query returned no rows. Check data.sql.query.")
     return pa.Table.from_batches(batches)
+
+
+def _standardise_times(connection: Connection) -> None:
+    """The same text whatever the session's settings. Python's own dates could not hold `infinity`."""
+    for name, value in _POSTGRES_STYLES.items():
+        connection.exec_driver_sql(f"SET LOCAL {name} = '{value}'")
+    if connection.dialect.driver == "psycopg":
+        from psycopg.types.string import TextLoader
+
+        for kind in ("date", "timestamp", "timestamptz", "interval"):
+            connection.connection.adapters.register_loader(kind, TextLoader)
 
 
 def _scrubbed(message: str, url: URL) -> str:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 from typing import TextIO
 
@@ -19,13 +20,11 @@ from survpipe.ingest import limits
 
 CHUNK = 1 << 20
 _SAMPLE = 1 << 16
+# What spreadsheets and databases save text in.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5"),
-    *(f"cp{page}" for page in (1250, 1251, 1252, 1253, 1254, 1255, 1256, 1257, 932, 949)),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1259))),
 ]
-# A few accents fit several code pages, and Western European is by far the commonest of them. Turkish differs from it
-# in only eight letters, so it loses nothing by the same head start.
-_PRIOR = {"cp1252": 3.0, "cp1254": 3.0}
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|head|table)\b|\[?\s*\{\s*")', re.IGNORECASE)
 _NOT_TEXT = "is a binary file, or text in an unknown encoding. Use CSV, Excel or Parquet, or set data.encoding."
@@ -42,13 +41,13 @@ class Survey:
     spaced_quote: bool = False  # as in: a, "b"
     is_wide: bool = False  # two or four bytes a character
     final_breaks: int = 0
-    sample: bytes = b""  # the lines that can tell the encoding
+    text: bytes = b""  # from the first line that is not ASCII, which every encoding reads alike
 
     def add(self, chunk: bytes) -> None:
         if self.size == 0 and (chunk[:2] in (codecs.BOM_LE, codecs.BOM_BE) or chunk[:20].count(0) > 5):
-            self.is_wide, self.sample = True, chunk[:_SAMPLE]
-        elif not self.is_wide and len(self.sample) < _SAMPLE and not chunk.isascii():
-            self.sample += b"".join([line for line in chunk.splitlines(True) if not line.isascii()][:500])
+            self.is_wide, self.text = True, chunk
+        elif not self.text and not chunk.isascii():
+            self.text = b"".join(dropwhile(bytes.isascii, chunk.splitlines(True)))
         codes = np.frombuffer(chunk, np.uint8)
         self.size += len(chunk)
         self.feeds += int(np.count_nonzero(codes == ord("\n")))
@@ -75,7 +74,7 @@ class TextFile:
             "".encode(encoding or "utf-8")
         except LookupError:
             raise Refusal(f"data.encoding '{encoding}' is unknown. Try utf-8, utf-16 or cp1252.") from None
-        self.encoding = codecs.lookup(encoding or _encoding_of(self.survey.sample)).name
+        self.encoding = codecs.lookup(encoding or _encoding_of(self.survey.text)).name
         with self.opened() as file:
             start = file.read(CHUNK)
         if len(_CONTROL.findall(start[:_SAMPLE].replace("\0" * 4, "\0"))) > len(start[:_SAMPLE]) / 20:
@@ -112,9 +111,7 @@ class TextFile:
         return survey
 
 
-def _encoding_of(sample: bytes) -> str:
-    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
-    best = max(guesses, key=lambda guess: guess["confidence"] * _PRIOR.get(str(guess["encoding"]), 1.0))
-    if best["encoding"] is None:
-        raise Refusal(_NOT_TEXT)
-    return best["encoding"]
+def _encoding_of(text: bytes) -> str:
+    if encoding := chardet.detect(text, include_encodings=_ENCODINGS, compat_names=False)["encoding"]:
+        return encoding
+    raise Refusal(_NOT_TEXT)

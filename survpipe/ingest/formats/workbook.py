@@ -1,33 +1,40 @@
 """Excel and OpenDocument workbooks."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
-from functools import reduce
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from survpipe.base.arrays import Ints
 from survpipe.base.errors import Refusal, suggestion
 from survpipe.base.names import folded
 from survpipe.config.source import Data
-from survpipe.ingest import limits
+from survpipe.ingest.formats import xlsx
 from survpipe.ingest.formats.header import HEAD_ROWS, find_header
 from survpipe.ingest.formats.values import cell_text
 from survpipe.ingest.parsing.numbers import Notation
 from survpipe.ingest.problems import quoted
 
-_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-
 
 class Workbook:
     def __init__(self, path: Path, data: Data, wanted: Collection[str]) -> None:
         try:
-            _check_size(path)
+            xlsx.check_size(path)
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             self.sheet, sheet = _chosen_sheet(book, data.sheet, wanted)
@@ -39,14 +46,24 @@ class Workbook:
         self.has_other_sheets = len(book.sheet_names) > 1
         rows = sheet.to_python(preserve_errors=True)
         place, _ = find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted)
+        _fill_merged(rows, sheet)
+        left = sheet.start[1] if sheet.start else 0
+        self._uncalculated = {column - left: cell for column, cell in xlsx.uncalculated(path, self.sheet).items()}
         self.names, self._rows = list(map(_text, rows[place])), rows[place + 1 :]
         self.description = f"workbook, sheet {quoted(self.sheet)}"
         texts = [cell for row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str)]
         self.notation = Notation.seen_in(texts, data.decimal, usual=".")
+        if xlsx.counts_from_1904(path):
+            self.notation = replace(self.notation, day_zero=date(1904, 1, 1))
 
     def read(
         self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
     ) -> list[pa.ChunkedArray]:
+        if rows is None and (blind := [position for position in positions if position in self._uncalculated]):
+            raise Refusal(
+                f"column {quoted(self.names[blind[0]])} holds formulas that were never calculated, as in cell "
+                f"{self._uncalculated[blind[0]]}. Open the workbook in a spreadsheet program, and save it."
+            )
         chosen = self._rows if rows is None else [self._rows[row] for row in rows]
         return [self._column([row[position] for row in chosen]) for position in positions]
 
@@ -69,7 +86,7 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     else:
         visible = (sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
         names = [sheet.name for sheet in visible if sheet.typ == SheetTypeEnum.WorkSheet]
-    sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).height}
+    sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
     if not sheets:
         raise Refusal("is empty. Export it again, or check data.sheet.")
     found = {
@@ -82,19 +99,11 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     return max(sheets.items(), key=lambda item: (found[item[0]], item[1].height * item[1].width))
 
 
-def _check_size(path: Path) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell in a far corner can take all the memory."""
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        parts = archive.infolist()
-        limits.check_size(sum(part.file_size for part in parts), path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
-        for part in (part for part in parts if part.filename.startswith("xl/worksheets/")):
-            with archive.open(part) as file:
-                extent = _EXTENT.search(file.read(4096))
-            columns = reduce(lambda number, letter: 26 * number + letter - 64, extent[1], 0) if extent else 0
-            if extent and columns * int(extent[2]) > limits.MAX_SHEET_CELLS:
-                raise Refusal(
-                    f"has a sheet that reaches cell {(extent[1] + extent[2]).decode()}, and the limit is "
-                    f"{limits.MAX_SHEET_CELLS:,} cells. Delete the rows and columns beyond the table."
-                )
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet) -> None:
+    """A cell merged down over several rows holds for each of them."""
+    top, left = sheet.start or (0, 0)
+    with suppress(MergedCellsNotSupported):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            if top <= first and 0 <= column - left < sheet.width:
+                for row in rows[first - top + 1 : last - top + 1]:
+                    row[column - left] = rows[first - top][column - left]

@@ -12,7 +12,7 @@ from survpipe.config.source import Data
 from survpipe.data.units import tenure_between
 from survpipe.ingest.histories.times import merge_near_ties
 from survpipe.ingest.parsing.cells import Column
-from survpipe.ingest.parsing.dates import Dates, read_dates
+from survpipe.ingest.parsing.dates import read_dates
 from survpipe.ingest.parsing.events import read_events
 from survpipe.ingest.parsing.numbers import Notation, read_numbers
 from survpipe.ingest.problems import Problems, counted, data_rows
@@ -56,8 +56,9 @@ def read_outcome(columns: Mapping[str, Column], data: Data, notation: Notation) 
     if data.start_date and data.end_date:
         assert isinstance(data.as_of, date)
         with problems.collected():
-            dates = read_dates(columns[data.start_date], columns[data.end_date], data.as_of, data.date_format)
-            read_as |= dict.fromkeys((data.start_date, data.end_date), dates.read_as)
+            both = [columns[data.start_date], columns[data.end_date]]
+            dates, how = read_dates(both, data.as_of, data.date_format, notation.day_zero)
+            read_as |= dict.fromkeys((data.start_date, data.end_date), how)
     problems.refuse()
     if data.duration:
         assert flag is not None
@@ -90,8 +91,8 @@ def _missing_event(rows: Bools, data: Data) -> Exclusion:
     return Exclusion("missing event", rows, data.event, remedy=remedy)
 
 
-def _from_dates(dates: Dates, flag: Floats | None, data: Data) -> Outcome:
-    start, end, as_of = dates.start, dates.end, np.datetime64(str(data.as_of))
+def _from_dates(dates: list[np.ndarray], flag: Floats | None, data: Data) -> Outcome:
+    (start, end), as_of = dates, np.datetime64(str(data.as_of))
     unit, ended = data.time_unit, end <= as_of
     last_seen = np.where(ended, end, as_of)
     stale = f"If the export is newer than {as_of}, update data.as_of; if that day is meant, set data.backdated: true."

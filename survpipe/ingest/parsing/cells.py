@@ -84,6 +84,8 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         whole = pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 2.0**63))
         digits = cells.cast(pa.int64(), safe=False).cast(pa.string())
         return pc.if_else(pc.is_nan(cells), None, pc.if_else(whole, digits, cells.cast(pa.string())))
+    if pa.types.is_decimal(cells.type):
+        return pc.replace_substring_regex(cells.cast(pa.string()), r"^(0)E-\d+$|\.0+$|(\.\d*[1-9])0+$", r"\1\2")
     if pa.types.is_duration(cells.type):
         raise pa.ArrowNotImplementedError("its count of seconds would pass for a tenure")
     text = pc.utf8_trim(cells.cast(pa.string()), _PADDING)

@@ -12,31 +12,20 @@ import pyarrow.compute as pc
 
 from survpipe.base.errors import Refusal
 from survpipe.ingest.parsing.cells import Column, as_text, flags
+from survpipe.ingest.parsing.locales import DateWords, date_words, parts_of
 from survpipe.ingest.problems import Problems, counted
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MAX_DISTINCT = 100_000  # over 270 years of days
-_CLOCK = r"\d{1,2}[:h]\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[ap]\.?m\.?)?"
+_CLOCK = r"\d{1,2}(?:[:h]\d\d(?::\d\d)?|[時时시] ?\d\d?[分분](?: ?\d\d?[秒초])?)(?:[.,]\d+)? ?(?:[ap]\.?m\.?)?"
 _ZONE = r"(?:[a-z]+/[\w/]+|[a-z]{1,4} ?)?(?:[-+]\d\d?:?(?:\d\d)?)?(?: \(.*\))?"
-_TIME = rf"(?i)(?:T|:|,? +(?:at +)?){_CLOCK} ?{_ZONE}"
+_TIME = rf"(?i)(?:T|:|,? +(?:at +)?|(\p{{Han}}|\p{{Hangul}})){_CLOCK} ?{_ZONE}"
 # What databases, data frames and spreadsheets write for no date. Day zero is an empty cell in a date format.
-_NO_DATE = r"(?i)^(?:[-–—0./ ]+|none|nat|\\N|#n/a|infinity|0?0[./]0?1[./]1900|0?1/0?0/1900)$"
-_TIME_FORMAT = re.compile(r"[T, ]*%[HI]:%M.*")
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
-_FILLER = re.compile(r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b|[年月日]")
-# How each month's name begins in English, German, French, Spanish, Portuguese, Italian, Dutch and Swedish.
-_MONTH_STARTS = (
-    *("jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mag|mei|maj", "jun|juin|giu"),
-    *("jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|out|ott", "nov", "dec|dez|déc|dic"),
+_NO_DATE = (
+    r"(?i)^(?:[-–—0./ ]+|none|no|never|active|present|ongoing|nat|\\N|#n/a|-?infinity|0?0[./]0?1[./]1900|0?1/0?0/1900)$"
 )
-_EXCEL_DAY_ZERO, _EXCEL_LAST_DAY = date(1899, 12, 30), "2958465"
-
-
-@dataclass(frozen=True)
-class Dates:
-    start: np.ndarray  # datetime64[D], NaT where missing
-    end: np.ndarray
-    read_as: str
+_TIME_FORMAT = re.compile(r"[T, ]*%[HI]:%M.*")
+DAY_ZERO, _LAST_SERIAL = date(1899, 12, 30), "2958465"  # of a spreadsheet
 
 
 @dataclass(frozen=True)
@@ -56,13 +45,25 @@ class Readings:
         return np.logical_and.reduce([self.unread(order) for order in self.by_order])
 
 
-def read_dates(start: Column, end: Column, as_of: date, pattern: str | None) -> Dates:
-    starts = readings_of(start, as_of.year - 89, pattern)
+@dataclass(frozen=True)
+class _Style:
+    orders: list[str]
+    first_year: int
+    pattern: str | None
+    day_zero: date
+    words: DateWords
+
+
+def read_dates(
+    columns: Sequence[Column], as_of: date, pattern: str | None, day_zero: date = DAY_ZERO
+) -> tuple[list[np.ndarray], str]:
+    """Each column's days, NaT where missing, and how they were read. The first column holds the starts."""
+    starts = readings_of(columns[0], as_of.year - 89, pattern, day_zero)
     # An end cannot lie far before the first start, so the 99 of a placeholder is 2099 and not 1999.
     first = _earliest_year(starts) or as_of.year
-    both = [starts, readings_of(end, first - 10, pattern)]
+    every = [starts, *(readings_of(column, first - 10, pattern, day_zero) for column in columns[1:])]
     problems = Problems()
-    for readings in (readings for readings in both if readings.unreadable.any()):
+    for readings in (readings for readings in every if readings.unreadable.any()):
         column, bad = readings.column, readings.unreadable
         problems.append(
             f"column '{column.name}' should hold dates{f' like {pattern}' if pattern else ''}, but has other text in "
@@ -70,28 +71,31 @@ def read_dates(start: Column, end: Column, as_of: date, pattern: str | None) -> 
             "Correct those cells, list the text in data.missing, or set data.date_format."
         )
     problems.refuse()
-    order = _order(both)
-    needs_order = any((readings.filled & ~readings.fixed).any() for readings in both)
-    days = [readings.column.spread(readings.by_order[order], "NaT") for readings in both]
-    return Dates(days[0], days[1], f"date, {_ORDERS[order]}" if needs_order else "date")
+    order = _order(every)
+    needs_order = any((readings.filled & ~readings.fixed).any() for readings in every)
+    days = [readings.column.spread(readings.by_order[order], "NaT") for readings in every]
+    return days, f"date, {_ORDERS[order]}" if needs_order else "date"
 
 
-def readings_of(column: Column, first_year: int, pattern: str | None = None) -> Readings:
+def readings_of(column: Column, first_year: int, pattern: str | None = None, day_zero: date = DAY_ZERO) -> Readings:
     """Two-digit years fall in the hundred years from `first_year`."""
-    missing = _without_time(pa.chunked_array([column.missing], pa.string())).drop_null().to_pylist()
-    column = replace(column, cells=_without_time(column.text), missing=tuple(missing))
+    missing = without_time(pa.chunked_array([column.missing], pa.string())).drop_null().to_pylist()
+    column = replace(column, cells=without_time(column.text), missing=tuple(missing))
     if len(column.distinct) > _MAX_DISTINCT:
         raise Refusal(f"column '{column.name}' should hold dates, but has {len(column.distinct):,} different texts.")
     texts = column.distinct.to_pylist()
     filled = ~column.is_null_word(column.distinct) & ~flags(pc.match_substring_regex(column.distinct, _NO_DATE))
     pattern = pattern and _TIME_FORMAT.sub("", pattern)
     orders = [_order_in(pattern)] if pattern else list(_ORDERS)
-    parsed = [_parse(text, orders, first_year, pattern) if use else {} for text, use in zip(texts, filled, strict=True)]
+    parts = [parts_of(text) if use else [] for text, use in zip(texts, filled, strict=True)]
+    words = {part for it in parts if sum(map(str.isdecimal, it)) in (2, 3) for part in it if not part.isdecimal()}
+    style = _Style(orders, first_year, pattern, day_zero, date_words(words))
+    parsed = [_parse(text, it, style) if it else {} for text, it in zip(texts, parts, strict=True)]
     by_order = {order: np.array([it.get(order) or it.get("") for it in parsed], "datetime64[D]") for order in orders}
     return Readings(column, filled, by_order, np.array(["" in it for it in parsed], dtype=bool))
 
 
-def _without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """The day as written, whatever the time zone. Unix times, which have none, count in UTC."""
     if pc.all(pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")).as_py():
         return pc.utf8_slice_codeunits(text, 0, 10)
@@ -102,7 +106,7 @@ def _without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:
             is_unix = pc.match_substring_regex(text, r"^\d\d")
             times = pc.if_else(is_unix, text, None).cast(pa.int64()).cast(pa.timestamp(unit))
             text = pc.coalesce(times.cast(pa.date32()).cast(pa.string()), text)
-    return as_text(pc.replace_substring_regex(text, _TIME, " "))
+    return as_text(pc.replace_substring_regex(text, _TIME, r"\1 "))
 
 
 def _order_in(pattern: str) -> str:
@@ -112,39 +116,38 @@ def _order_in(pattern: str) -> str:
     return letters if letters in _ORDERS else "ymd"
 
 
-def _parse(text: str, orders: Sequence[str], first_year: int, pattern: str | None) -> dict[str, date | None]:
+def _parse(text: str, parts: list[str], style: _Style) -> dict[str, date | None]:
     """The date by each order, or under "" if the text has only one reading."""
-    if pattern:
+    if pattern := style.pattern:
         with suppress(ValueError, re.error):
             day = datetime.strptime(text, pattern).date()
-            return {"": day.replace(year=_full_year(day.year, first_year)) if "%y" in pattern else day}
-    parts = re.findall(r"\d+|[^\W\d_]+", _FILLER.sub(" ", _WEEKDAY.sub("", text.lower())))
-    if (
-        len(parts) == 1
-        and text.isdecimal()
-        and (text == _EXCEL_LAST_DAY or (len(text) == 5 and 20_000 < int(text) < 80_000))
-    ):
-        return {"": _EXCEL_DAY_ZERO + timedelta(int(text))}
-    if len(parts) == 1 and len(text) == 8 and text[:2] in ("19", "20", "29", "99"):
+            return {"": day.replace(year=_full_year(day.year, style.first_year)) if "%y" in pattern else day}
+    if text == _LAST_SERIAL:
+        return {"": date.max}
+    if text.isdecimal() and len(text) == 5 and 20_000 < int(text) < 80_000:
+        return {"": style.day_zero + timedelta(int(text))}
+    if text.isdecimal() and len(text) == 8 and text[:2] in ("19", "20", "29", "99"):
         parts = [text[:4], text[4:6], text[6:]]
+    parts = [part for part in parts if part in style.words.months or part not in style.words.fillers]
+    if len(parts) == 4 and parts[0] in style.words.fillers:  # the Spanish "mar" is Tuesday as well as March
+        parts = parts[1:]
     if len(parts) != 3:
         return {}
     if not parts[0].isdecimal():
-        return {"": _assemble(parts, "mdy", first_year)}
+        return {"": _assemble(parts, "mdy", style)}
     if len(parts[0]) == 4:
-        return {"": _assemble(parts, "ymd", first_year)}
+        return {"": _assemble(parts, "ymd", style)}
     if not parts[1].isdecimal() and len(parts[2]) == 4:
-        return {"": _assemble(parts, "dmy", first_year)}
-    return {order: _assemble(parts, order, first_year) for order in orders}
+        return {"": _assemble(parts, "dmy", style)}
+    return {order: _assemble(parts, order, style) for order in style.orders}
 
 
-def _assemble(parts: list[str], order: str, first_year: int) -> date | None:
+def _assemble(parts: list[str], order: str, style: _Style) -> date | None:
     day, month, year = (parts[order.index(field)] for field in "dmy")
-    named = [number for number, starts in enumerate(_MONTH_STARTS, 1) if re.match(starts, month)]
     with suppress(ValueError, OverflowError):
         if len(year) in (2, 4):
-            full_year = int(year) if len(year) == 4 else _full_year(int(year), first_year)
-            return date(full_year, named[0] if named else int(month), int(day))
+            full_year = int(year) if len(year) == 4 else _full_year(int(year), style.first_year)
+            return date(full_year, style.words.months.get(month) or int(month), int(day))
     return None
 
 

@@ -1,9 +1,11 @@
 """Numbers as people write them: either decimal mark, thousands separators, currency signs, accountants' brackets."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from typing import Self
 
 import numpy as np
@@ -13,12 +15,14 @@ import pyarrow.compute as pc
 from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
 from survpipe.ingest.parsing.cells import Column, flags, is_number_type
+from survpipe.ingest.parsing.dates import DAY_ZERO
+from survpipe.ingest.parsing.locales import is_currency, number_signs
 from survpipe.ingest.problems import counted
 
 NUMERIC_SHARE = 0.9
 _OTHER = {".": ",", ",": "."}
-_CODES = "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|kr\\.?|zł|Kč|Rs\\.?"
-_UNIT = rf"(?:US|CA|AU|NZ|HK|[RACS])?\p{{Sc}}|{_CODES}|%"
+_AMOUNT = r"[.,]?\d(?:[\d.,' ]*\d)?(?:[.,]-+)?|[-+()]"
+_LONGEST_UNIT = 5
 
 
 def _grammar(mark: str) -> str:
@@ -41,10 +45,11 @@ class Notation:
     declared: str | None = None  # `data.decimal`
     seen: str | None = None  # the only mark that the file's first rows prove
     usual: str | None = None  # the custom for this kind of file
+    day_zero: date = DAY_ZERO  # of dates that are written as serial numbers
 
     @classmethod
     def seen_in(cls, cells: Iterable[str], declared: str | None, usual: str | None) -> Self:
-        bare = _bare(pa.array(list(dict.fromkeys(cells)), pa.string()))
+        bare = _bare(pa.array([cell for cell in set(cells) if re.search(r"[.,]\d", cell)], pa.string()))
         fits = _fits(bare)
         proven = [mark for mark, other in _OTHER.items() if (_holding(bare, fits, mark) & ~fits[other]).any()]
         return cls(declared, proven[0] if len(proven) == 1 else None, usual)
@@ -100,26 +105,52 @@ def _written(column: Column, notation: Notation, required: bool) -> Floats | Non
             if fits[_OTHER[mark]][strangers].all()
             else "Correct or empty those cells, or list the text in data.missing."
         )
+        if not required:
+            remedy += " If the values are levels, such as plans, list the column in model.categorical."
         rows = counted(column.counts[strangers].sum(), "row")
         raise Refusal(
             f"column '{column.name}' should hold numbers, but has text in {rows}: "
             f"{column.examples(strangers)}. {remedy}"
         )
-    _check_one_unit(column, filled)
+    _check_one_unit(column, filled & (values != 0))
     return column.spread(values, np.nan)
+
+
+def _in_plain_signs(text: pa.Array) -> pa.Array:
+    """Other scripts' digits, separators and minus signs as ASCII."""
+    if not pc.any(pc.and_not(pc.match_substring_regex(text, r"\p{Nd}"), pc.string_is_ascii(text))).as_py():
+        return text
+    text = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), r"\p{Cf}", "")
+    signs = {"–": "-", "’": "'"} | number_signs()
+    digits = pc.extract_regex(text, r"(?P<digit>[^\P{Nd}0-9])").field("digit").unique().to_pylist()
+    for zero in {ord(digit) - unicodedata.digit(digit) for digit in digits if digit}:
+        signs |= {chr(zero + value): str(value) for value in range(10)}
+    for sign, plain in signs.items():
+        text = pc.replace_substring(text, sign, plain)
+    return text
+
+
+def _beside_amount(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, _AMOUNT, ""))
+
+
+def units_in(text: pa.Array) -> list[str]:
+    """The currencies, and the per cent sign, that stand beside numbers."""
+    words = _beside_amount(text.filter(pc.match_substring_regex(text, r"^\D*\d[\d.,' ]*\D*$")))
+    short = words.filter(pc.less_equal(pc.utf8_length(words), _LONGEST_UNIT)).unique().to_pylist()
+    return [word for word in short if word == "%" or (word and is_currency(word))]
 
 
 def _bare(text: pa.Array) -> pa.Array:
     """Without the currency, and with any minus as a leading hyphen."""
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "’", "'")
-        text = pc.replace_substring_regex(text, "[−–]", "-")
+    text = _in_plain_signs(text)
     if not pc.any(pc.match_substring_regex(text, r"[^-\d.,]|-$")).as_py():
         return text
+    unit = "|".join([*map(re.escape, sorted(units_in(text), key=len, reverse=True)), r"\p{Sc}"])
     text = pc.replace_substring_regex(text, r"^\p{Sc} *-$|^- *\p{Sc}$", "0")  # a spreadsheet's accounting format
     text = pc.replace_substring_regex(text, r"(\d)[.,]-+( |$)", r"\1\2")  # a round price, as in 12,-
-    text = pc.replace_substring_regex(text, rf"^([-+(]?) *(?:{_UNIT}) *", r"\1")
-    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, rf" *(?:{_UNIT}) *([-)]?)$", r"\1"))
+    text = pc.replace_substring_regex(text, rf"^([-+(]?) *(?:{unit}) *", r"\1")
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, rf" *(?:{unit}) *([-)]?)$", r"\1"))
     return pc.replace_substring_regex(text, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")
 
 
@@ -155,8 +186,15 @@ def _decimal_mark(column: Column, bare: pa.Array, fits: dict[str, Bools], notati
     )
 
 
-def _check_one_unit(column: Column, filled: Bools) -> None:
-    units = pc.struct_field(pc.extract_regex(column.distinct.filter(filled), f"(?P<unit>{_UNIT})"), "unit")
-    if len(kinds := units.drop_null().unique()) > 1:
-        shown = " and ".join(kinds.to_pylist())
-        raise Refusal(f"column '{column.name}' mixes {shown}. Convert its amounts to one currency or unit.")
+def _check_one_unit(column: Column, among: Bools) -> None:
+    text = _in_plain_signs(column.distinct)
+    units = units_in(text.filter(among))
+    if len({unit.rstrip(".") for unit in units}) > 1:
+        raise Refusal(
+            f"column '{column.name}' mixes {' and '.join(units)}. Convert its amounts to one currency or unit."
+        )
+    if units == ["%"] and (bare := among & ~flags(pc.match_substring(text, "%"))).any():
+        raise Refusal(
+            f"column '{column.name}' mixes percentages, such as {column.examples(among & ~bare, most=1)}, with plain "
+            f"numbers, such as {column.examples(bare, most=1)}. Write them all one way."
+        )

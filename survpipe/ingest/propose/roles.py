@@ -105,12 +105,12 @@ def _dates(start: Profile, end: Profile) -> list[Setting]:
     ]
     today = date.today()
     try:
-        dates = read_dates(start.column, end.column, today, None)
+        starts, ends = read_dates([start.column, end.column], today, None)[0]
     except Refusal as refusal:
         return [*settings, Setting("date_format", None, f"CHOOSE how dates are written: {refusal}"), _OPEN_AS_OF]
-    if not len(days := np.sort(dates.start[~np.isnat(dates.start)])):
+    if not len(days := np.sort(starts[~np.isnat(starts)])):
         return [*settings, _OPEN_AS_OF]
-    if len(early := np.flatnonzero((dates.end <= _UNIX_DAY_ZERO) & (dates.end < days[0]))):
+    if len(early := np.flatnonzero((ends <= _UNIX_DAY_ZERO) & (ends < days[0]))):
         texts = sorted(end.column.text.take(early).unique().to_pylist())
         settings.append(Setting("missing", texts, "End dates before every start, which seem to stand for no end."))
     past = days[days <= np.datetime64(today)]
