@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from survpipe.data.units import tenure_between
 from survpipe.stats.curves.hazard import Bins, find_spikes, poisson_rates, pool_thin_tail
 from tests.stats.curve_cases import random_rows
 
@@ -53,8 +54,9 @@ def test_renewal_cliffs_are_named():
 
 def test_each_monthly_anniversary_falls_in_its_own_bin():
     start = pd.date_range("2019-01-01", "2020-12-31")
-    days = np.concatenate([((start + pd.DateOffset(months=k)) - start).days for k in range(1, 31)])
-    edges, events, _ = binned(days / 30.4375, np.ones(len(days), dtype=bool), from_dates=True)
+    ends = [start + pd.DateOffset(months=k) - pd.Timedelta(days=k % 2) for k in range(1, 31)]
+    months = np.concatenate([tenure_between(start, end, "months") for end in ends])
+    edges, events, _ = binned(months, np.ones(len(months), dtype=bool), from_dates=True)
     assert_array_equal(edges, np.arange(31))
     assert_array_equal(events, len(start))
 

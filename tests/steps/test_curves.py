@@ -71,6 +71,8 @@ def test_only_the_largest_levels_are_paired_and_resampled(tmp_path):
 
 def test_revenue_retention_weighs_only_positive_amounts(tmp_path):
     frame = pd.DataFrame({"tenure": [1, 9, 2, 2, 2], "churn": [1, 0, 1, 1, 1], "fee": [30, 10, 0, -5, None]})
+    assert curves(frame, tmp_path, {"revenue": "fee"}, groups=[]).table("revenue_retention").survival.isna().all()
+    frame = pd.concat([frame, frame[:2], frame[:2]])  # enough payers for their revenue to be shown
     table = curves(frame, tmp_path, {"revenue": "fee"}, groups=[]).table("revenue_retention")
     assert_allclose(table.survival, 0.25)
     assert_array_equal(table.left_out, 3)

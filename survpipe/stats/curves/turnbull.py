@@ -86,9 +86,7 @@ class Turnbull:
             place = int(np.argmax(remaining <= level)) - 1
             if np.isfinite(self.end[place]):
                 even = min(max((remaining[place] - 0.5) / (remaining[place] - remaining[place + 1]), 0), 1)
-                times.append(
-                    self.start[place] + (self.end[place] - self.start[place]) * (even if part is None else part)
-                )
+                times.append(np.interp(even if part is None else part, [0, 1], [self.start[place], self.end[place]]))
         return float(np.mean(times)) if times else np.nan
 
 

@@ -34,10 +34,8 @@ def run(job: Job) -> None:
         return
     causes, parts = pooled_causes(customers), defaultdict(list)
     job.write_table("causes", _counts(causes, customers.cause))
-    for name, table in [
-        *_incidences(customers, causes, job.config.data.time_unit),
-        *_models(customers, causes, job.config),
-    ]:
+    incidences = _incidences(customers, causes, job.config.data.time_unit)
+    for name, table in [*incidences, *_models(customers, causes, job.config)]:
         parts[name].append(table)
     for name, tables in parts.items():
         job.write_table(name, pd.concat(tables, ignore_index=True))
@@ -90,10 +88,8 @@ def _models(customers: Customers, causes: pd.Categorical, config: Config) -> Tab
                 summary |= {"status": "fitted", "cross_check": "not_checked"}
                 yield "cause_coefficients", _of_cause(cause, coefficient_table(model, config.model.per))
                 fits += [model] if isinstance(fit, CoxFit) else []
-                yield (
-                    "cause_cross_check",
-                    _of_cause(cause, cross_check_table(own.customers, config.model, model, config.seed)),
-                )
+                checked = cross_check_table(own.customers, config.model, model, config.seed)
+                yield "cause_cross_check", _of_cause(cause, checked)
                 summary["cross_check"] = "agrees"
         except NotEstimable:
             pass  # the summary says how far the cause got
