@@ -2,10 +2,12 @@
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/targets.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/curves.smk"
 include: "workflow/rules/model.smk"
 include: "workflow/rules/forecast.smk"
+include: "workflow/rules/changes.smk"
 include: "workflow/rules/segments.smk"
 include: "workflow/rules/report.smk"
 
@@ -13,8 +15,8 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        EVERY_RECEIPT,
+        # With the last file alone, Snakemake would not miss one that comes before it.
+        lambda _: [*everything(), *outputs(rules.publish)],
 
 
-onerror:
-    explain_failure(workflow, PLAN)
+SESSION.ready(workflow.rules)

@@ -36,21 +36,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    from survpipe.workflow.launch import launch
+    from survpipe.workflow.launch import launch, only_looks
+    from survpipe.workflow.plan import Request
 
     # A scheduler's timeout and a closed terminal end a run as tidily as Ctrl-C does. `nohup` is respected.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     profile = ["--profile", str(bundled("workflow/profiles/slurm"))] if options.slurm else []
-    launch(
-        options.config or bundled("config/config.yaml"),
-        _output(options),
-        data=options.data,
-        as_of=options.as_of,
-        cores=options.cores,
-        arguments=profile + options.snakemake,
-    )
+    config_file = options.config or bundled("config/config.yaml")
+    request = Request(config_file, _output(options), data=options.data, as_of=options.as_of)
+    plan = launch(request, options.cores, profile + options.snakemake)
+    if plan.is_published and not only_looks(options.snakemake):
+        print(f"Report: {plan.out.report}")
 
 
 def _init(options: argparse.Namespace) -> None:

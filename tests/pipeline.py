@@ -3,12 +3,26 @@
 import json
 from pathlib import Path
 
+from survpipe.archive.manifest import files_under
 from survpipe.base.files import write_text
 from survpipe.config.schema import Config
-from survpipe.workflow.graph import rule_graph
 from survpipe.workflow.job import Job
 
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
+MODEL_STEPS = ["fit_cox", "validate_cox", "check_form", "cross_check", "check_hazards", "predict_effects"]
+MODEL_STEPS += ["measure_concordance"]
+OLD_NAMES = {
+    "concordance": "measure_concordance",
+    "cox": "fit_cox",
+    "curves": "estimate_curves",
+    "effects": "predict_effects",
+    "figures": "draw_figures",
+    "functional_form": "check_form",
+    "proportional_hazards": "check_hazards",
+    "report": "write_report",
+    "timing": "time_churn",
+    "validation": "validate_cox",
+}
 
 
 def config_of(frame, folder, data=None, **keys):
@@ -19,20 +33,29 @@ def config_of(frame, folder, data=None, **keys):
     return Config.model_validate({"data": source, **keys})
 
 
+def job_in(folder, config, step="test"):
+    """A job that sees every file in the folder."""
+    return Job(step, folder, config, {name for name in files_under(folder) if "/" in name})
+
+
 def run_steps(config, folder, *steps):
     """Runs the steps in order, and returns a job through which to read what they wrote."""
     for step in steps:
-        job = Job(step, folder, config)
-        job.execute()
-        job.finish()
-    return Job("test", folder, config)
+        job_in(folder, config, OLD_NAMES.get(step, step)).execute()
+    return job_in(folder, config)
+
+
+def analysis_steps(config):
+    steps = ["simulate"] * bool(config.data.simulate) + ["read_data", "estimate_curves", "time_churn"]
+    steps += MODEL_STEPS * bool(config.model)
+    return steps + ["estimate_causes", "fit_forecaster", "forecast"] + ["backtest"] * bool(config.backtest)
 
 
 def run_report(config, folder):
     """Every step up to the page."""
-    graph = rule_graph(config)
-    job = run_steps(config, folder, *(step for step in graph if step not in ("report", "publish")))
-    return add_report(job, graph)
+    steps = [*analysis_steps(config), "draw_figures"]
+    graph = {step: steps[:place][-1:] for place, step in enumerate(steps)}
+    return add_report(run_steps(config, folder, *steps), graph)
 
 
 def add_report(job, graph, previous_run_id=None):
@@ -48,4 +71,4 @@ def add_report(job, graph, previous_run_id=None):
         "rule_graph": graph,
     }
     write_text(job.folder / "work/provenance.json", json.dumps(provenance))
-    return run_steps(job.config, job.folder, "report")
+    return run_steps(job.config, job.folder, "write_report")

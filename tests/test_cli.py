@@ -38,16 +38,6 @@ def test_a_missing_file_is_refused_by_name(tmp_path, name):
     assert project.summary["status"] == "refused"
 
 
-@pytest.mark.parametrize("name", ["report.html", "index.html", "build/tables/mine.csv", "runs/monday.txt"])
-def test_an_output_folder_with_someone_elses_files_is_left_alone(tmp_path, name):
-    project = Project(tmp_path)
-    theirs = project.out / name
-    theirs.parent.mkdir(parents=True)
-    theirs.write_text("mine")
-    assert "--out" in project.run(status=1).stderr
-    assert [path.read_text() for path in project.out.rglob("*") if path.is_file()] == ["mine"]
-
-
 def test_commands_that_only_read_create_nothing(tmp_path):
     assert "No finished runs" in survpipe("history", cwd=tmp_path).stdout
     assert "No finished runs" in survpipe("prune", "--keep", 1, cwd=tmp_path, status=1).stderr

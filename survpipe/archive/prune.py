@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 
+from survpipe.archive.front import write_index
 from survpipe.archive.history import finished_runs, of_same_config
 from survpipe.archive.manifest import Run
 from survpipe.archive.output import Output
-from survpipe.archive.publish import scratch, write_index
 from survpipe.base.errors import Failure
+from survpipe.base.files import scratch
 
 
 def prune(out: Output, *, keep: int | None, days: int | None, dry_run: bool) -> None:
@@ -16,7 +17,7 @@ def prune(out: Output, *, keep: int | None, days: int | None, dry_run: bool) -> 
         raise Failure(f"No finished runs in {out.root}.")
     with out.lock():
         runs = finished_runs(out)
-        doomed = [run for run in runs if _may_go(run, runs, keep or 1, days or 0, out)]
+        doomed = [run for run in runs if _may_go(run, runs, keep or 1, days or 0, out) and _is_all_ours(run)]
         if doomed and not dry_run:
             write_index(out, [run for run in runs if run not in doomed])
             # A rename takes a run away whole, so a kill cannot leave half of one.
@@ -26,6 +27,13 @@ def prune(out: Output, *, keep: int | None, days: int | None, dry_run: bool) -> 
     for run in doomed:
         print(f"{'Would delete' if dry_run else 'Deleted'} {run.id}")
     print(f"Runs kept: {len(runs) - len(doomed)} of {len(runs)}.")
+
+
+def _is_all_ours(run: Run) -> bool:
+    theirs = [f"{name} was {fault}" for name, fault in run.faults().items() if fault != "missing"]
+    if theirs:
+        print(f"Kept {run.id}, which holds what survpipe did not write: {'; '.join(theirs)}.")
+    return not theirs
 
 
 def _may_go(run: Run, runs: list[Run], keep: int, days: int, out: Output) -> bool:

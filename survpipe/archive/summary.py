@@ -8,13 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from survpipe.archive.manifest import FORMAT_VERSION
-from survpipe.archive.output import Output
 from survpipe.base.errors import Refusal
-from survpipe.base.files import write_text
-from survpipe.workflow.plan import Plan
 
 SUMMARY = "summary.json"
+_FORMAT_VERSION = 1
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
@@ -41,18 +38,17 @@ def headline(folder: Path, files: Collection[str]) -> dict[str, Any]:
     }
 
 
-def summary_of(plan: Plan, files: Collection[str]) -> dict[str, Any]:
-    build = plan.out.build
-    alerts = rows_of(build / "changes/alerts.csv") if "changes/alerts.csv" in files else []
+def summary_of(manifest: dict[str, Any], folder: Path, files: Collection[str]) -> dict[str, Any]:
+    alerts = rows_of(folder / "changes/alerts.csv") if "changes/alerts.csv" in files else []
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": _FORMAT_VERSION,
         "status": "ok",
-        "run_id": plan.run_id,
-        "time": plan.created,
-        "title": plan.config.title,
-        "as_of": plan.config.data.as_of and str(plan.config.data.as_of),
-        "previous_run_id": plan.previous and plan.previous["run_id"],
-        "headline": headline(build, files),
+        "run_id": manifest["run_id"],
+        "time": manifest["created"],
+        "title": manifest["config"]["title"],
+        "as_of": manifest["config"]["data"]["as_of"],
+        "previous_run_id": manifest["previous_run_id"],
+        "headline": headline(folder, files),
         "alerts": [
             {"alert": row["alert"], "message": row["message_text"]}
             | {key: _number(row[key]) for key in ("previous", "current", "threshold")}
@@ -61,19 +57,26 @@ def summary_of(plan: Plan, files: Collection[str]) -> dict[str, Any]:
     }
 
 
-def record_failure(out: Output, error: BaseException) -> None:
+def summary_of_failure(error: BaseException, latest_run_id: str | None) -> dict[str, Any]:
     """The message stays out of the file, which gets passed around: a refusal quotes rows and ids."""
-    keys: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+    return {
+        "format_version": _FORMAT_VERSION,
         "status": "refused" if isinstance(error, Refusal) else "failed",
         "run_id": None,
         "time": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "latest_run_id": out.latest.resolve().name if out.latest.is_symlink() else None,
+        "latest_run_id": latest_run_id,
         "alerts": [],
     }
-    # On a full disk, the first error is the one to show.
-    with suppress(OSError):
-        write_text(out.root / SUMMARY, json.dumps(keys, indent=1) + "\n")
+
+
+def is_summary(path: Path) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        return json.loads(path.read_bytes()).keys() >= {"format_version", "status", "run_id", "time", "alerts"}
+    return False
+
+
+def as_json(keys: dict[str, Any]) -> str:
+    return f"{json.dumps(keys, indent=1)}\n"
 
 
 def _number(cell: str) -> float | None:

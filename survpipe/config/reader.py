@@ -42,10 +42,14 @@ _EXPECTED = {
 }
 
 
-def load_config(path: Path, *, data: Path | None = None, as_of: str | None = None) -> Config:
+def load_config(
+    path: Path, *, content: bytes | None = None, data: Path | None = None, as_of: str | None = None
+) -> Config:
     """The validated config, with an absolute `data.path` and a date for `as_of`. The keywords override the file."""
     problems: list[str] = []
-    keys = _known_keys(_read_yaml(path, problems), Config, "", problems)
+    keys = _known_keys(
+        _read_yaml(read_content(path) if content is None else content, path, problems), Config, "", problems
+    )
     if isinstance(section := keys.get("data"), dict):
         if data is not None:
             section.update(path=str(data.expanduser().absolute()), sql="", simulate="")
@@ -66,7 +70,7 @@ def load_config(path: Path, *, data: Path | None = None, as_of: str | None = Non
     return config.with_data(path=(path.parent / config.data.path.expanduser()).resolve())
 
 
-def _read_yaml(path: Path, problems: list[str]) -> dict[str, Any]:
+def read_content(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -74,6 +78,10 @@ def _read_yaml(path: Path, problems: list[str]) -> dict[str, Any]:
         raise Refusal(f"{path}: cannot read the config: {error.strerror}.") from None
     if len(content) > MAX_BYTES:
         raise Refusal(f"{path}: over {MAX_BYTES:,} bytes, so not a config. For an export, run `survpipe init FILE`.")
+    return content
+
+
+def _read_yaml(content: bytes, path: Path, problems: list[str]) -> dict[str, Any]:
     try:
         root = yaml.compose(content, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:

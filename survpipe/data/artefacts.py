@@ -8,4 +8,4 @@ FORECASTER = "model/forecaster.npz"
 CALCULATOR = "work/calculator.json"
 PROVENANCE = "work/provenance.json"
 PREVIOUS = "work/previous.json"
-SEGMENT = "work/segment.json"  # only in a segment's folder
+BASELINE = "work/baseline.json"

@@ -19,7 +19,8 @@ def cache_folder(build: Path) -> Path:
 def for_snakemake(build: Path) -> dict[str, str]:
     """Snakemake looks for bash on the path, writes to the cache, and asks for the user's name."""
     path = os.pathsep.join(filter(None, [os.environ.get("PATH"), os.defpath]))
-    return {**os.environ, "PATH": path, "XDG_CACHE_HOME": str(cache_folder(build)), "LOGNAME": _user_name()}
+    needed = {"PATH": path, "XDG_CACHE_HOME": str(cache_folder(build)), "LOGNAME": _user_name(), "PWD": str(Path.cwd())}
+    return {**os.environ, **needed}
 
 
 def _user_name() -> str:

@@ -1,18 +1,19 @@
-"""What a step sees: its config, its inputs, and a recorded way to write its artefacts."""
+"""What a step sees: its config, its input files, and a recorded way to write its outputs."""
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
-from survpipe.base.files import replacing, sha256_of
+from survpipe.base.errors import Failure
+from survpipe.base.files import replacing
 from survpipe.config.schema import Config
-from survpipe.data.artefacts import CUSTOMER_TABLE, PREVIOUS, SEGMENT
+from survpipe.data.artefacts import CUSTOMER_TABLE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,55 +21,44 @@ if TYPE_CHECKING:
     from survpipe.data.customers import Customers
     from survpipe.data.tables import Tables
 
-_MODULES = {
-    "concordance": "measure_concordance",
-    "cox": "fit_cox",
-    "curves": "estimate_curves",
-    "effects": "predict_effects",
-    "figures": "draw_figures",
-    "functional_form": "check_form",
-    "gate": "check_export",
-    "proportional_hazards": "check_hazards",
-    "report": "write_report",
-    "timing": "time_churn",
-    "validation": "validate_cox",
-}
-
 
 @dataclass
 class Job:
-    """One step's work in one folder: the whole report's, or a segment's.
-
-    A finished step leaves a receipt that lists its files. Only files on a receipt exist for later steps, so
-    nothing that an earlier config or a killed job left behind can reach a report.
-    """
+    """One step's work for the whole report, or for one segment. Its methods take names relative to `folder`."""
 
     step: str
-    folder: Path
+    build: Path
     config: Config
+    inputs: Collection[str] = ()  # relative to the build folder. No other file exists for the step.
+    segment: str = ""  # `segments/<slug>/`, or nothing for the whole report
     threads: int = 1
-    written: list[str] = field(default_factory=list)
-    upstream: list[str] | None = None  # the steps whose files it may see. None: all that have finished
     on_progress: Callable[[str], None] | None = None
+    written: list[str] = field(default_factory=list)
+
+    @property
+    def folder(self) -> Path:
+        return self.build / self.segment
 
     @cached_property
     def customers(self) -> "Customers":
         from survpipe.data.customers import Customers
 
-        return Customers.read(self.folder / CUSTOMER_TABLE)
+        return Customers.read(self.path(CUSTOMER_TABLE))
+
+    def within(self, segment: str) -> Self:
+        """The same inputs, seen from another segment's folder or from the whole report's."""
+        return replace(self, segment=segment)
 
     def artefacts(self) -> list[str]:
-        """The files of earlier steps, relative to the folder. A step that runs alongside never counts."""
-        steps = self.upstream
-        if steps is None:
-            steps = [path.stem for path in self.folder.glob("receipts/*.json") if path.stem != self.step]
-        receipts = (self.folder / f"receipts/{step}.json" for step in sorted(steps))
-        return [name for path in receipts for name in json.loads(path.read_text(encoding="utf-8"))]
+        own = (name.removeprefix(self.segment) for name in self.inputs if name.startswith(self.segment))
+        return sorted(name for name in own if not name.startswith("segments/"))
 
     def has(self, name: str) -> bool:
-        return name in self.artefacts() or (name in (PREVIOUS, SEGMENT) and self.path(name).exists())
+        return self.segment + name in self.inputs
 
     def path(self, name: str) -> Path:
+        if not self.has(name):
+            raise Failure(f"{name} is not among the inputs of the rule {self.step}.")
         return self.folder / name
 
     def tables(self) -> "Tables":
@@ -79,20 +69,20 @@ class Job:
     def table(self, name: str) -> "pd.DataFrame":
         from survpipe.data.tables import read_csv
 
-        return read_csv(self.folder / f"tables/{name}.csv")
+        return read_csv(self.path(f"tables/{name}.csv"))
 
     def optional_table(self, name: str) -> "pd.DataFrame | None":
         return self.table(name) if self.has(f"tables/{name}.csv") else None
 
     def read_json(self, name: str) -> Any:
-        return json.loads((self.folder / name).read_text(encoding="utf-8"))
+        return json.loads(self.path(name).read_bytes())
 
     @contextmanager
     def output(self, name: str) -> Iterator[Path]:
         """The path at which to write an artefact. Files under `work/` are not published."""
         with replacing(self.folder / name) as temporary:
             yield temporary
-        self.written.append(name)
+        self.written.append(self.segment + name)
 
     def write_table(self, name: str, table: "pd.DataFrame", folder: str = "tables") -> None:
         from survpipe.data.tables import write_csv
@@ -116,11 +106,4 @@ class Job:
             self.on_progress(message)
 
     def execute(self) -> None:
-        """Calls the step's module. A job for one segment is named `step/segment`."""
-        step = self.step.partition("/")[0]
-        import_module(f"survpipe.workflow.steps.{_MODULES.get(step, step)}").run(self)
-
-    def finish(self) -> None:
-        hashes = {name: sha256_of(self.folder / name) for name in sorted(self.written)}
-        with replacing(self.folder / f"receipts/{self.step}.json") as temporary:
-            temporary.write_text(json.dumps(hashes, indent=1), encoding="utf-8")
+        import_module(f"survpipe.workflow.steps.{self.step}").run(self)

@@ -1,39 +1,59 @@
 """`survpipe run`: lock, plan, and hand over to Snakemake only if there is work to do."""
 
-from collections.abc import Sequence
+import re
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from survpipe.archive.output import Output
-from survpipe.archive.publish import front_shows, restore_front
-from survpipe.archive.summary import record_failure
-from survpipe.config.reader import load_config
-from survpipe.workflow.build import prepare
-from survpipe.workflow.plan import Plan, make_plan
+from survpipe.archive.front import front_shows, record_failure, restore_front
+from survpipe.workflow.plan import Plan, Request, make_plan
+
+_LOOKS = re.compile(
+    r"-[pqFk]*n[pqFk]*|-[SDl]|--(dry-?run|(d3)?dag|rulegraph|filegraph|report(er)?|lint|(detailed-)?summary|list.*)(=.*)?"
+)
 
 
-def launch(
-    config_file: Path, out: Output, *, data: Path | None, as_of: str | None, cores: int, arguments: Sequence[str]
-) -> None:
+def launch(request: Request, cores: int, arguments: Sequence[str] = ()) -> Plan:
+    writes = not only_looks(arguments)
+    with planned(request, writes=writes) as (plan, folder, lock):
+        if plan.is_published and not arguments:
+            print(f"Nothing has changed since run {plan.run_id}.")
+        else:
+            from survpipe.workflow.supervisor import run_snakemake
+
+            run_snakemake(folder, cores, arguments, lock)
+    return plan
+
+
+def only_looks(arguments: Sequence[str]) -> bool:
+    """Whether these arguments ask Snakemake to describe the workflow, and not to run it."""
+    return "--report-after-run" not in arguments and any(map(_LOOKS.fullmatch, arguments))
+
+
+@contextmanager
+def planned(request: Request, *, writes: bool) -> Iterator[tuple[Plan, Path, BinaryIO | None]]:
+    """The plan, the folder in which it is written, and the lock. Only to look, that folder is a temporary one."""
+    if not writes:
+        with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch:
+            plan = make_plan(request, Path(scratch))
+            plan.write(Path(scratch))
+            yield plan, Path(scratch), None
+        return
+    out = request.out
     with out.lock() as lock:
+        aside = out.things_set_aside()
         try:
-            plan = plan_run(config_file, out, data=data, as_of=as_of)
-            if plan.is_published and not arguments:
-                print(f"Nothing has changed since run {plan.run_id}.")
-            else:
-                from survpipe.workflow.engine import run_snakemake
-
-                prepare(plan)
-                run_snakemake(out.build, cores, arguments, lock)
+            plan = make_plan(request, out.open_build())
+            if plan.is_published and not front_shows(out, plan.folder):
+                restore_front(out)
+            plan.write(out.build)
+            yield plan, out.build, lock
         except BaseException as error:
             record_failure(out, error)
             raise
-    # A dry run, for one, publishes nothing.
-    if plan.is_published:
-        print(f"Report: {out.report}")
-
-
-def plan_run(config_file: Path, out: Output, *, data: Path | None, as_of: str | None) -> Plan:
-    plan = make_plan(load_config(config_file, data=data, as_of=as_of), config_file, out)
-    if plan.is_published and not front_shows(out, plan.folder):
-        restore_front(out)
-    return plan
+        finally:
+            for path in sorted(out.things_set_aside() - aside):
+                print(f"{path.name} was not as survpipe wrote it. It is kept as {path}.", file=sys.stderr)

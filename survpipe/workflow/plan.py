@@ -1,6 +1,7 @@
 """Everything that is settled before the first job starts. Jobs read it from a file, so no rule holds users' text."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,10 +11,26 @@ from survpipe.archive import history
 from survpipe.archive.manifest import Run
 from survpipe.archive.output import PLAN, Output
 from survpipe.base.files import write_text
+from survpipe.config.reader import load_config, read_content
 from survpipe.config.schema import Config
+from survpipe.data.artefacts import PREVIOUS, QUERY_SNAPSHOT
 from survpipe.workflow import stamps
-from survpipe.workflow.graph import Graph, rule_graph
-from survpipe.workflow.source import Source, identify
+from survpipe.workflow.events import EVENTS
+from survpipe.workflow.settings import THIS_RUN, values_of
+from survpipe.workflow.source import Source, identify, require_unchanged
+
+PLANNED = "planned"  # in Snakemake's config: the launcher has left a plan in the working directory
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for."""
+
+    config_file: Path
+    out: Output
+    keys: dict[str, Any] | None = None  # in place of the file's content
+    data: Path | None = None
+    as_of: str | None = None
 
 
 @dataclass(frozen=True)
@@ -27,12 +44,15 @@ class Plan:
     run_id: str
     sequence: int
     created: str
-    previous: dict[str, str] | None  # the run to compare with
-    baseline: dict[str, Any] | None  # the run that the gate counts customers against
+    previous: dict[str, str] | None = None  # the run to compare with
+    baseline: dict[str, Any] | None = None  # the run that the gate counts customers against
+    kept_run: str | None = None  # a run whose customer table stands in for the source
 
-    @property
-    def graph(self) -> Graph:
-        return rule_graph(self.config, has_previous=self.previous is not None, is_gated=self.baseline is not None)
+    @classmethod
+    def like(cls, run: Run, config: Config, out: Output, source: Source) -> Self:
+        """The plan that makes a finished run again, in another folder."""
+        recorded = {key: run.manifest[key] for key in ("config_file", "stamps", "run_id", "sequence", "created")}
+        return cls(out, config, source=source, versions=stamps.versions(), **recorded)
 
     @property
     def folder(self) -> Path:
@@ -47,23 +67,28 @@ class Plan:
         simulate = self.config.data.simulate
         return {"analysis": self.config.seed} | ({"simulation": simulate.seed} if simulate else {})
 
-    def provenance(self) -> dict[str, Any]:
-        """What the report says about its own making."""
+    @property
+    def given_files(self) -> set[str]:
+        """What planning leaves in the build folder, for any job to read."""
         return {
-            "run_id": self.run_id,
-            "created": self.created,
-            "input_name": self.source.name,
-            "input_sha256": self.source.sha256,
-            "versions": self.versions,
-            "seeds": self.seeds,
-            "previous_run_id": self.previous and self.previous["run_id"],
-            "segment": None,
-            "rule_graph": self.graph,
+            name for name, is_there in ((QUERY_SNAPSHOT, self.config.data.sql), (PREVIOUS, self.previous)) if is_there
         }
 
-    def write(self) -> None:
+    def digest(self, keys: Collection[str]) -> str:
+        """Changes when the data, the code or one of these config keys does."""
+        if THIS_RUN in keys:
+            return stamps.digest([self.stamps, self.run_id])
+        return stamps.digest([self.stamps["data"], self.stamps["code"], values_of(self.config, keys)])
+
+    def require_sources_unchanged(self) -> None:
+        require_unchanged(self.source, self.config.data.path)
+
+    def write(self, build: Path) -> None:
+        if self.previous:
+            write_text(build / PREVIOUS, json.dumps(self.previous, indent=1))
+        write_text(build / EVENTS, "")
         keys = asdict(self) | {"out": str(self.out.root), "config": self.config.model_dump(mode="json")}
-        write_text(self.out.build / PLAN, json.dumps(keys, indent=1))
+        write_text(build / PLAN, json.dumps(keys, indent=1))
 
     @classmethod
     def read(cls, build: Path) -> Self:
@@ -74,12 +99,15 @@ class Plan:
         return cls(**keys)
 
 
-def make_plan(config: Config, config_file: Path, out: Output) -> Plan:
-    """The plan of a new run, or of the newest run if that is whole and nothing has changed. Hold the lock first."""
-    source = identify(config, out.build)
+def make_plan(request: Request, build: Path) -> Plan:
+    """The plan of a new run, or of the newest run if that is whole and nothing has changed."""
+    out = request.out
+    content = read_content(request.config_file) if request.keys is None else _as_yaml(request.keys)
+    config = load_config(request.config_file, content=content, data=request.data, as_of=request.as_of)
+    source = identify(config, build)
     versions = stamps.versions()
     hashes = stamps.stamps(config, source.sha256, versions)
-    identity = history.config_identity(config_file, out)
+    identity = history.config_identity(request.config_file, out)
     runs = history.finished_runs(out)
     earlier = history.of_same_config(runs, identity)
     is_current = bool(earlier) and earlier[-1] is runs[-1] and _is_current(runs[-1], hashes)
@@ -89,9 +117,23 @@ def make_plan(config: Config, config_file: Path, out: Output) -> Plan:
     else:
         sequence = runs[-1].manifest["sequence"] + 1 if runs else 1
         run_id, created = _new_name(out, [hashes, sequence])
-    plan = Plan(out, config, identity, source, versions, hashes, run_id, sequence, created, None, None)
-    # A published run was gated and compared when it was made.
-    return plan if is_current else _measured_against(earlier, plan)
+    plan = Plan(out, config, identity, source, versions, hashes, run_id, sequence, created)
+    return _measured_against(earlier, plan)
+
+
+def _as_yaml(keys: dict[str, Any]) -> bytes:
+    """JSON is YAML. A key without a value takes its default."""
+
+    def plain(value: Any) -> Any:
+        return (
+            {str(key): plain(inner) for key, inner in value.items()}
+            if isinstance(value, dict)
+            else ""
+            if value is None
+            else value
+        )
+
+    return json.dumps(plain(keys), default=str, ensure_ascii=False).encode()
 
 
 def _is_current(run: Run, hashes: dict[str, str]) -> bool:

@@ -1,49 +1,51 @@
 """`survpipe reproduce`: recomputes a run in a scratch folder, and compares the results with what it holds."""
 
-import shutil
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from survpipe.archive.differences import Difference, compare_file
 from survpipe.archive.manifest import Run
-from survpipe.archive.publish import published_files
+from survpipe.archive.output import Output
 from survpipe.base.errors import Failure, Refusal
 from survpipe.config.schema import Config
+from survpipe.data.artefacts import CUSTOMER_TABLE
 from survpipe.workflow import stamps
-from survpipe.workflow.environment import set_for_steps
-from survpipe.workflow.graph import rule_graph, visible_to
-from survpipe.workflow.job import Job
-from survpipe.workflow.segments import jobs_of
-from survpipe.workflow.source import Source, identify, require_unchanged
+from survpipe.workflow.plan import Plan
+from survpipe.workflow.source import Source, identify
+from survpipe.workflow.supervisor import run_snakemake
 
-_PAGES = ("report_segment", "report", "publish")
 _NEED_THE_SOURCE = ("simulate", "read_data")
 
 
 def reproduce(folder: Path, data: Path | None, cores: int) -> None:
-    run = Run.open(folder)
+    run = Run.open(folder.absolute())
     if faults := [f"{fault}: {name}" for name, fault in run.faults().items() if fault != "added"]:
         raise Failure("\n".join([f"Run {run.id} does not match its manifest, so it cannot be reproduced.", *faults]))
     config = _recorded_config(run, data)
     _show_versions(run)
-    with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch:
-        build = Path(scratch)
-        set_for_steps(build, cores)
-        source = _original_source(run, config, build, is_named=data is not None)
-        made = _recompute(run, config, build, cores, from_source=source is not None)
-        if source:
-            require_unchanged(source, config.data.path)
+    with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch, (out := Output(Path(scratch))).lock() as lock:
+        source = _original_source(run, config, out.open_build(), is_named=data is not None)
+        plan = Plan.like(run, config, out, source or Source(**run.manifest["input"], size=_size_of(run)))
+        plan = replace(plan, kept_run=None if source else str(run.folder))
+        plan.write(out.build)
+        run_snakemake(out.build, cores, (), lock)
+        made = Run.open(plan.folder)
         outcomes = {
-            name: compare_file(run.folder / name, made.get(name))
+            name: compare_file(run.folder / name, made.folder / name if name in made.manifest["files"] else None)
             for step, names in run.manifest["steps"].items()
             if step != "compare" and (source or step not in _NEED_THE_SOURCE)
             for name in names
-            if not name.endswith(".html")
+            if not name.endswith((".html", ".xlsx"))
         }
     _conclude(run, outcomes)
+
+
+def _size_of(run: Run) -> int:
+    return (run.folder / CUSTOMER_TABLE).stat().st_size
 
 
 def _recorded_config(run: Run, data: Path | None) -> Config:
@@ -90,28 +92,6 @@ def _original_source(run: Run, config: Config, build: Path, *, is_named: bool) -
         flush=True,
     )
     return None
-
-
-def _recompute(run: Run, config: Config, build: Path, cores: int, *, from_source: bool) -> dict[str, Path]:
-    """Runs the steps one after another, and returns their files by the names that they have in a run."""
-    graph = rule_graph(config)
-    steps = [step for step in graph if step not in _PAGES]
-    for step in steps:
-        for name in jobs_of(step, build):
-            job = Job(name, build, config, cores, upstream=[s for s in visible_to(graph, step) if s in steps])
-            if from_source or step not in _NEED_THE_SOURCE:
-                print(f"Recomputing {name}", flush=True)
-                job.execute()
-            else:
-                _restore(run, job)
-            job.finish()
-    return {name: path for step in steps for name, (path, _) in published_files(build, step).items()}
-
-
-def _restore(run: Run, job: Job) -> None:
-    for name in run.manifest["files"].keys() & run.manifest["steps"].get(job.step, []):
-        with job.output(name) as path:
-            shutil.copyfile(run.folder / name, path)
 
 
 def _conclude(run: Run, outcomes: dict[str, Difference | None]) -> None:

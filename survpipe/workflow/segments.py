@@ -1,18 +1,15 @@
-"""What the segment steps share: a segment's folder, its config, and how steps run inside it."""
+"""A segment's folder and its config. The rules are those of the whole report."""
 
 import hashlib
-import json
 import re
 import unicodedata
-from pathlib import Path
 from typing import Any
 
 from survpipe.config.model import Model
 from survpipe.config.schema import Config
-from survpipe.workflow.graph import PER_SEGMENT, segment_graph, upstream
-from survpipe.workflow.job import Job
 
-LEVELS = "work/segments.json"  # in the build folder: {slug: level}
+LEVELS = "work/segments.json"  # {a segment's folder: its level}
+FOLDER_PATTERN = "segments/[a-z0-9-]+/"
 
 
 def slug_of(level: str) -> str:
@@ -22,11 +19,8 @@ def slug_of(level: str) -> str:
     return "-".join([*words, hashlib.sha256(level.encode()).hexdigest()[:8]])
 
 
-def jobs_of(step: str, build: Path) -> list[str]:
-    """The names of a step's jobs: its own, or `step/slug` for each segment."""
-    if step not in PER_SEGMENT:
-        return [step]
-    return [f"{step}/{slug}" for slug in json.loads((build / LEVELS).read_bytes())]
+def without_segment(name: str) -> str:
+    return re.sub(f"^{FOLDER_PATTERN}", "", name)
 
 
 def segment_config(config: Config) -> Config:
@@ -38,21 +32,6 @@ def segment_config(config: Config) -> Config:
     logrank = config.logrank.model_copy(update={"strata": _without(column, config.logrank.strata)})
     changes = {"groups": _without(column, config.groups), "model": _model_without(column, config.model)}
     return config.model_copy(update=changes | {"logrank": logrank, "profiles": {}, "backtest": None, "segments": None})
-
-
-def inner_job(outer: Job, slug: str, step: str) -> Job:
-    """A step in a segment's folder, which is laid out like the build folder."""
-    config = segment_config(outer.config)
-    return Job(
-        step, outer.folder / "segments" / slug, config, outer.threads, upstream=upstream(segment_graph(config), step)
-    )
-
-
-def adopt(outer: Job, inner: Job) -> None:
-    """Finishes the inner job, and puts its files and its receipt on the outer job's receipt."""
-    inner.finish()
-    prefix = inner.folder.relative_to(outer.folder).as_posix()
-    outer.written += [f"{prefix}/{name}" for name in (*inner.written, f"receipts/{inner.step}.json")]
 
 
 def _model_without(column: str | None, model: Model | None) -> Model | None:

@@ -14,12 +14,21 @@ from survpipe.base.files import sha256_of
 from survpipe.config.schema import Config
 
 LIBRARIES = (
-    *("numpy", "scipy", "pandas", "pyarrow", "statsmodels", "matplotlib", "jinja2", "snakemake"),
-    *("pydantic", "pyyaml", "python-calamine", "chardet", "sqlalchemy", "threadpoolctl", "psutil"),
+    *(
+        "numpy",
+        "scipy",
+        "pandas",
+        "pyarrow",
+        "duckdb",
+        "statsmodels",
+        "scikit-learn",
+        "matplotlib",
+        "jinja2",
+        "snakemake",
+    ),
+    *("pydantic", "pyyaml", "ruamel.yaml", "python-calamine", "chardet", "sqlalchemy", "babel", "xlsxwriter"),
+    *("threadpoolctl", "psutil", "rich"),
 )
-
-# No analysis reads these keys, so changing one only makes a new page.
-_PRESENTATION = {"title", "gates", "alerts"}
 
 
 def digest(value: Any) -> str:
@@ -33,17 +42,19 @@ def versions() -> dict[str, str]:
 
 def stamps(config: Config, input_sha256: str, software: dict[str, str]) -> dict[str, str]:
     keys = config.model_dump(mode="json")
-    path = config.data.path
-    # Of a file's name only the ending can change how it is read, so a moved or renamed export is not read again.
-    keys["data"]["path"] = path and path.suffixes[-2:]
-    presentation = {key: keys.pop(key) for key in sorted(_PRESENTATION)}
+    keys["data"]["path"] = config.data.path and config.data.path.name
     rules = [bundled("Snakefile"), *bundled("workflow/rules").glob("*.smk")]
+    code = (
+        path
+        for path in PACKAGE.rglob("[!.]*")
+        if not {"__pycache__", "_bundled"} & set(path.relative_to(PACKAGE).parts)
+    )
     templates = bundled("templates")
     return {
         "data": input_sha256,
         "config": digest(keys),
-        "code": digest([_hashes(PACKAGE.rglob("*.py"), PACKAGE), _hashes(rules, bundled("")), software]),
-        "page": digest([_hashes(templates.rglob("[!.]*"), templates), presentation, path and path.name]),
+        "code": digest([_hashes(code, PACKAGE), _hashes(rules, bundled("")), software]),
+        "page": digest(_hashes(templates.rglob("[!.]*"), templates)),
     }
 
 

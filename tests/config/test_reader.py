@@ -11,7 +11,7 @@ from survpipe.base.errors import Refusal
 from survpipe.config.reader import all_keys, load_config, subsections
 from survpipe.config.schema import Config
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 DATA = "data: {path: a.csv, id: id, duration: t, event: e}\n"
 DATES = "data: {path: a.csv, start_date: s, end_date: e%s}\n"
 

@@ -1,14 +1,9 @@
-import os
+import shutil
 import signal
 
 import pytest
 
 from survpipe.cli import main
-from survpipe.workflow import engine
-from survpipe.workflow.events import Event
-from survpipe.workflow.plan import Plan
-from survpipe.workflow.segments import jobs_of
-from survpipe.workflow.steps.__main__ import run_job
 from tests.workflow.support import Project
 
 
@@ -17,12 +12,23 @@ def project(tmp_path):
     return Project(tmp_path / "project")
 
 
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("first"))
+    project.run()
+    return project
+
+
+@pytest.fixture
+def done(first_run, tmp_path):
+    """A project with one finished run. A copy is far quicker to make than a run."""
+    return Project(shutil.copytree(first_run.folder, tmp_path / "done", symlinks=True))
+
+
 @pytest.fixture
 def command(monkeypatch, capsys):
-    """The command line in this process, with a plain loop over the missing receipts in place of Snakemake."""
-    monkeypatch.setattr(engine, "run_snakemake", _make_what_is_missing)
+    """The command line in this process. It starts the real Snakemake."""
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(os, "environ", os.environ.copy())
 
     def call(*arguments, status=0):
         found = main([str(argument) for argument in arguments])
@@ -31,12 +37,3 @@ def command(monkeypatch, capsys):
         return printed
 
     return call
-
-
-def _make_what_is_missing(build, *_):
-    plan = Plan.read(build)
-    for step in plan.graph:
-        for name in jobs_of(step, build):
-            if not (build / f"receipts/{name}.json").exists():
-                Event(name, "started").send(build)
-                run_job(name, 1, plan)

@@ -1,4 +1,4 @@
-"""A small company's exports, and two ways to run them: through the real command, or quickly in this process."""
+"""A small company's exports, and ways to run them."""
 
 import json
 import os
@@ -12,11 +12,13 @@ import pandas as pd
 import yaml
 
 from survpipe.archive.manifest import Run
+from survpipe.base.bundled import bundled
 from survpipe.workflow.events import read_events
 
 SURVPIPE = [sys.executable, "-P", "-m", "survpipe"]
 MODEL = {"covariates": ["plan", "price"]}
 TIMEOUT = 600
+PAGE_JOBS = {"check_export", "compare", "describe_run", "write_report", "publish"}
 
 
 def export(as_of="2024-01-31", customers=300):
@@ -99,6 +101,23 @@ def survpipe(*arguments, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def snakemake(project, *arguments, status=0, snakefile="Snakefile"):
+    options = ["--snakefile", bundled(snakefile), "--configfile", project.config, "--config", f"out={project.out}"]
+    return bare_snakemake(project.folder, *arguments, *options, status=status)
+
+
+def bare_snakemake(folder, *arguments, status=0):
+    command = [sys.executable, "-m", "snakemake", *arguments]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def contents_of(folder):
+    """Every file's bytes, but for Snakemake's own logs."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".snakemake" not in path.parts}
 
 
 def results_of(run):

@@ -13,16 +13,20 @@ import pytest
 from survpipe.archive.differences import compare_file
 from survpipe.base.bundled import bundled
 from survpipe.base.files import sha256_of
-from tests.workflow.support import export
+from tests.workflow.support import Project, export
 from tests.workflow.test_history import reseal
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 
 
 @pytest.fixture
-def run(project, command):
-    command(*project.arguments())
-    return project.latest
+def project(done):
+    return done
+
+
+@pytest.fixture
+def run(done):
+    return done.latest
 
 
 def test_verify_names_each_changed_missing_and_added_file(run, command):
@@ -67,14 +71,13 @@ def test_the_manifest_records_the_version_of_every_dependency(run):
 
 
 def test_reproduce_uses_the_export_while_it_lasts_and_then_the_kept_table(project, run, command):
-    assert "Recomputing read_data" in command("reproduce", run.folder).out
-    archived = shutil.copy(project.data, project.folder / "archived.csv")
+    assert "with the recorded hash" in command("reproduce", run.folder, "--data", project.data).out
+    reseal(run, config=run.manifest["config"] | {"data": run.manifest["config"]["data"] | {"path": str(project.data)}})
     project.write(export()[:200])
     assert "has another hash now" in command("reproduce", run.folder).out
     assert run.manifest["input"]["sha256"] in command("reproduce", run.folder, "--data", project.data, status=2).err
     project.data.unlink()
     assert "cannot be read now" in command("reproduce", run.folder).out
-    assert "Recomputing read_data" in command("reproduce", run.folder, "--data", archived).out
     assert run.faults() == {}
 
 
@@ -101,9 +104,9 @@ def test_a_query_is_rerun_and_its_url_is_kept_nowhere(project, command, monkeypa
     first = project.latest
     assert "Nothing has changed" in command(*project.arguments()).out
     assert "with the recorded hash" in command("reproduce", first.folder).out
-    store(export()[:250])
+    store(export()[:-2])
     command(*project.arguments())
-    assert project.summary["headline"]["customers"] == 250
+    assert project.summary["headline"]["customers"] == len(export()) - 2
     monkeypatch.delenv("BILLING")
     assert "table that the run kept" in command("reproduce", first.folder).out
     assert not [path for path in project.out.rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
@@ -127,8 +130,9 @@ def test_only_rounding_and_new_columns_are_immaterial(tmp_path, recomputed, is_m
     assert compare_file(tmp_path / "then.csv", tmp_path / "now.csv").is_material == is_material
 
 
-def test_a_stored_run_of_format_1_still_opens(project, command):
+def test_a_stored_run_of_format_1_still_opens(tmp_path, command):
     """The stored run must never be remade: it stands for the runs that users keep."""
+    project = Project(tmp_path)
     [stored] = FORMAT_1.iterdir()
     folder = shutil.copytree(stored, project.out / "runs" / stored.name)
     command("verify", folder)

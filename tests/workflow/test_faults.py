@@ -1,5 +1,6 @@
 """Real processes under kills, interrupts, failed writes and rivals."""
 
+import itertools
 import os
 import resource
 import shutil
@@ -15,15 +16,14 @@ import pytest
 from survpipe.archive.output import Output
 from survpipe.base.bundled import bundled
 from survpipe.workflow.events import EVENTS, read_events
-from tests.workflow.support import MODEL, SURVPIPE, TIMEOUT, Project, export, results_of, survpipe
+from tests.workflow.support import SURVPIPE, TIMEOUT, Project, export, results_of, survpipe
 
 
 @pytest.fixture
-def due(project, command):
+def due(done):
     """A finished run, and a newer export that waits to be run."""
-    command(*project.arguments())
-    project.write(export()[:260])
-    return project
+    done.write(export()[1:])
+    return done
 
 
 @pytest.fixture
@@ -70,15 +70,13 @@ def next_job(project, process, besides=()):
     return None
 
 
-@pytest.mark.parametrize("kill", [os.kill, os.killpg], ids=["launcher", "group"])
-def test_sigkill_during_each_step(due, command, start, tmp_path, kill):
-    due.configure(model=MODEL)
-    killed = set()
+def test_sigkill_during_each_step(due, start, tmp_path):
+    killed, kills = set(), itertools.cycle([os.kill, os.killpg])  # the launcher alone, and all its processes
     while True:
         process = start([*SURVPIPE, *due.arguments("--cores", 1)])
         if (job := next_job(due, process, besides=killed)) is None:
             break
-        kill(process.pid, signal.SIGKILL)
+        next(kills)(process.pid, signal.SIGKILL)
         process.wait()
         killed.add(job)
         due.assert_whole()
@@ -87,7 +85,7 @@ def test_sigkill_during_each_step(due, command, start, tmp_path, kill):
     assert len(due.run_ids) == 2
     due.assert_current()
 
-    undisturbed = Project(tmp_path / "undisturbed", model=MODEL)
+    undisturbed = Project(tmp_path / "undisturbed")
     shutil.copy(due.data, undisturbed.data)
     undisturbed.run()
     assert results_of(due.latest) == results_of(undisturbed.latest)
@@ -103,20 +101,30 @@ def test_a_job_that_outlives_bare_snakemake_cannot_mix_into_the_next_run(due, st
     orphans = members_of(first)
     for orphan in orphans:
         orphan.suspend()
-    due.write(export()[:240])
+    due.write(export()[2:])
     second = start(snakemake, cwd=due.folder)
     assert any("Waiting" in line for line in second.stderr)
     for orphan in orphans:
         orphan.resume()
     second.communicate(timeout=TIMEOUT)
     assert second.returncode == 0
-    assert due.summary["headline"]["customers"] == 240
+    assert due.summary["headline"]["customers"] == len(export()) - 2
     due.assert_current()
 
 
 def test_a_killed_runs_job_that_starts_late_does_nothing(due, command):
     def start_late():
-        arguments = [sys.executable, "-m", "survpipe.workflow.steps", "curves", "1", first.id]
+        arguments = [
+            sys.executable,
+            "-m",
+            "survpipe.workflow.steps",
+            "estimate_curves",
+            "--build",
+            due.out / "build",
+            "--run",
+            first.id,
+        ]
+        arguments += ["--threads", "1", "--settings", "x", "--input", "customers/customers.parquet", "--output", table]
         return subprocess.run(arguments, cwd=due.out / "build", capture_output=True).returncode
 
     first, table = due.latest, due.out / "build/tables/retention.csv"

@@ -108,7 +108,7 @@ def test_prune_keeps_the_newest_run_of_each_config(project, command):
 def test_a_run_of_a_newer_format_stops_every_command_with_advice(project, command):
     command(*project.arguments())
     folder = project.latest.folder
-    reseal(project.latest, format_version=2)
+    reseal(project.latest, format_version=99)
     out = ("--out", project.out)
     for arguments in (project.arguments(), ("history", *out), ("prune", *out, "--keep", 1), ("verify", folder)):
         assert "Upgrade survpipe" in command(*arguments, status=1).err

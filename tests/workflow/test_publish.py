@@ -6,20 +6,24 @@ import os
 
 import pytest
 
-from survpipe.archive import publish
+from survpipe.archive import front, publish
+from survpipe.archive.output import Output
 from survpipe.base.errors import Failure
-from survpipe.workflow.plan import Plan
+from survpipe.workflow.steps.publish import published_name
+
+SECOND = "20990101T000000Z-second"
 
 
-@pytest.fixture
-def ready(project, command, monkeypatch):
-    """One finished run, and the build of a second that only waits to be published."""
-    command(*project.arguments())
-    project.configure(title="Second")
-    with monkeypatch.context() as patch:
-        patch.setattr("survpipe.workflow.steps.publish.publish", _fail)
-        command(*project.arguments(), status=1)
-    return project
+def publish_again(project, first):
+    """The first run's work files, as a second run."""
+    known = {key: value for key, value in first.manifest.items() if key not in ("files", "steps", "checksum")}
+    artefacts = {
+        name: publish.Artefact(step, project.out / "build" / name, first.manifest["files"][name])
+        for step, names in first.manifest["steps"].items()
+        for name in names
+        if (project.out / "build" / name).exists()
+    }
+    publish.publish(Output(project.out), known | {"run_id": SECOND, "sequence": 2}, artefacts)
 
 
 def _fail(*_):
@@ -31,37 +35,37 @@ def _failing_at(number, function):
     return lambda *arguments: (_fail if next(calls) == number else function)(*arguments)
 
 
-def test_a_write_that_fails_anywhere_before_the_rename_publishes_nothing(ready, monkeypatch):
-    plan, first = Plan.read(ready.out / "build"), ready.latest
+def test_a_write_that_fails_anywhere_before_the_rename_publishes_nothing(done, monkeypatch):
+    first = done.latest
     for number in itertools.count():
         with monkeypatch.context() as patch, pytest.raises(OSError, match="space"):
             patch.setattr(os, "fsync", _failing_at(number, lambda _: None))
-            publish.publish(plan)
-        ready.assert_whole()
-        if plan.is_published:
+            publish_again(done, first)
+        done.assert_whole()
+        if SECOND in done.run_ids:
             break
-        assert (ready.out / "report.html").read_bytes() == (first.folder / "report.html").read_bytes()
+        assert done.summary["run_id"] == first.id
     assert number > len(first.manifest["files"])
 
 
 @pytest.mark.parametrize("renames", range(4))
-def test_renames_that_were_cut_short_are_completed_by_the_next_command(ready, command, monkeypatch, renames):
-    plan = Plan.read(ready.out / "build")
+def test_renames_that_were_cut_short_are_completed_by_the_next_command(done, command, monkeypatch, renames):
+    first = done.latest
     with monkeypatch.context() as patch, pytest.raises(OSError, match="space"):
-        patch.setattr(os, "replace", _failing_at(renames, os.replace))
-        publish.publish(plan)
-    ready.assert_whole()
-    command(*ready.arguments())
-    ready.assert_current()
-    assert ready.latest.id == plan.run_id
-    assert plan.run_id in (ready.out / "index.html").read_text()
+        patch.setattr(front, "_put", _failing_at(renames, front._put))
+        publish_again(done, first)
+    done.assert_whole()
+    command(*done.arguments())
+    done.assert_current()
+    assert done.latest.id == SECOND
+    assert SECOND in (done.out / "index.html").read_text()
 
 
-def test_a_work_file_damaged_during_the_run_is_not_published(ready):
-    (ready.out / "build/tables/retention.csv").write_text("variable\n")
+def test_a_work_file_damaged_during_the_run_is_not_published(done):
+    (done.out / "build/tables/retention.csv").write_text("variable\n")
     with pytest.raises(Failure, match=r"retention\.csv changed"):
-        publish.publish(Plan.read(ready.out / "build"))
-    assert len(ready.run_ids) == 1
+        publish_again(done, done.latest)
+    assert len(done.run_ids) == 1
 
 
 @pytest.mark.parametrize(
@@ -73,8 +77,7 @@ def test_a_work_file_damaged_during_the_run_is_not_published(ready):
         ("segments/a-1/tables/retention.csv", "segments/a-1/tables/retention.csv"),
         ("segments/a-1/customers/at_risk.csv", "customers/segments/a-1/at_risk.csv"),
         ("segments/a-1/work/model.npz", None),
-        ("segments/a-1/receipts/cox.json", None),
     ],
 )
 def test_published_names(name, published):
-    assert publish.published_name(name) == published
+    assert published_name(name) == published

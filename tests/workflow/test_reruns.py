@@ -5,14 +5,8 @@ import shutil
 
 import pytest
 
-from survpipe.workflow import launch
-from tests.workflow.support import export, replace_keeping_date, results_of
-
-
-@pytest.fixture
-def done(project, command):
-    command(*project.arguments())
-    return project
+from survpipe.workflow import supervisor
+from tests.workflow.support import MODEL, PAGE_JOBS, export, replace_keeping_date, results_of
 
 
 def test_no_change_makes_no_run_whatever_the_dates_and_comments(done, command):
@@ -28,9 +22,33 @@ def test_a_new_title_makes_only_a_new_page(done, command):
     before = done.latest
     done.configure(title="Another title")
     command(*done.arguments())
-    assert done.jobs == {"gate", "compare", "report", "publish"}
+    assert done.jobs == PAGE_JOBS
     assert results_of(done.latest) == results_of(before)
     assert "Another title" in (done.out / "report.html").read_text()
+
+
+def test_a_renamed_export_makes_only_a_new_page(done, command):
+    done.data = done.data.rename(done.folder / "export.2024-02.csv")
+    done.configure()
+    command(*done.arguments())
+    assert done.jobs == PAGE_JOBS
+
+
+def test_a_new_discount_rate_and_currency_refit_nothing(project, command):
+    project.configure(data={"revenue": "price"}, model=MODEL)
+    command(*project.arguments())
+    before = results_of(project.latest)
+    project.configure(data={"revenue": "price", "currency": "€"}, model=MODEL, forecast={"discount_rate": 0.3})
+    command(*project.arguments())
+    assert not {"read_data", "estimate_curves", "fit_cox", "validate_cox", "fit_forecaster"} & project.jobs
+    assert results_of(project.latest)["customers/at_risk.csv"] != before["customers/at_risk.csv"]
+
+
+def test_new_content_is_noticed_though_it_is_older_and_snakemakes_notes_are_gone(done, command):
+    shutil.rmtree(done.out / "build/.snakemake")
+    replace_keeping_date(done.data, export()[1:].to_csv(index=False).encode())
+    command(*done.arguments())
+    assert done.summary["headline"]["customers"] == len(export()) - 1
 
 
 def test_going_back_gives_the_earlier_results_and_nothing_of_the_later(done, command):
@@ -73,28 +91,28 @@ def test_a_damaged_run_is_left_alone_and_made_again(done, command, name):
     assert done.latest.manifest["previous_run_id"] is None
 
 
-@pytest.mark.parametrize("name", ["tables/retention.csv", "receipts/curves.json"])
+@pytest.mark.parametrize("name", ["tables/retention.csv", "records/estimate_curves.json"])
 def test_a_damaged_work_file_is_made_again_and_reaches_no_run(done, command, name):
     first = done.latest
     replace_keeping_date(done.out / "build" / name, b"variable\n")
     done.configure(title="Again")
     command(*done.arguments())
-    assert {"curves", "forecast", "figures"} <= done.jobs
-    assert not {"read_data", "timing"} & done.jobs
+    assert {"estimate_curves", "draw_figures"} <= done.jobs
+    assert not {"read_data", "time_churn"} & done.jobs
     assert results_of(done.latest) == results_of(first)
     done.assert_current()
 
 
 def test_an_export_rewritten_after_it_was_hashed_is_refused(done, command, monkeypatch):
-    prepare = launch.prepare
+    run_snakemake = supervisor.run_snakemake
 
-    def prepare_then_rewrite(plan):
-        prepare(plan)
+    def rewrite_then_run(*arguments):
         replace_keeping_date(done.data, export()[5:].to_csv(index=False).encode())
+        run_snakemake(*arguments)
 
     done.write(export()[1:])
     with monkeypatch.context() as patch:
-        patch.setattr(launch, "prepare", prepare_then_rewrite)
+        patch.setattr(supervisor, "run_snakemake", rewrite_then_run)
         assert "changed while it was being read" in command(*done.arguments(), status=2).err
     done.write(export()[1:])
     command(*done.arguments())

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from survpipe.config.schema import Config
-from survpipe.data.customers import Customers
 from survpipe.data.tables import read_csv
 from survpipe.ingest.limits import MAX_SEGMENTS
 from survpipe.workflow.segments import segment_config, slug_of
+from survpipe.workflow.steps.list_segments import segment_of_rows
 from tests.pipeline import config_of, run_steps
 from tests.workflow.support import MODEL, Project, export
 
@@ -52,10 +52,10 @@ def test_a_new_title_analyses_no_segment_again_and_the_run_reproduces(project, c
     command(*project.arguments())
     project.configure(segments="region", title="Renamed")
     command(*project.arguments())
-    assert not [job for job in project.jobs if job.startswith("analyse_segment")]
+    assert not [job for job in project.jobs if job.endswith(("read_segment", "estimate_curves"))]
     assert "Renamed" in (project.out / "segments" / slug_of("south") / "report.html").read_text()
     project.data.unlink()
-    assert f"Recomputing analyse_segment/{slug_of('south')}" in command("reproduce", project.latest.folder).out
+    assert f"{slug_of('south')}/estimate_curves" in command("reproduce", project.latest.folder).out
 
 
 def test_too_many_levels_are_refused(project, command):
@@ -71,8 +71,8 @@ def test_a_history_stays_in_the_segment_where_it_began(tmp_path):
     rows = [("a", 2, 5, 1, "south"), ("a", 0, 2, 0, "north"), ("b", 0, 4, 1, "south"), ("c", 0, 3, 0, "north")]
     table = pd.DataFrame(rows, columns=["id", "entry", "tenure", "churn", "region"])
     config = config_of(table, tmp_path, data={"id": "id", "entry": "entry"}, segments="region")
-    run_steps(config, tmp_path, "read_data", "split_segments")
-    north = Customers.read(tmp_path / "segments" / slug_of("north") / "customers/customers.parquet")
+    customers = run_steps(config, tmp_path, "read_data").customers
+    north = customers.take(segment_of_rows(customers, "region") == "north")
     assert sorted(north.id) == ["a", "a", "c"]
     assert np.sum(north.event) == 1
 

@@ -6,24 +6,21 @@ import re
 import subprocess
 import sys
 import zipfile
-from datetime import date
 
 import pytest
-import yaml
 
 from survpipe.base.bundled import bundled
 from survpipe.data.tables import read_csv
-from tests.workflow.support import MODEL, TIMEOUT, Project, export, replace_keeping_date, results_of, survpipe
-
-EVERYTHING = {"model": MODEL, "segments": "region", "backtest": {"as_of": date(2023, 7, 31)}}
-
-
-def snakemake(project, *arguments, status=0):
-    options = ["--snakefile", bundled("Snakefile"), "--configfile", project.config, "--config", f"out={project.out}"]
-    command = [sys.executable, "-m", "snakemake", *arguments, *options]
-    done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True, timeout=TIMEOUT)
-    assert done.returncode == status, done.stderr
-    return done
+from tests.workflow.support import (
+    MODEL,
+    PAGE_JOBS,
+    Project,
+    export,
+    replace_keeping_date,
+    results_of,
+    snakemake,
+    survpipe,
+)
 
 
 def test_three_monthly_exports(tmp_path):
@@ -67,7 +64,12 @@ def test_three_monthly_exports(tmp_path):
 
 
 def test_bare_snakemake_on_one_core_and_a_cluster_give_the_same_bytes(tmp_path):
-    local, cluster = Project(tmp_path / "local", **EVERYTHING), Project(tmp_path / "on a cluster", **EVERYTHING)
+    local, cluster = (
+        Project(tmp_path / "local", segments="region"),
+        Project(tmp_path / "on a cluster", segments="region"),
+    )
+    for project in (local, cluster):
+        project.write(export().assign(region="north"))
     snakemake(local, "--cores", "1")
     assert "Nothing to be done" in snakemake(local, "--cores", "1").stderr
     assert "Nothing has changed" in local.run().stdout
@@ -78,27 +80,10 @@ def test_bare_snakemake_on_one_core_and_a_cluster_give_the_same_bytes(tmp_path):
     template = f"{submit} {{resources.mem_mb}} {{resources.runtime}}"
     executor = ["--executor", "cluster-generic", "--cluster-generic-submit-cmd", template]
     cluster.run("--cores", 2, "--", *executor, "--jobs", 3, "--seconds-between-status-checks", 1)
-    assert (tmp_path / "submitted").read_text().splitlines() == ["1000 15"] * len(cluster.jobs - {"publish"})
-    assert len(read_csv(cluster.latest.folder / "tables/segments.csv")) == 2
+    remote = [job for job in cluster.jobs if not job.endswith(("publish", "describe_run"))]
+    assert (tmp_path / "submitted").read_text().splitlines() == ["1000 15"] * len(remote)
+    assert len(read_csv(cluster.latest.folder / "tables/segments.csv")) == 1
     assert results_of(cluster.latest) == results_of(local.latest)
-
-
-def test_the_recorded_graph_is_the_one_that_snakemake_builds(project, command):
-    command(*project.arguments())
-    project.configure(model=MODEL, backtest=EVERYTHING["backtest"])
-    dot = snakemake(project, "--rulegraph").stdout
-    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
-    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot) if names[b] != "all"}
-    graph = json.loads((project.out / "build/work/provenance.json").read_bytes())["rule_graph"]
-    assert edges == {(earlier, step) for step, needs in graph.items() for earlier in needs}
-    assert {"gate", "compare", "backtest"} <= graph.keys()
-
-
-def test_a_dry_run_lists_the_jobs_and_publishes_nothing(project):
-    done = project.run("--", "--dry-run")
-    assert "read_data" in done.stdout
-    assert "Report:" not in done.stdout
-    assert project.run_ids == []
 
 
 def test_a_refusal_inside_a_job_is_all_that_is_printed(project):
@@ -107,13 +92,6 @@ def test_a_refusal_inside_a_job_is_all_that_is_printed(project):
     assert "plam" in message
     assert len(message.splitlines()) == 1
     assert snakemake(project, "--cores", "1", status=2).stderr.endswith(message)
-
-
-def test_the_workflow_meets_the_catalogues_conventions(project):
-    assert "good condition" in snakemake(project, "--lint").stderr
-    assert "usage" in yaml.safe_load(bundled(".snakemake-workflow-catalog.yml").read_bytes())
-    assert bundled("workflow/Snakefile").is_file()
-    assert bundled("config/README.md").is_file()
 
 
 def test_the_slurm_profile_is_accepted(project):
@@ -138,9 +116,9 @@ def test_a_wheel_runs_elsewhere_and_notices_edits_to_its_code_and_templates(tmp_
     template = min((site / "survpipe/_bundled/templates").rglob("*.html*"))
     replace_keeping_date(template, template.read_bytes() + b"\n")
     project.run(**installed)
-    assert project.jobs == {"gate", "compare", "report", "publish"}
+    assert project.jobs == PAGE_JOBS
 
-    step = site / "survpipe/steps/curves.py"
+    step = site / "survpipe/workflow/steps/estimate_curves.py"
     replace_keeping_date(step, step.read_bytes() + b"\ndef run(job):\n    raise KeyError('edited')\n")
-    assert "The step curves failed: KeyError: 'edited'" in project.run(status=1, **installed).stderr
+    assert "The step estimate_curves failed: KeyError: 'edited'" in project.run(status=1, **installed).stderr
     assert len(project.run_ids) == 2

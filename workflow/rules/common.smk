@@ -1,23 +1,25 @@
-# What the rules share. Paths are relative to the build folder.
+# What the rules share.
 #
-# A rule's outputs are its receipt and the artefacts that it always writes. The receipt lists the rest, which depend on
-# the data: a model that cannot be estimated, for one, has no diagnostics.
+# The export is no rule's input, since its path may hold braces and its date says nothing: `digest` holds its hash.
+# A rule declares every file that its step can write. Those that the data do not call for stay empty, and unpublished.
 
 import json
+import shlex
 import sys
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-from survpipe.workflow.graph import PER_SEGMENT, stamps_of
-from survpipe.workflow.snakefile import enter_build, explain_failure, job_command
+from survpipe.workflow.resources import model_megabytes
+from survpipe.workflow.segments import FOLDER_PATTERN, segment_config
+from survpipe.workflow.settings import THIS_RUN
+from survpipe.workflow.snakefile import Session
 
 min_version("9.27")
 
-PLAN = enter_build(workflow)
-GRAPH = PLAN.graph
-EVERY_RECEIPT = [f"receipts/{step}.json" for step in GRAPH if step not in PER_SEGMENT]
+SESSION = Session(workflow, config)
+PLAN = SESSION.plan
 
 INPUT_MB = PLAN.source.size // 1_000_000
 # On a small input threads gain nothing, and would keep other jobs waiting for a core.
@@ -25,34 +27,52 @@ THREADS = 4 if INPUT_MB >= 20 else 1
 
 
 wildcard_constraints:
-    segment="[a-z0-9-]+",
+    segment=f"({FOLDER_PATTERN})?",
 
 
-def needs(step):
-    """A rule's inputs: the stamps that it depends on, and the receipts of the steps before it."""
-
-    def inputs(wildcards):
-        stamps = [f"stamps/{name}" for name in stamps_of(GRAPH, step)]
-        return stamps + [path for earlier in GRAPH[step] for path in receipts(earlier, wildcards)]
-
-    return inputs
+def file(name, segment="{segment}"):
+    """A file in the build folder. `segment` is empty for the whole report, and else a segment's folder."""
+    return f"{SESSION.prefix}{segment}{name}"
 
 
-def receipts(step, wildcards):
-    if step not in PER_SEGMENT:
-        return [f"receipts/{step}.json"]
-    if "segment" in wildcards.keys():
-        return [f"receipts/{step}/{wildcards.segment}.json"]
-    segments = json.loads(Path(checkpoints.split_segments.get().output.levels).read_bytes())
-    return [f"receipts/{step}/{segment}.json" for segment in segments]
+def tables(*names, folder="tables"):
+    return [file(f"{folder}/{name}.csv") for name in names]
 
 
-def command(job):
-    return job_command(PLAN, job)
+def outputs(*made_by, segment=""):
+    return [str(path).replace("{segment}", segment) for rule in made_by for path in rule.output]
+
+
+def config_in(segment):
+    return segment_config(PLAN.config) if segment else PLAN.config
+
+
+def with_model(*paths):
+    """Inputs that exist only if the config has a model."""
+    return lambda wildcards: list(paths) if config_in(wildcards.segment).model else []
+
+
+def digest(*keys):
+    """The config keys that a step sees besides `data`, with a hash of their values, the data and the code."""
+    return ",".join([*keys, PLAN.digest(keys)])
+
+
+def step(name):
+    """A rule's one command. It uses the interpreter that runs Snakemake, whose versions the manifest records."""
+    python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
+    return (
+        f"{python} -P -m survpipe.workflow.steps {name} --build {shlex.quote(SESSION.prefix or '.')}"
+        " --run {resources.run_id} --threads {threads} --settings {params.settings}"
+        " --input {input:q} --output {output:q} > {log:q} 2>&1"
+    )
+
+
+def log_of(name):
+    return f"{SESSION.prefix}logs/{{segment}}{name}.log"
 
 
 def environment(wildcards):
-    """With `--sdm conda`, jobs activate the environment that runs Snakemake: the manifest records its versions."""
+    """With `--sdm conda`, jobs activate the environment that runs Snakemake."""
     return sys.prefix if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method else None
 
 
@@ -60,5 +80,17 @@ def memory(wildcards, attempt):
     return attempt * (1000 + 8 * INPUT_MB)
 
 
+def memory_with_model(wildcards, input, attempt):
+    matrix = model_megabytes(config_in(wildcards.segment).model, Path(input.customers))
+    return memory(wildcards, attempt) + attempt * matrix
+
+
 def minutes(wildcards, attempt):
     return attempt * (15 + INPUT_MB // 20)
+
+
+# The run's id is a resource, because as a parameter it would make every rule run again.
+PLAIN_JOB = {"mem_mb": memory, "runtime": minutes, "run_id": PLAN.run_id}
+MODEL_JOB = PLAIN_JOB | {"mem_mb": memory_with_model}
+CUSTOMERS = file("customers/customers.parquet")
+MODEL = file("model/cox.npz")

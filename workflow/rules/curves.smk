@@ -1,37 +1,58 @@
-rule curves:
+rule estimate_curves:
     """Kaplan-Meier curves, retention and log-rank tests."""
     input:
-        needs("curves"),
+        customers=CUSTOMERS,
     output:
-        "receipts/curves.json",
-        "tables/kaplan_meier.csv",
-        "tables/retention.csv",
-        "tables/survival_summary.csv",
+        tables("kaplan_meier", "curve_outlines", "retention", "risk_table", "survival_summary", "rmst_differences"),
+        tables("logrank", "logrank_groups", "logrank_pairwise", "logrank_stratified"),
+        tables("revenue_retention", "bootstrap_curves", "bootstrap_medians", "turnbull"),
     log:
-        "logs/curves.log",
+        log_of("estimate_curves"),
     priority: 5
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest("logrank", "bootstrap", "model.strata", "seed"),
     shell:
-        command("curves")
+        step("estimate_curves")
 
 
-rule timing:
+rule time_churn:
     """Churn by tenure, cohort and calendar month."""
     input:
-        needs("timing"),
+        customers=CUSTOMERS,
     output:
-        "receipts/timing.json",
+        tables("hazard_by_tenure", "calendar_churn", "cohort_retention"),
     log:
-        "logs/timing.log",
+        log_of("time_churn"),
     priority: 4
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(),
     shell:
-        command("timing")
+        step("time_churn")
+
+
+rule estimate_causes:
+    """Each cause's incidence, and its own Cox model."""
+    input:
+        customers=CUSTOMERS,
+    output:
+        tables("causes", "incidence", "incidence_curves"),
+        tables("cause_models", "cause_coefficients", "cause_cross_check", "cause_contrasts"),
+    log:
+        log_of("estimate_causes"),
+    priority: 3
+    conda:
+        environment
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "validation.folds", "seed"),
+    shell:
+        step("estimate_causes")

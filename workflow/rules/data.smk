@@ -1,57 +1,57 @@
+READING_KEYS = (
+    "groups",
+    "horizons",
+    "model",
+    "profiles",
+    "logrank",
+    "segments",
+    "backtest",
+    "forecast.horizon",
+    "forecast.keep",
+    "forecast.covariates",
+    "events",
+    "experiment",
+    "seed",
+)
+READING_TABLES = tables("data_summary", "data_columns", "data_levels", "exclusions")
+READING_TABLES += tables("reconciliation", "monthly_totals", "revenue_movements", "confirmed_checks")
+
+
 rule simulate:
-    """Draw customers from known hazard ratios."""
-    input:
-        needs("simulate"),
+    """Draw customers from a known truth."""
     output:
-        "receipts/simulate.json",
-        "work/simulated.parquet",
-        "tables/truth.csv",
+        export=file("work/simulated.parquet"),
+        tables=tables("truth", "truth_curve"),
     log:
-        "logs/simulate.log",
+        log_of("simulate"),
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(),
     shell:
-        command("simulate")
+        step("simulate")
 
 
 rule read_data:
     """Validate the source into the one customer table."""
     input:
-        needs("read_data"),
+        [rules.simulate.output.export] if PLAN.config.data.simulate else [],
     output:
-        "receipts/read_data.json",
-        "customers/customers.parquet",
-        "customers/excluded.csv",
-        "tables/data_summary.csv",
+        customers=CUSTOMERS,
+        excluded=file("customers/excluded.csv"),
+        tables=READING_TABLES,
     log:
-        "logs/read_data.log",
+        log_of("read_data"),
+    wildcard_constraints:
+        segment=".{0}",
     conda:
         environment
     threads: THREADS
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(*READING_KEYS),
     shell:
-        command("read_data")
-
-
-rule gate:
-    """Refuse an export that has lost many customers since the last run."""
-    input:
-        needs("gate"),
-    output:
-        "receipts/gate.json",
-    log:
-        "logs/gate.log",
-    priority: 9
-    localrule: True
-    conda:
-        environment
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    shell:
-        command("gate")
+        step("restore_data" if PLAN.kept_run else "read_data")

@@ -1,4 +1,25 @@
 rule fit_forecaster:
+    """Fit the forecaster, and try it on what followed earlier days."""
+    input:
+        customers=CUSTOMERS,
+        model=with_model(MODEL),
+    output:
+        forecaster=file("model/forecaster.npz"),
+        tables=tables("forecast_backtests", "forecast_methods"),
+    log:
+        log_of("fit_forecaster"),
+    priority: 6
+    conda:
+        environment
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "groups", "seed", "events", "forecast.method", "forecast.covariates"),
+    shell:
+        step("fit_forecaster")
+
+
+rule fit_forecaster:
     """Fit the forecaster."""
     input:
         needs("fit_forecaster"),
@@ -20,52 +41,41 @@ rule fit_forecaster:
 rule forecast:
     """Score the active customers."""
     input:
-        needs("forecast"),
+        customers=CUSTOMERS,
+        model=with_model(MODEL),
+        forecaster=rules.fit_forecaster.output,
+        tables=tables("logrank_groups", "hazard_by_tenure"),
     output:
-        "receipts/forecast.json",
-        "customers/at_risk.csv",
+        file("customers/at_risk.csv"),
+        file("work/calculator.json"),
+        tables("forecast_summary", "forecast_deciles", "forecast_groups", "drivers", "recommendations"),
     log:
-        "logs/forecast.log",
+        log_of("forecast"),
     priority: 2
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "forecast", "seed"),
     shell:
-        command("forecast")
+        step("forecast")
 
 
 rule backtest:
     """Forecast from an earlier day, and compare with what followed."""
     input:
-        needs("backtest"),
+        customers=CUSTOMERS,
     output:
-        "receipts/backtest.json",
+        tables("backtest", "backtest_summary", "backtest_not_estimable"),
     log:
-        "logs/backtest.log",
+        log_of("backtest"),
     priority: 3
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "backtest", "validation.folds", "forecast.horizon", "seed"),
     shell:
-        command("backtest")
-
-
-rule compare:
-    """What changed since the last run, and whether its forecast held."""
-    input:
-        needs("compare"),
-    output:
-        "receipts/compare.json",
-    log:
-        "logs/compare.log",
-    conda:
-        environment
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    shell:
-        command("compare")
+        step("backtest")

@@ -1,123 +1,145 @@
-rule cox:
+rule fit_cox:
     """Fit the Cox model. Most other steps wait for it."""
     input:
-        needs("cox"),
+        customers=CUSTOMERS,
+        truth=[file("tables/truth.csv", segment="")] if PLAN.config.data.simulate else [],
     output:
-        "receipts/cox.json",
+        model=MODEL,
+        residuals=file("customers/residuals.parquet"),
+        influence=file("customers/influence.csv"),
+        estimates=tables("cox_summary", "cox_coefficients", "cox_tests", "baseline_hazard", "influence"),
+        notes=tables("cox_missing", "repeated_facts", "cox_not_estimable", "penalty_path", "penalty_cv"),
     log:
-        "logs/cox.log",
+        log_of("fit_cox"),
     priority: 8
     conda:
         environment
     threads: THREADS
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "validation.folds", "seed"),
     shell:
-        command("cox")
+        step("fit_cox")
 
 
-rule validation:
+rule validate_cox:
     """Cross-validate the model."""
     input:
-        needs("validation"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/validation.json",
+        tables("validation", "validation_horizons", "calibration", "lift", "validation_not_estimable"),
     log:
-        "logs/validation.log",
+        log_of("validate_cox"),
     priority: 3
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "validation", "seed"),
     shell:
-        command("validation")
+        step("validate_cox")
 
 
-rule functional_form:
+rule check_form:
     """Test whether each numeric effect is a straight line."""
     input:
-        needs("functional_form"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/functional_form.json",
+        file("customers/functional_form.parquet"),
+        tables("functional_form", "functional_form_smooth", "functional_form_bins"),
+        tables("form_advice", "form_remedies", "functional_form_not_estimable"),
     log:
-        "logs/functional_form.log",
+        log_of("check_form"),
     priority: 3
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "seed"),
     shell:
-        command("functional_form")
+        step("check_form")
 
 
 rule cross_check:
     """Refit with statsmodels, and fail on a disagreement."""
     input:
-        needs("cross_check"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/cross_check.json",
+        tables("cross_check", "cross_check_not_estimable"),
     log:
-        "logs/cross_check.log",
+        log_of("cross_check"),
     priority: 3
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "seed"),
     shell:
-        command("cross_check")
+        step("cross_check")
 
 
-rule proportional_hazards:
+rule check_hazards:
     """Test whether each effect is constant over time."""
     input:
-        needs("proportional_hazards"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/proportional_hazards.json",
+        file("customers/schoenfeld.parquet"),
+        tables("ph_test", "schoenfeld_smooth", "schoenfeld_bins"),
+        tables("ph_advice", "ph_remedies", "proportional_hazards_not_estimable"),
     log:
-        "logs/proportional_hazards.log",
+        log_of("check_hazards"),
     priority: 1
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "seed"),
     shell:
-        command("proportional_hazards")
+        step("check_hazards")
 
 
-rule effects:
+rule predict_effects:
     """Adjusted curves and predictions."""
     input:
-        needs("effects"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/effects.json",
+        tables("adjusted_survival", "adjusted_curves", "profile_survival", "profile_curves", "spline_curves"),
     log:
-        "logs/effects.log",
+        log_of("predict_effects"),
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "profiles", "seed"),
     shell:
-        command("effects")
+        step("predict_effects")
 
 
-rule concordance:
+rule measure_concordance:
     """How well the model ranks customers."""
     input:
-        needs("concordance"),
+        customers=CUSTOMERS,
+        model=MODEL,
     output:
-        "receipts/concordance.json",
+        tables("concordance"),
     log:
-        "logs/concordance.log",
+        log_of("measure_concordance"),
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **MODEL_JOB,
+    params:
+        settings=digest("model"),
     shell:
-        command("concordance")
+        step("measure_concordance")

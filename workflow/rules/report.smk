@@ -1,52 +1,75 @@
-rule figures:
+rule draw_figures:
     """Draw each figure from its table."""
     input:
-        needs("figures"),
+        lambda wildcards: results(wildcards.segment),
     output:
-        "receipts/figures.json",
+        directory(file("figures")),
     log:
-        "logs/figures.log",
+        log_of("draw_figures"),
     priority: 1
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest("data.currency"),
     shell:
-        command("figures")
+        step("draw_figures")
 
 
-rule report:
-    """Write the findings and the page."""
+rule describe_run:
+    """Say how the run was made, for its page."""
     input:
-        needs("report"),
+        lambda wildcards: shown(wildcards.segment),
+        outputs(rules.list_segments) if PLAN.config.segments else [],
     output:
-        "receipts/report.json",
-        "report.html",
+        file("work/provenance.json"),
     log:
-        "logs/report.log",
+        log_of("describe_run"),
+    localrule: True
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(THIS_RUN),
     shell:
-        command("report")
+        step("describe_run")
+
+
+rule write_report:
+    """Write the findings and the page."""
+    input:
+        lambda wildcards: shown(wildcards.segment),
+        provenance=rules.describe_run.output,
+    output:
+        report(file("report.html"), category="Churn report"),
+    log:
+        log_of("write_report"),
+    conda:
+        environment
+    resources:
+        **PLAIN_JOB,
+    params:
+        settings=digest(THIS_RUN),
+    shell:
+        step("write_report")
 
 
 rule publish:
     """Copy the artefacts into a finished run, with its manifest."""
     input:
-        needs("publish"),
+        lambda _: everything(),
     output:
-        "receipts/publish.json",
+        file("work/published.txt"),
     log:
-        "logs/publish.log",
+        log_of("publish"),
     localrule: True
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(THIS_RUN),
     shell:
-        command("publish")
+        step("publish")

@@ -1,72 +1,61 @@
-checkpoint split_segments:
-    """Give each level of the segment column a customer table and a safe name."""
+# A segment goes through the rules of the whole report, with its folder as the wildcard.
+
+
+checkpoint list_segments:
+    """Give each level of the segment column a folder."""
     input:
-        needs("split_segments"),
+        customers=CUSTOMERS,
     output:
-        "receipts/split_segments.json",
-        levels="work/segments.json",
+        levels=file("work/segments.json"),
     log:
-        "logs/split_segments.log",
+        log_of("list_segments"),
     priority: 7
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest("segments"),
     shell:
-        command("split_segments")
+        step("list_segments")
 
 
-rule analyse_segment:
-    """Every analysis of one segment, in one job, since starting a job costs more than most of them."""
+rule read_segment:
+    """One segment's part of the customer table."""
     input:
-        needs("analyse_segment"),
+        outputs(rules.read_data, rules.list_segments),
     output:
-        "receipts/analyse_segment/{segment}.json",
-        "segments/{segment}/tables/retention.csv",
+        customers=CUSTOMERS,
+        tables=READING_TABLES,
     log:
-        "logs/analyse_segment/{segment}.log",
+        log_of("read_segment"),
+    wildcard_constraints:
+        segment=FOLDER_PATTERN,
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(*READING_KEYS),
     shell:
-        command("analyse_segment/{wildcards.segment}")
-
-
-rule report_segment:
-    """One segment's page."""
-    input:
-        needs("report_segment"),
-    output:
-        "receipts/report_segment/{segment}.json",
-        "segments/{segment}/report.html",
-    log:
-        "logs/report_segment/{segment}.log",
-    conda:
-        environment
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    shell:
-        command("report_segment/{wildcards.segment}")
+        step("read_segment")
 
 
 rule compare_segments:
     """Set the segments side by side."""
     input:
-        needs("compare_segments"),
+        outputs(rules.list_segments),
+        lambda _: [path for folder in segment_folders() for path in results(folder)],
     output:
-        "receipts/compare_segments.json",
-        "tables/segments.csv",
-        "segments/index.html",
+        file("segments/index.html"),
+        tables("segments", "segment_retention"),
     log:
-        "logs/compare_segments.log",
+        log_of("compare_segments"),
     conda:
         environment
     resources:
-        mem_mb=memory,
-        runtime=minutes,
+        **PLAIN_JOB,
+    params:
+        settings=digest(THIS_RUN),
     shell:
-        command("compare_segments")
+        step("compare_segments")

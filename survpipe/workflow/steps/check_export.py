@@ -7,7 +7,7 @@ from survpipe.workflow.plan import Plan
 
 
 def run(job: Job) -> None:
-    plan = Plan.read(job.folder)
+    plan = Plan.read(job.build)
     assert plan.baseline is not None
     before = plan.baseline["customers"]
     now = int(rows_of(job.path("tables/data_summary.csv"))[0]["customers"])

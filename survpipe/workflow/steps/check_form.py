@@ -5,7 +5,6 @@ import pandas as pd
 
 from survpipe.base.arrays import Floats
 from survpipe.base.errors import NotEstimable
-from survpipe.data.parquet import write_parquet
 from survpipe.data.rewind import observed
 from survpipe.model.config_lines import config_lines
 from survpipe.model.estimation import testable
@@ -16,6 +15,7 @@ from survpipe.model.verdicts import verdicts
 from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
 from survpipe.stats.core.smooth import Smoother, grid_across
 from survpipe.workflow.job import Job
+from survpipe.workflow.parquet import write_parquet
 from survpipe.workflow.stored_model import load_model
 
 MOST_ROWS = 50_000

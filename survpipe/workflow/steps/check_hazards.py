@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import NotEstimable
-from survpipe.data.parquet import write_parquet
 from survpipe.data.rewind import observed
 from survpipe.model.config_lines import config_lines
 from survpipe.model.drift import Drift
@@ -18,6 +17,7 @@ from survpipe.model.rows import ModelRows
 from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
 from survpipe.stats.core.smooth import Smoother
 from survpipe.workflow.job import Job
+from survpipe.workflow.parquet import write_parquet
 from survpipe.workflow.stored_model import load_model, with_its_data
 
 REMEDY_ROWS = 20_000

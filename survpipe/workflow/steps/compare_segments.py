@@ -5,18 +5,24 @@ import pandas as pd
 
 from survpipe.report.indexes import segments_page
 from survpipe.workflow.job import Job
-from survpipe.workflow.segments import LEVELS, inner_job
+from survpipe.workflow.segments import LEVELS, segment_config
 
 
 def run(job: Job) -> None:
     column = job.config.segments
     assert column is not None
     rows, curves = [], []
-    for slug, level in job.read_json(LEVELS).items():
-        inner = inner_job(job, slug, "report")
-        reason = _why_not_modelled(inner, has_model=job.config.model is not None)
-        rows.append({"segment": level, "href": f"segments/{slug}/report.html", **_figures(inner), "reason": reason})
-        curves.append(_overall(inner.table("retention")).assign(segment=level))
+    for folder, level in job.read_json(LEVELS).items():
+        segment = job.within(folder)
+        rows.append(
+            {
+                "segment": level,
+                "href": f"{folder}report.html",
+                **_figures(segment),
+                "reason": _why_not_modelled(segment),
+            }
+        )
+        curves.append(_overall(segment.table("retention")).assign(segment=level))
     comparison = pd.DataFrame(rows)
     retention = pd.concat(curves, ignore_index=True)[["segment", "time", "survival", "lower", "upper"]]
     job.write_table("segments", comparison)
@@ -37,8 +43,8 @@ def _figures(segment: Job) -> dict[str, float]:
     }
 
 
-def _why_not_modelled(segment: Job, *, has_model: bool) -> str:
-    if has_model and segment.config.model is None:
+def _why_not_modelled(segment: Job) -> str:
+    if segment.config.model and not segment_config(segment.config).model:
         return "The segment column is the model's only covariate."
     reasons = segment.optional_table("cox_not_estimable")
     return "" if reasons is None else reasons["reason"].iloc[0]

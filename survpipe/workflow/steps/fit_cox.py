@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import NotEstimable
-from survpipe.data.artefacts import COX_MODEL, SEGMENT
+from survpipe.data.artefacts import COX_MODEL
 from survpipe.data.customers import Customers
-from survpipe.data.parquet import write_parquet
 from survpipe.data.rewind import observed
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
@@ -18,6 +17,7 @@ from survpipe.stats.cox.fit import CoxFit
 from survpipe.stats.cox.penalty import PenalisedFit
 from survpipe.stats.cox.residuals import deviance_from
 from survpipe.workflow.job import Job
+from survpipe.workflow.parquet import write_parquet
 
 FEWEST_SEGMENT_EVENTS = 10
 
@@ -52,7 +52,7 @@ def run(job: Job) -> None:
 
 def _require_enough_churn(job: Job) -> None:
     events = int(job.customers.event.sum())
-    if job.has(SEGMENT) and events < FEWEST_SEGMENT_EVENTS:
+    if job.segment and events < FEWEST_SEGMENT_EVENTS:
         raise NotEstimable(f"A model needs {FEWEST_SEGMENT_EVENTS} or more churners, and this segment has {events}.")
 
 

@@ -7,9 +7,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import psutil
 
@@ -17,7 +17,10 @@ from survpipe.base.bundled import bundled
 from survpipe.base.errors import Failure
 from survpipe.workflow.environment import for_snakemake
 from survpipe.workflow.events import Event, job_error, read_events
+from survpipe.workflow.plan import PLANNED
+from survpipe.workflow.warm import SOCKET_VARIABLE
 
+_SOCKET = "warm.socket"
 _POLL_SECONDS = 0.1
 _GRACE_SECONDS = 10
 _CANCEL_SECONDS = 30
@@ -25,24 +28,24 @@ _NEARLY_FULL = 1_000_000
 _PR_SET_PDEATHSIG = 1
 
 
-def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO) -> None:
-    """Snakemake's own output goes to a log, unless the user passed it arguments and so wants to see it."""
-    log = build / "logs" / "snakemake.log"
+def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO | None) -> None:
+    """`build` holds the plan. Snakemake's output goes to a log, unless the user passed it arguments."""
+    log, environment = build / "logs" / "snakemake.log", for_snakemake(build)
     log.parent.mkdir(exist_ok=True)
-    with nullcontext() if arguments else log.open("wb") as output:
-        process = subprocess.Popen(
-            _command(build, cores, arguments),
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            env=for_snakemake(build),
-            pass_fds=[lock.fileno()],  # if we are killed, the lock lasts for as long as Snakemake does
-            preexec_fn=_end_with_launcher if sys.platform == "linux" else None,
-        )
-    try:
+    with ExitStack() as stack:
+        output = None if arguments else stack.enter_context(log.open("wb"))
+        # The user's arguments may select a cluster, and only on Linux is it safe to fork once the libraries are loaded.
+        if sys.platform == "linux" and not arguments:
+            environment[SOCKET_VARIABLE] = _SOCKET
+            (build / _SOCKET).unlink(missing_ok=True)
+            stack.callback((build / _SOCKET).unlink, missing_ok=True)
+            warm = stack.enter_context(_start(["survpipe.workflow.warm"], environment, output, cwd=build))
+            stack.callback(warm.kill)
+        # If we are killed, the lock lasts for as long as Snakemake does.
+        held = [lock.fileno()] if lock else []
+        process = _start(_snakemake(build, cores, arguments), environment, output, pass_fds=held)
+        stack.callback(_stop, process)
         _follow(process, build)
-    finally:
-        _stop(process)
     if process.returncode:
         where = "Its message is above." if arguments else f"Its log: {log}"
         if shutil.disk_usage(build).free < _NEARLY_FULL:
@@ -50,15 +53,28 @@ def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: Binar
         raise job_error(build) or Failure(f"Snakemake failed with status {process.returncode}. {where}")
 
 
-def _command(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
+def _start(
+    module: list[str], environment: dict[str, str], output: BinaryIO | None, **options: Any
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", *module],
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        env=environment,
+        preexec_fn=_end_with_launcher if sys.platform == "linux" else None,
+        **options,
+    )
+
+
+def _snakemake(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
     return [
-        *(sys.executable, "-P", "-m", "snakemake"),
-        *("--snakefile", str(bundled("Snakefile")), "--directory", str(build), "--workflow-profile", "none"),
-        *("--cores", str(cores), "--scheduler", "greedy"),
+        *("snakemake", "--snakefile", str(bundled("Snakefile")), "--directory", str(build)),
+        *("--workflow-profile", "none", "--cores", str(cores), "--scheduler", "greedy"),
         *(() if arguments else _on_this_machine()),
-        *("--nolock", "--rerun-incomplete", "--drop-metadata"),
+        *("--nolock", "--rerun-incomplete"),
         *arguments,
-        *("--config", "prepared=yes"),
+        *("--config", f"{PLANNED}=yes"),
     ]
 
 
@@ -80,7 +96,7 @@ def _free_memory() -> int:
 
 
 def _end_with_launcher() -> None:
-    """Asks Linux to kill Snakemake when the launcher dies, so that a killed run starts no further job.
+    """Asks Linux to kill the process when the launcher dies, so that a killed run starts no further job.
 
     Not with SIGTERM: Snakemake's handler for that can deadlock, and it would hold our lock for ever.
     """

@@ -1,0 +1,91 @@
+"""A process that imports the libraries once, and forks for each job. A small job would spend most of its time on them.
+
+A rule's command passes its arguments and its log through a socket in the build folder, and waits for the status.
+"""
+
+import gc
+import marshal
+import os
+import select
+import signal
+import socket
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+SOCKET_VARIABLE = "SURVPIPE_WARM_SOCKET"
+_FIRST = ("survpipe.workflow.execution", "pandas", "pyarrow.parquet", "survpipe.data.tables")
+_WHEN_IDLE = (
+    "scipy.special",
+    "scipy.linalg",
+    "scipy.stats",
+    "statsmodels.duration.hazard_regression",
+    "matplotlib.figure",
+    "jinja2",
+)
+
+
+def delegate(arguments: list[str]) -> int | None:
+    """The job's exit status, or None if there is no warm process."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        try:
+            connection.connect(os.environ[SOCKET_VARIABLE])
+        except (KeyError, OSError):
+            return None
+        socket.send_fds(connection, [b"."], [sys.stderr.fileno()])
+        connection.sendall(marshal.dumps(arguments))
+        status = connection.recv(1)
+    return status[0] if status else 1
+
+
+def serve(address: str) -> None:
+    listener = socket.create_server(address, family=socket.AF_UNIX)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.set_threshold(200_000)
+    for name in _FIRST:
+        import_module(name)
+    later = list(_WHEN_IDLE)
+    while True:
+        if later and not select.select([listener], [], [], 0)[0]:
+            import_module(later.pop(0))
+            continue
+        with listener.accept()[0] as connection:
+            gc.freeze()
+            if not os.fork():
+                listener.close()
+                _work_for(connection)
+
+
+def _work_for(connection: socket.socket) -> None:
+    from threading import Thread
+
+    from survpipe.workflow.execution import execute
+
+    def end_with_the_command() -> None:
+        with suppress(OSError):
+            connection.recv(1)
+        os._exit(1)
+
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        [log] = socket.recv_fds(connection, 1, 1)[1]
+        os.dup2(log, sys.stdout.fileno())
+        os.dup2(log, sys.stderr.fileno())
+        arguments = marshal.load(connection.makefile("rb"))
+        Thread(target=end_with_the_command, daemon=True).start()
+        status = execute(arguments)
+        sys.stdout.flush()
+        connection.sendall(bytes([status]))
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    from pathlib import Path
+
+    from survpipe.workflow.environment import set_for_steps
+
+    set_for_steps(Path.cwd(), threads=1)
+    serve(os.environ[SOCKET_VARIABLE])

@@ -1,0 +1,40 @@
+rule check_export:
+    """Refuse an export that does not follow on from the last run's."""
+    input:
+        customers=CUSTOMERS,
+        tables=tables("data_summary"),
+    output:
+        tables("export_check", folder="changes"),
+    log:
+        log_of("check_export"),
+    priority: 9
+    localrule: True
+    conda:
+        environment
+    resources:
+        **PLAIN_JOB,
+    params:
+        settings=digest(THIS_RUN),
+    shell:
+        step("check_export")
+
+
+rule compare:
+    """What changed since the last run, and whether its forecast held."""
+    input:
+        customers=CUSTOMERS,
+        model=with_model(MODEL),
+        results=lambda _: results(),
+    output:
+        tables("summary", "config", "retention", "covariates", "levels", "hazard_ratios", folder="changes"),
+        tables("forecast_check", "forecast_check_summary", "alerts", "skipped", folder="changes"),
+    log:
+        log_of("compare"),
+    conda:
+        environment
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest(THIS_RUN),
+    shell:
+        step("compare")

@@ -1,0 +1,40 @@
+# Which rules a config calls for.
+
+
+def segment_folders():
+    if not PLAN.config.segments:
+        return []
+    return list(json.loads(Path(checkpoints.list_segments.get(segment="").output.levels).read_bytes()))
+
+
+def results(segment=""):
+    """Every file that depends on the data and the config alone."""
+    settings = config_in(segment)
+    made_by = [rules.read_segment if segment else rules.read_data, rules.estimate_curves]
+    made_by += [] if settings.data.gone_by else [rules.time_churn, rules.fit_forecaster, rules.forecast]
+    made_by += [rules.estimate_causes] if settings.data.cause else []
+    made_by += [rules.simulate] if settings.data.simulate and not segment else []
+    if settings.model:
+        made_by += [rules.fit_cox, rules.check_form, rules.check_hazards, rules.cross_check]
+        made_by += [rules.validate_cox, rules.predict_effects, rules.measure_concordance]
+    made_by += [rules.backtest] if settings.backtest else []
+    return outputs(*made_by, segment=segment)
+
+
+def shown(segment=""):
+    """Every file that a page shows."""
+    made_by = [rules.draw_figures]
+    if not segment:
+        made_by += [rules.check_export] if PLAN.baseline else []
+        made_by += [rules.compare] if PLAN.previous else []
+        made_by += [rules.compare_segments] if PLAN.config.segments else []
+    return results(segment) + outputs(*made_by, segment=segment)
+
+
+def everything():
+    folders = ["", *segment_folders()]
+    return [
+        path
+        for folder in folders
+        for path in shown(folder) + outputs(rules.describe_run, rules.write_report, segment=folder)
+    ]
