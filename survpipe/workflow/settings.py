@@ -18,7 +18,7 @@ def values_of(config: Config, keys: Collection[str]) -> dict[str, Any]:
 
 
 def visible_config(config: Config, keys: Collection[str]) -> Config:
-    """Every step sees `data`, but for a currency that is only a label. To ask for a key that is not listed is an error."""
+    """Every step sees `data`, but for a currency that is only a label. To ask for an unlisted key is an error."""
     if THIS_RUN in keys:
         return config
     hidden = set() if config.data.currency_column else {"currency"}

@@ -19,25 +19,6 @@ rule fit_forecaster:
         step("fit_forecaster")
 
 
-rule fit_forecaster:
-    """Fit the forecaster."""
-    input:
-        needs("fit_forecaster"),
-    output:
-        "receipts/fit_forecaster.json",
-        "model/forecaster.npz",
-    log:
-        "logs/fit_forecaster.log",
-    priority: 2
-    conda:
-        environment
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    shell:
-        command("fit_forecaster")
-
-
 rule forecast:
     """Score the active customers."""
     input:
