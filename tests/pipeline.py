@@ -10,7 +10,7 @@ from survpipe.workflow.job import Job
 
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
 MODEL_STEPS = ["fit_cox", "validate_cox", "check_form", "cross_check", "check_hazards", "predict_effects"]
-MODEL_STEPS += ["measure_concordance"]
+MODEL_STEPS += ["measure_concordance", "review_model"]
 OLD_NAMES = {
     "concordance": "measure_concordance",
     "cox": "fit_cox",

@@ -8,9 +8,10 @@ import yaml
 from survpipe.config.model import Model
 
 
-def config_lines(settings: Model, changes: dict[str, Any]) -> str:
+def config_lines(settings: Model, mended: Model) -> str:
     """Each line holds its key's whole new value, so it replaces any line that the config has for that key."""
-    changed = {key: value for key, value in changes.items() if value != getattr(settings, key)}
+    before = settings.model_dump()
+    changed = {key: value for key, value in mended.model_dump().items() if value != before[key]}
     return "\n".join(f"  {key}: {_one_line(value)}" for key, value in changed.items())
 
 

@@ -9,7 +9,7 @@ from survpipe.config.model import Model
 from survpipe.data.customers import Customers
 from survpipe.model.coefficients import column_table
 from survpipe.model.fitted import FittedModel
-from survpipe.model.folds import sample_rows
+from survpipe.model.folds import sample_of
 from survpipe.model.phreg import Reference, check_penalised, fit_phreg
 from survpipe.model.rows import ModelRows, complete_rows
 from survpipe.stats.cox.fit import CoxModel, cox_at
@@ -26,7 +26,7 @@ class Disagreement(Exception):
 def cross_check_table(customers: Customers, settings: Model, model: FittedModel, seed: int) -> pd.DataFrame:
     """For a model of these customers. Raises NotEstimable if PHReg cannot check it."""
     customers = complete_rows(customers, settings)
-    sample = customers.take(sample_rows(customers.customer, MOST_ROWS, seed))
+    sample = sample_of(customers, MOST_ROWS, seed)
     rows = ModelRows.of(sample, settings, model.design)
     table = _side_by_side(rows, _our_fit(rows, model, is_sample=len(sample) < len(customers)), model.strength)
     if not table["agrees"].all():

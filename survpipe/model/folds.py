@@ -3,6 +3,7 @@
 import numpy as np
 
 from survpipe.base.arrays import Bools, Ints
+from survpipe.data.customers import Customers
 
 
 def assign_folds(customer: Ints, event: Bools, folds: int, seed: int) -> Ints:
@@ -14,6 +15,10 @@ def assign_folds(customer: Ints, event: Bools, folds: int, seed: int) -> Ints:
     fold = np.empty(len(dealt), dtype=np.intp)
     fold[dealt] = np.arange(len(dealt)) % folds
     return fold[owner]
+
+
+def sample_of(customers: Customers, most: int, seed: int) -> Customers:
+    return customers if len(customers) <= most else customers.take(sample_rows(customers.customer, most, seed))
 
 
 def sample_rows(customer: Ints, most: int, seed: int) -> Ints:

@@ -3,18 +3,23 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Floats
+from survpipe.config.model import Model
+from survpipe.data.customers import Customers
 from survpipe.model.covariates import Numeric
+from survpipe.model.folds import sample_of
 from survpipe.model.rows import ModelRows
-from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.model.verdicts import verdicts
 from survpipe.stats.core.splines import NaturalSpline
 from survpipe.stats.cox.fit import ChiSquareTest, CoxFit
 from survpipe.stats.cox.residuals import martingale_residuals
 from survpipe.stats.cox.risk import risk_of
 
 FEWEST_VALUES = 10
-_TEST_DF, _MOST_DF = 4, 12
+MOST_ROWS = 50_000
+TEST_DF = 4
 _ROUNDING = 1e-14  # a direction with less than this share of the sum of squares is not there
 
 
@@ -24,6 +29,11 @@ class FormTest:
 
     test: ChiSquareTest
     gap: float
+
+
+def rows_for_form(customers: Customers, settings: Model, seed: int) -> ModelRows:
+    """Each covariate costs two fits, so many customers are stood in for by a sample."""
+    return ModelRows.of(sample_of(customers, MOST_ROWS, seed), settings)
 
 
 def residuals_without(rows: ModelRows, fit: CoxFit, name: str) -> Floats:
@@ -40,7 +50,7 @@ def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | N
     values = rows.customers.numbers[covariate.name]
     if len(np.unique(values)) < FEWEST_VALUES:
         return None
-    freer = NaturalSpline.at_quantiles(values, _TEST_DF)
+    freer = NaturalSpline.at_quantiles(values, TEST_DF)
     if covariate.knots:
         between = NaturalSpline.at_quantiles(values, 2 * (len(covariate.knots) - 1)).knots[1::2]
         freer = NaturalSpline(tuple(sorted([*covariate.knots, *set(between).difference(covariate.knots)])))
@@ -54,20 +64,15 @@ def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | N
     return FormTest(test, float(risk_of(np.ptp(bend))) if test.df else np.nan)
 
 
-def find_splines(rows: ModelRows, failing: list[str]) -> tuple[dict[str, int], dict[str, float]]:
-    """Degrees of freedom for the failing covariates, raised until they pass, and their p-values after a refit."""
-    splines, p_values = dict(rows.settings.splines), dict[str, float]()
-    unmended = failing
-    while to_raise := [name for name in unmended if splines.get(name, 0) < _MOST_DF]:
-        splines |= {name: min(splines.get(name, 0) + _TEST_DF, _MOST_DF) for name in to_raise}
-        mended = ModelRows.of(rows.customers, rows.settings.model_copy(update={"splines": splines}))
-        fit = mended.fit()
-        for name, covariate in numeric_covariates(mended).items():
-            if name in failing:
-                result = check_form(mended, fit, covariate)
-                p_values[name] = result.test.p_value if result else np.nan
-        unmended = [name for name in failing if p_values[name] < SIGNIFICANCE]
-    return splines, p_values
+def form_table(rows: ModelRows, fit: CoxFit) -> pd.DataFrame:
+    records = [
+        (name, *result.test, result.gap, "spline" if covariate.knots else "line")
+        for name, covariate in numeric_covariates(rows).items()
+        if (result := check_form(rows, fit, covariate))
+    ]
+    table = pd.DataFrame(records, columns=["variable", "chi_square", "df", "p_value", "gap", "shape"])
+    verdict = verdicts(table["p_value"].to_numpy(dtype=float), table["gap"].to_numpy(dtype=float))
+    return table.assign(verdict=verdict, rows=len(rows.customers))
 
 
 def numeric_covariates(rows: ModelRows) -> dict[str, Numeric]:

@@ -1,6 +1,7 @@
 """Predictions for each customer from a model that never saw them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,8 @@ from survpipe.stats.curves.product_limit import Curves
 
 _FEWEST_CHURNERS = 10
 _FEWEST_CLUSTERS = 20
+_SPANS = 8
+_DOUBT = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,31 @@ def predict_held_out(customers: Customers, config: Config, folds: Folds, horizon
     return HeldOut(
         *(np.concatenate(arrays)[place] for arrays in zip(*(vars(part).values() for part in parts), strict=True))
     )
+
+
+def held_out_log_likelihood(customers: Customers, config: Config, folds: Folds) -> float:
+    """For hazards that are constant within a few spans of tenure, in rows with no missing value.
+
+    Unlike the partial likelihood or concordance, it can compare models with different strata.
+    """
+    churns = customers.duration[customers.event]
+    ends = np.unique(np.quantile(churns, np.arange(1, _SPANS + 1) / _SPANS, method="higher"))
+    edges = np.r_[0.0, ends[ends > 0]]
+    entry = np.zeros(len(customers)) if customers.entry is None else customers.entry
+    exposure = np.diff(np.clip(edges[:, None], entry, customers.duration), axis=0)
+    span = np.searchsorted(edges[1:], customers.duration, side="left")
+    churned = customers.event & (span == np.arange(len(edges) - 1)[:, None])
+    average = churned.sum(axis=1, keepdims=True) / exposure.sum(axis=1, keepdims=True)
+    rate = np.empty(exposure.shape)
+    for fold in range(folds.count):
+        is_held_out = folds.of_row == fold
+        model = fit_model(customers.take(~is_held_out), config)
+        scores = model.score(customers.take(is_held_out))
+        for place, (start, stop) in enumerate(pairwise([-np.inf, *edges[1:]])):
+            rate[place, is_held_out] = model.cumulative_hazard(scores, stop, start) / (stop - max(start, 0))
+    # A stratum may have no churn in a span, or be missing from a fold. Neither makes churn impossible.
+    rate = np.where(np.isnan(rate), average, (1 - _DOUBT) * rate + _DOUBT * average)
+    return float(np.log(rate[churned]).sum() - (rate * exposure).sum())
 
 
 def _predict(training: Customers, test: Customers, config: Config, horizons: Floats) -> HeldOut:

@@ -51,7 +51,7 @@ rule check_form:
     output:
         file("customers/functional_form.parquet"),
         tables("functional_form", "functional_form_smooth", "functional_form_bins"),
-        tables("form_advice", "form_remedies", "functional_form_not_estimable"),
+        tables("functional_form_not_estimable"),
     log:
         log_of("check_form"),
     priority: 3
@@ -93,7 +93,7 @@ rule check_hazards:
     output:
         file("customers/schoenfeld.parquet"),
         tables("ph_test", "schoenfeld_smooth", "schoenfeld_bins"),
-        tables("ph_advice", "ph_remedies", "proportional_hazards_not_estimable"),
+        tables("proportional_hazards_not_estimable"),
     log:
         log_of("check_hazards"),
     priority: 1
@@ -105,6 +105,27 @@ rule check_hazards:
         settings=digest("model", "seed"),
     shell:
         step("check_hazards")
+
+
+rule review_model:
+    """Judge the model, and search for one mend where a check fails."""
+    input:
+        customers=CUSTOMERS,
+        model=MODEL,
+        fit=tables("data_columns", "cox_summary", "cox_coefficients", "influence"),
+        checks=tables("ph_test", "functional_form", "validation", "validation_horizons"),
+    output:
+        tables("model_verdict", "model_doubts", "mend", "mend_changes"),
+    log:
+        log_of("review_model"),
+    conda:
+        environment
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest("model", "validation.folds", "seed"),
+    shell:
+        step("review_model")
 
 
 rule predict_effects:

@@ -16,7 +16,7 @@ def results(segment=""):
     made_by += [rules.simulate] if settings.data.simulate and not segment else []
     if settings.model:
         made_by += [rules.fit_cox, rules.check_form, rules.check_hazards, rules.cross_check]
-        made_by += [rules.validate_cox, rules.predict_effects, rules.measure_concordance]
+        made_by += [rules.validate_cox, rules.predict_effects, rules.measure_concordance, rules.review_model]
     made_by += [rules.backtest] if settings.backtest else []
     return outputs(*made_by, segment=segment)
 

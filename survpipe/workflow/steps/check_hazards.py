@@ -1,4 +1,4 @@
-"""The test of proportional hazards, its residuals, and the config lines that mend a failure."""
+"""The test of proportional hazards, and its residuals."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,19 +8,15 @@ import pandas as pd
 
 from survpipe.base.errors import NotEstimable
 from survpipe.data.rewind import observed
-from survpipe.model.config_lines import config_lines
 from survpipe.model.drift import Drift
-from survpipe.model.drift_remedy import changes_for, find_remedy
 from survpipe.model.estimation import testable
-from survpipe.model.folds import sample_rows
 from survpipe.model.rows import ModelRows
-from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
+from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.core.smooth import Smoother
 from survpipe.workflow.job import Job
 from survpipe.workflow.parquet import write_parquet
 from survpipe.workflow.stored_model import load_model, with_its_data
 
-REMEDY_ROWS = 20_000
 _GRID_POINTS = 41
 
 
@@ -40,7 +36,6 @@ def run(job: Job) -> None:
     write_parquet(job, "customers/schoenfeld.parquet", _residuals(drift))
     if drift.test.overall.df:
         _write_smooths(job, drift)
-        _write_remedy(job, drift)
 
 
 def _residuals(drift: Drift) -> Iterator[dict[str, Any]]:
@@ -71,22 +66,3 @@ def _write_smooths(job: Job, drift: Drift) -> None:
             bins.append(pd.DataFrame({**names, "events": smoother.bin_sizes, **means}))
     job.write_table("schoenfeld_smooth", pd.concat(smooths))
     job.write_table("schoenfeld_bins", pd.concat(bins))
-
-
-def _write_remedy(job: Job, drift: Drift) -> None:
-    assert job.config.model
-    customers = drift.rows.customers
-    sample = customers.take(sample_rows(customers.customer, REMEDY_ROWS, job.config.seed))
-    remedy = find_remedy(drift, sample if sample.event.any() else customers, job.config.data.time_unit)
-    if remedy is None:
-        return
-    changes, penalty = changes_for(job.config.model, remedy.cuts, remedy.strata), job.config.model.penalty
-    if penalty and penalty.strength != "cv" and remedy.cuts:
-        # The penalty is weighed against the likelihood for each row, and periods multiply the rows.
-        changes["penalty"] = {"l1_ratio": penalty.l1_ratio, "strength": "cv"}
-    lines = config_lines(job.config.model, changes)
-    job.write_table("ph_advice", pd.DataFrame([{"config_text": lines, "rows": len(sample)}]))
-    kinds = dict.fromkeys(remedy.cuts, "periods") | dict.fromkeys(remedy.strata, "strata")
-    kinds |= {name: "none" for name, p in remedy.p_values.items() if p < SIGNIFICANCE and name not in kinds}
-    after = [(name, kind, remedy.p_values.get(name, np.nan)) for name, kind in kinds.items()]
-    job.write_table("ph_remedies", pd.DataFrame(after, columns=["variable", "remedy", "p_value_after"]))

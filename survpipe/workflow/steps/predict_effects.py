@@ -11,7 +11,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.model.covariates import Numeric
 from survpipe.model.fitted import FittedModel
-from survpipe.model.folds import sample_rows
+from survpipe.model.folds import sample_of
 from survpipe.model.predictions import adjusted_curve, profile_curve, profile_values, spline_curve
 from survpipe.model.rows import complete_rows
 from survpipe.model.spells import is_first
@@ -58,7 +58,7 @@ def _write_adjusted(job: Job, model: FittedModel, customers: Customers, times: F
 
 def _at_first_sight(customers: Customers, most: int, seed: int) -> Customers:
     """A sample with one row for each spell: its later rows exist only for those who stayed."""
-    sample = customers.take(sample_rows(customers.customer, most, seed))
+    sample = sample_of(customers, most, seed)
     return sample.take(is_first(sample))
 
 

@@ -13,7 +13,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.data.units import tolerance_among, tolerance_at
 from survpipe.model.fitted import FittedModel
-from survpipe.model.folds import sample_rows
+from survpipe.model.folds import sample_of
 from survpipe.model.held_out import Folds, HeldOut, predict_held_out
 from survpipe.model.rows import ModelRows, complete_rows, is_incomplete
 from survpipe.model.spells import is_sign_up, outcome_ahead
@@ -67,7 +67,7 @@ def run(job: Job) -> None:
 def _sample(customers: Customers, seed: int) -> Customers:
     """Churns carry the information, so the sample grows where they are rare."""
     wanted = max(SAMPLE_ROWS, math.ceil(SAMPLE_CHURNS / customers.event.mean()))
-    return customers if len(customers) <= wanted else customers.take(sample_rows(customers.customer, wanted, seed))
+    return sample_of(customers, wanted, seed)
 
 
 def _concordances(
