@@ -2,82 +2,99 @@
 (function () {
   "use strict";
   const model = JSON.parse(document.getElementById("calculator-model").textContent);
+  const { fields, examples, never, ranges } = model.form;
   const form = document.getElementById("what-if");
   const chart = document.getElementById("what-if-chart");
-  const followUp = Math.max(...model.strata.map((stratum) => stratum.follow_up));
-  const [LEFT, RIGHT, TOP, BOTTOM, POINTS] = [46, 408, 10, 210, 120];
+  const POINTS = 96;
   const short = (value) => String(Number(value.toPrecision(4)));
+  const isOutside = (value, [low, high]) => value < low || value > high;
 
-  function addField(parent, name, control) {
-    const label = document.createElement("label");
-    const caption = document.createElement("span");
-    caption.textContent = name;
-    label.append(caption, control);
-    parent.append(label);
-    return [name, control];
-  }
-
-  function choice(levels, chosen) {
+  function controlFor({ levels }) {
+    if (!levels) return Object.assign(document.createElement("input"), { type: "number", step: "any", required: !model.blanks });
     const select = document.createElement("select");
-    for (const level of new Set(levels)) select.add(new Option(level, level, false, level === chosen));
+    for (const level of levels) select.add(new Option(level, level));
+    if (model.blanks) select.add(new Option("(blank)", ""));
     return select;
   }
 
-  function amount(covariate) {
-    return Object.assign(document.createElement("input"), { type: "number", step: "any", value: covariate.typical });
+  function addField(fieldset, field) {
+    const [label, caption, control] = [document.createElement("label"), document.createElement("span"), controlFor(field)];
+    caption.textContent = field.name;
+    label.append(caption, control);
+    fieldset.append(label);
+    return [field.name, control];
   }
 
-  const profiles = [...form.querySelectorAll("fieldset")].map((fieldset) => {
-    const parent = fieldset.querySelector("div");
-    const strata = model.strata_columns.map((name, j) =>
-      addField(parent, name, choice(model.strata.map((stratum) => stratum.levels[j]))),
-    );
-    const covariates = model.covariates.map((covariate) =>
-      addField(parent, covariate.name, covariate.levels ? choice(covariate.levels, covariate.reference) : amount(covariate)),
-    );
-    return { fields: new Map([...strata, ...covariates]), fieldset };
+  const customers = [...form.querySelectorAll("fieldset")].map((fieldset, place) => {
+    const controls = new Map(fields.map((field) => addField(fieldset, field)));
+    const tenure = fieldset.querySelector("[name=tenure]");
+    tenure.value = examples[place].tenure;
+    for (const [name, value] of examples[place].values) controls.get(name).value = value;
+    const [result, note] = form.querySelectorAll("output")[place].children;
+    return { controls, tenure, result, note, curve: chart.querySelectorAll("[data-curve]")[place] };
   });
 
-  // The two profiles start apart on the strongest driver.
-  const { variable, riskier, safer } = form.dataset;
-  if (variable) [riskier, safer].forEach((value, place) => (profiles[place].fields.get(variable).value = value));
+  function faultOf(control) {
+    const name = control.previousElementSibling.textContent;
+    if (control.validity.badInput || control.validity.valueMissing) return `“${name}” needs a number.`;
+    if (control.name === "horizon" && control.valueAsNumber <= 0) return `“${name}” must be above 0.`;
+    return control.validity.rangeUnderflow ? `“${name}” cannot be negative.` : "";
+  }
 
-  function show({ fields, fieldset }, path, horizon, span) {
-    const values = new Map([...fields].map(([name, field]) => [name, field.type === "number" ? field.valueAsNumber : field.value]));
-    const tenure = fieldset.querySelector("[name=tenure]").valueAsNumber;
-    const [result, note] = fieldset.querySelector("output").children;
-    const isComplete = tenure >= 0 && horizon > 0 && ![...values.values()].some(Number.isNaN);
-    const { probability, extrapolated } = isComplete ? churnProbability(model, values, tenure, horizon) : { probability: NaN };
+  function valueOf(control) {
+    if (control.value === "") return null;
+    return control.type === "number" ? control.valueAsNumber : control.value;
+  }
+
+  // Why the data hold nobody like this, if they do not.
+  function unlikeAnyone(values) {
+    const has = ([name, level]) => values.get(name) === level;
+    const misses = ({ name, range }) => range && values.get(name) !== null && isOutside(values.get(name), range);
+    const field = fields.find(misses);
+    if (field) return `No customer has ${field.name} ${values.get(field.name)}, so this is a guess.`;
+    const pair = never.find((levels) => levels.every(has));
+    if (pair) return `No customer has ${pair[0][0]} “${pair[0][1]}” with ${pair[1][0]} “${pair[1][1]}”, so this is a guess.`;
+    const own = ranges.find((each) => has(each.level) && misses(each));
+    if (own) return `No customer has ${own.level[0]} “${own.level[1]}” with ${own.name} ${values.get(own.name)}, so this is a guess.`;
+    return "";
+  }
+
+  function show({ controls, tenure, result, note, curve }, horizon, span) {
+    const faults = [tenure, ...controls.values(), form.elements.horizon].map((control) => {
+      control.ariaInvalid = String(Boolean(faultOf(control)));
+      return faultOf(control);
+    });
+    const values = new Map([...controls].map(([name, control]) => [name, valueOf(control)]));
+    const chanceWithin = (time) => churnProbability(model, values, tenure.valueAsNumber, time);
+    const fault = faults.find(Boolean);
+    const { probability, extrapolated } = fault ? { probability: NaN } : chanceWithin(horizon);
     result.dataset.probability = probability;
     if (Number.isNaN(probability)) {
       result.textContent = "–";
-      note.textContent = isComplete ? "The data hold no such customer." : "Fill in every number. Times cannot be negative.";
-      path.removeAttribute("d");
+      note.textContent = fault ?? "The forecast was fitted on no customer with this combination.";
+      curve.removeAttribute("d");
       return;
     }
-    const outside = model.covariates.filter(({ name, min, max }) => values.get(name) < min || values.get(name) > max);
     result.textContent = `${(100 * probability).toFixed(1)}%`;
     note.textContent = [
-      `chance of leaving in the next ${short(horizon)} ${horizon === 1 ? model.unit.slice(0, -1) : model.unit}.`,
+      `Chance of leaving within ${short(horizon)} ${horizon === 1 ? model.unit.slice(0, -1) : model.unit}.`,
+      unlikeAnyone(values),
       extrapolated ? "This reaches past the longest tenure on record." : "",
-      ...outside.map(({ name }) => `${name} is outside the range of the data.`),
     ].join(" ");
     let staying = 1;
     const points = Array.from({ length: POINTS + 1 }, (_, step) => {
       // A smoothed hazard bridges the gaps between steps, and must not make the curve rise again.
-      if (step) staying = Math.min(staying, 1 - churnProbability(model, values, tenure, (span * step) / POINTS).probability);
-      return `${LEFT + ((RIGHT - LEFT) * step) / POINTS} ${BOTTOM - (BOTTOM - TOP) * staying}`;
+      if (step) staying = Math.min(staying, 1 - chanceWithin((span * step) / POINTS).probability);
+      return `${step / POINTS} ${1 - staying}`;
     });
-    path.setAttribute("d", `M${points.join("L")}`);
+    curve.setAttribute("d", `M${points.join("L")}`);
   }
 
   function update() {
     const horizon = form.elements.horizon.valueAsNumber;
-    const ahead = horizon > 0 ? horizon : model.horizon;
-    const span = ahead * (4 * ahead <= followUp ? 4 : 2 * ahead <= followUp ? 2 : 1);
+    const span = 2 * (horizon > 0 ? horizon : model.horizon);
     chart.querySelectorAll("[data-tick]").forEach((tick) => (tick.textContent = short(span * tick.dataset.tick)));
-    chart.querySelector("[data-horizon]").setAttribute("d", `M${LEFT + ((RIGHT - LEFT) * ahead) / span} ${TOP}V${BOTTOM}`);
-    profiles.forEach((profile, place) => show(profile, chart.querySelectorAll("[data-curve]")[place], horizon, span));
+    for (const customer of customers) show(customer, horizon, span);
   }
 
   form.addEventListener("input", update);

@@ -19,6 +19,17 @@ for (const button of document.querySelectorAll("[data-save]")) {
   button.addEventListener("click", () => saveTable(button.dataset.save));
 }
 
+// The contents mark the question that is being read.
+const reading = new IntersectionObserver(
+  (sections) => {
+    for (const { target, isIntersecting } of sections) {
+      [...document.links].find((link) => link.hash === `#${target.id}`).ariaCurrent = isIntersecting ? "location" : null;
+    }
+  },
+  { rootMargin: "-30% 0px -70% 0px" },
+);
+for (const section of document.querySelectorAll("main > section")) reading.observe(section);
+
 // Paper cannot be unfolded.
 let folded = [];
 addEventListener("beforeprint", () => {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from csv import reader
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,11 @@ def write_csv(path: Path, table: pd.DataFrame, *, append: bool = False) -> None:
         csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=False))
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    """The table as it was written: empty text is "", and an empty number is NaN."""
+def read_csv(path: Path, most: int | None = None) -> pd.DataFrame:
+    """The table as it was written, or its first rows: empty text is "", and an empty number is NaN."""
     names, texts = _declared_columns(path)
     table = csv.read_csv(
-        path,
+        path if most is None else _head(path, most),
         parse_options=csv.ParseOptions(newlines_in_values=True),
         convert_options=csv.ConvertOptions(column_types=dict.fromkeys(texts, pa.string()), null_values=[""]),
     )
@@ -68,6 +69,16 @@ class Tables:
 
     def first(self, name: str, **equal: object) -> Any:
         return next(self.rows(name, **equal).itertuples(index=False), None)
+
+
+def _head(path: Path, rows: int) -> BytesIO:
+    lines, quotes = [], 0
+    with path.open("rb") as file:
+        while rows >= 0 and (line := file.readline()):
+            lines.append(line)
+            quotes += line.count(b'"')
+            rows -= quotes % 2 == 0  # else a cell holds the line break
+    return BytesIO(b"".join(lines))
 
 
 def _declared_columns(path: Path) -> tuple[list[str], list[str]]:

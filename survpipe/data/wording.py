@@ -93,6 +93,20 @@ def ratio(value: float | None) -> str:
     return fixed(value, min(5, 1 - math.floor(math.log10(distance))) if 0 < distance < 0.02 else 2)
 
 
+def limits(lower: str, upper: str) -> str:
+    """Nothing for limits without width, as before any churn: they would claim certainty."""
+    if lower == upper:
+        return ""
+    if NOT_AVAILABLE in (lower, upper):
+        return f"{lower} or more" if upper == NOT_AVAILABLE else f"up to {upper}"
+    return f"{lower} to {upper}"
+
+
+def change(text: str) -> str:
+    """A number that is already written, with its sign."""
+    return text if text[0] in ("−", NOT_AVAILABLE) or not any(map(text.count, "123456789")) else f"+{text}"
+
+
 def p_value(p: float | None) -> str:
     if p is None or is_missing(p):
         return NOT_AVAILABLE

@@ -1,15 +1,46 @@
 """How much of a large analysis the page shows. The figures and the text must make the same choice."""
 
+from typing import Any
+
 from survpipe.data.tables import Tables
+from survpipe.data.units import days_in
+from survpipe.data.wording import is_missing
 
 MOST_GROUPS = 8
+GROUPS_IN_VIEW = 4
+MOST_LEVELS = 6
+MOST_RATIOS = 40
 MOST_PANELS = 9
+MOST_MONTHS = 36  # of history in the first chart
+MOVEMENT_MONTHS = 12
 
 
 def drawn_groups(tables: Tables) -> list[str]:
-    """The groups that differ most clearly, in the config's order."""
-    if "logrank_groups" not in tables:
-        return []
-    tests = tables["logrank"]
-    tests = tests[tests["variable"].isin(tables["logrank_groups"]["variable"])]
-    return list(tests["variable"][tests["p_value"].fillna(1).nsmallest(MOST_GROUPS).index.sort_values()])
+    """The groups that differ most clearly, the clearest first."""
+    names = [name for name in tables["survival_summary"]["variable"].unique() if name]
+    tests = {test.variable: test for test in tables.records("logrank") if not is_missing(test.p_value)}
+    tested = sorted(tests, key=lambda name: (tests[name].p_value, -tests[name].chi_square))
+    return [*tested, *(name for name in names if name not in tests)][:MOST_GROUPS]
+
+
+def featured_retention(tables: Tables, unit: str) -> Any:
+    """Overall retention at the horizon nearest to a year, of those that the data reach."""
+    reached = [row for row in tables.records("retention", variable="") if not is_missing(row.survival)]
+    return min(reached, key=lambda row: distance_from_a_year(row.time, unit), default=None)
+
+
+def distance_from_a_year(time: float, unit: str) -> float:
+    return abs(time * days_in(unit) - days_in("year"))
+
+
+def whole_months(tables: Tables) -> list[Any]:
+    """The calendar months with a churn rate that are on record from their first day to their last."""
+    return [row for row in tables.records("calendar_churn", partial=False) if not is_missing(row.rate)]
+
+
+def charted_total(tables: Tables) -> str | None:
+    """What the first chart shows over time: `revenue` where it is known to the end, else `customers`."""
+    if len(months := tables.records("monthly_totals")) < 2:
+        return None
+    today = tables.first("forecast_path") or months[-1]
+    return "customers" if is_missing(months[-1].revenue) or is_missing(getattr(today, "revenue", None)) else "revenue"

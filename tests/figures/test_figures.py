@@ -15,7 +15,7 @@ def survival_svg(levels, rows=5):
     curve = curve.assign(lower=curve["survival"] * 0.9, upper=curve["survival"] ** 0.9)
     at_risk = pd.DataFrame({"time": [0, 6, 12], "n_risk": [2_500_000, 120_000, 7]})
     with style.styled():
-        drawing = curves.survival(dict.fromkeys(levels, curve), dict.fromkeys(levels, at_risk), "plan", 0.03, "months")
+        drawing = curves.survival(dict.fromkeys(levels, curve), dict.fromkeys(levels, at_risk), "plan", "months")
         return svg.to_svg(drawing, "one")
 
 
@@ -23,12 +23,11 @@ def test_labels_stay_text_whatever_they_hold():
     levels = ["$5 {a} $9", "<b>&amp;</b>", "_hidden", "東京", 'x="1.234" id="a"', "<!-- a --> <metadata>"]
     texts = [element.text for element in ElementTree.fromstring(survival_svg(levels)).iter(TEXT)]
     assert set(levels) <= set(texts)
-    assert "Log-rank p = 0.030" in texts
 
 
 def test_each_count_at_risk_stands_under_its_tick():
     places = {element.text: element.get("x") for element in ElementTree.fromstring(survival_svg(["a"])).iter(TEXT)}
-    assert [places[count] for count in ("2.5M", "120k", "7")] == [places[tick] for tick in ("0", "6", "12")]
+    assert [places[count] for count in ("2.5M", "120K", "7")] == [places[tick] for tick in ("0", "6", "12")]
 
 
 def test_a_figure_does_not_grow_with_the_data():

@@ -34,6 +34,7 @@ def odd(tmp_path_factory):
     }
     frame = pd.DataFrame(columns | labels | {"seats": rng.normal(20, 4, rows).round()})
     keys = {"title": "</title><i>Churn</i>", "model": model, "backtest": {"as_of": "2024-01-31"}}
+    keys["horizons"] = [1, 2, 3, 6, 9, 12, 18, 24]
     keys |= {"profiles": {"<u>one</u>": {}}, "bootstrap": {"replicates": 20}, "forecast": {"control_share": 0.1}}
     return run_report(
         config_of(frame, folder, {"id": "id", "revenue": "fee", "currency": "<s>", **dates}, **keys), folder
@@ -55,14 +56,17 @@ def visit(browser):
     """Opens a report. Afterwards, any console error or request beyond the file itself fails the test."""
     contexts, faults = [], []
 
-    def open_report(job, **options):
+    def open_report(job, unfolded=False, **options):
         contexts.append(browser.new_context(**options))
         page, address = contexts[-1].new_page(), (job.folder / "report.html").as_uri()
         page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("request", lambda request: request.url != address and faults.append(request.url))
+        page.set_default_timeout(15_000)
         page.goto(address)
+        if unfolded:
+            page.evaluate("document.querySelectorAll('details').forEach((details) => (details.open = true))")
         return page
 
     yield open_report

@@ -9,10 +9,15 @@ def source_of(job):
     return (job.folder / "report.html").read_text(encoding="utf-8")
 
 
-def text_of(job, section=None):
-    """What a reader sees, with single spaces."""
+def text_of(job, part=None):
+    """What a reader can see, with single spaces. `part` is the id of a section, a card or a fold."""
     source = source_of(job)
-    if section:
-        source = re.search(f'(?s)<section id="{section}".*?</section>', source)[0]
+    if part:
+        start = re.search(f'<(\\w+)[^>]* id="{part}"', source)
+        depth = 0
+        for tag in re.compile(f"<(/?){start[1]}\\b").finditer(source, start.start()):
+            if not (depth := depth + (-1 if tag[1] else 1)):
+                source = source[start.start() : tag.start()]
+                break
     source = re.sub(r"(?s)<(script|style)\b.*?</\1>|</?(strong|em|code)>", "", source)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", source)).split())

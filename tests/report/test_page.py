@@ -7,7 +7,7 @@ import pandas as pd
 
 from survpipe.report.downloads import pack
 from survpipe.report.page import MOST_BYTES
-from tests.model.cases import COVARIATES, tutorial
+from tests.model.cases import tutorial
 from tests.pipeline import config_of, run_report
 from tests.report.pages import source_of, text_of
 
@@ -16,16 +16,13 @@ def report_of(folder, frame, data=None, **keys):
     return run_report(config_of(frame, folder, data, **keys), folder)
 
 
-def test_the_findings_repeat_the_tables(demo):
-    text, forecast = text_of(demo, "summary"), demo.table("forecast_summary").iloc[0]
-    for row in demo.table("retention").query("variable == ''").itertuples():
-        assert f"Retained at {row.time} months {row.survival:.1%} {row.lower:.1%} to {row.upper:.1%}" in text
-    assert f"Half have left by a tenure of {demo.table('survival_summary')['median'][0]} months" in text
-    assert f"within 6 months {forecast['expected_churners']:.0f} " in text
-    assert f"${forecast['revenue_at_risk']:,.0f}" in text
-    assert f"{demo.table('validation')['held_out_concordance'][0]:.0%} of the time" in text
-    assert all(name in text for name in COVARIATES)
-    assert "True value" in text_of(demo, "model")
+def test_the_first_screen_repeats_the_tables(demo):
+    text, forecast = text_of(demo, "headline"), demo.table("forecast_summary").iloc[0]
+    kept = demo.table("retention").query("variable == '' and time == 12").iloc[0]
+    assert f"Retained after 12 months {kept.survival:.1%} {kept.lower:.1%} to {kept.upper:.1%}" in text
+    assert f"about {forecast['expected_churners']:,.0f} of {forecast['active']:,} active customers" in text
+    assert f"taking ${forecast['revenue_at_risk']:,.0f} a month" in text
+    assert f"{demo.table('validation')['held_out_concordance'][0]:.0%} of the time" in text_of(demo, "checks")
 
 
 def test_the_page_loads_nothing_and_its_ids_and_links_are_sound(odd):
@@ -54,16 +51,15 @@ def test_without_a_model_or_revenue_those_parts_are_absent(tmp_path):
     frame = tutorial().assign(churn=lambda table: table["churn"] * (table["tenure"] < 8))
     job = report_of(tmp_path, frame, groups=["contract_type"])
     text = text_of(job)
-    assert "median not reached" in text_of(job, "summary")
+    assert "More than half of customers stay for all" in text_of(job, "headline")
     assert not re.search(r"(?i)revenue|hazard ratios|concordance|calculator", text)
 
 
 def test_a_trusted_leak_is_named_on_the_first_screen(tmp_path):
     frame = tutorial().assign(spend=lambda table: table["tenure"] * table["monthly_charges"])
     job = report_of(tmp_path, frame, model={"covariates": ["spend"], "trusted": ["spend"]})
-    assert "spend may already contain the outcome" in text_of(job, "summary")
+    assert "The outcome may already be contained in spend" in text_of(job, "headline")
     assert "spend is trusted" in text_of(job, "data")
-    assert job.table("form_advice")["config_text"][0].strip() in text_of(job, "checks")
 
 
 def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
@@ -72,14 +68,14 @@ def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
     text = text_of(report_of(tmp_path, frame, model={"covariates": ["noise", "team"], "penalty": {"strength": 0.001}}))
     assert "no better than chance" in text
     assert "No covariate has a clear link" in text
-    assert "There is no recommendation" in text
-    assert "does not prove that there is none" in text
+    assert "No segment shows excess churn" in text
+    assert "Retention shows no clear difference by team" in text
 
 
 def test_three_customers_get_a_page_that_explains_itself(tmp_path):
     frame = pd.DataFrame({"tenure": [0, 2, 2], "churn": [1, 0, 0], "plan": "one"})
     job = report_of(tmp_path, frame, model={"covariates": ["plan"]})
-    assert "There is no model. No covariate takes more than one value." in text_of(job, "summary")
+    assert "There is no model. No covariate takes more than one value." in text_of(job, "reasons")
 
 
 def test_the_page_stays_small_with_many_rows_groups_and_levels(tmp_path):
@@ -110,8 +106,8 @@ def test_a_model_too_wide_to_test_names_its_drivers_with_a_warning(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(80, 30))).add_prefix("x")
     frame = X.assign(tenure=rng.exponential(10 / np.exp(X["x0"])), churn=(rng.random(80) < 0.8).astype(int))
-    text = text_of(report_of(tmp_path, frame, model={"covariates": list(X), "penalty": {"strength": 0.2}}), "summary")
-    assert "Customers with x0 " in text
+    text = text_of(report_of(tmp_path, frame, model={"covariates": list(X), "penalty": {"strength": 0.2}}), "drivers")
+    assert "with x0 " in text
     assert "too few churners to test" in text
     assert "No covariate has a clear link" not in text
 
@@ -124,6 +120,6 @@ def test_the_findings_say_when_nobody_was_seen_from_the_start(tmp_path):
 def test_a_group_without_churn_yet_gets_no_limits_of_zero_width(tmp_path):
     frame = tutorial()
     frame.loc[(frame["contract_type"] == "Annual") & (frame["tenure"] <= 6), "churn"] = 0
-    text = text_of(report_of(tmp_path, frame, groups=["contract_type"], horizons=[6, 12]), "curves")
+    text = text_of(report_of(tmp_path, frame, groups=["contract_type"], horizons=[6, 12]), "group-1")
     assert "Annual 100.0%" in text
     assert "100.0% to 100.0%" not in text

@@ -1,1 +1,1 @@
-"""Tables become SVG."""
+"""Tables become SVG. Matplotlib scales and draws the marks, and the browser sets the words at their own size."""

@@ -10,32 +10,51 @@ import pandas as pd
 
 from survpipe.data import wording
 from survpipe.data.tables import Tables
-from survpipe.report.figures import curves, diagnostics, effects, timing, validation
+from survpipe.report.figures import business, curves, diagnostics, effects, timing, validation
 from survpipe.report.figures.style import MOST_LINES, Drawing
-from survpipe.report.selection import MOST_PANELS, drawn_groups
+from survpipe.report.findings.standing import recent_movements
+from survpipe.report.measures import Measures
+from survpipe.report.selection import MOST_LEVELS, MOST_MONTHS, MOST_PANELS, charted_total, drawn_groups
 
 Planned = Iterator[tuple[str, Callable[[], Drawing]]]
 
 
-def catalogue(tables: Tables, unit: str) -> Planned:
+def catalogue(tables: Tables, measures: Measures) -> Planned:
+    yield from _business(tables, measures)
     for part in (_curves, _timing, _effects, _diagnostics, _validation):
-        yield from part(tables, unit)
+        yield from part(tables, measures.unit)
+
+
+def _business(tables: Tables, measures: Measures) -> Planned:
+    path = tables.rows("forecast_path")
+    if column := charted_total(tables):
+        history = tables["monthly_totals"].tail(MOST_MONTHS + 1)
+        yield "so-far", partial(business.so_far, history, path, column, measures)
+    if len(path) > 1:
+        yield "forecast-path", partial(business.path_ahead, path, measures)
+    if len(movements := recent_movements(tables)):
+        yield "revenue-movements", partial(business.movements, movements, measures)
+    if len(renewals := tables.rows("forecast_renewals")):
+        yield "renewals", partial(business.renewals, renewals, measures)
+    if len(deciles := tables.rows("forecast_deciles")) > 1:
+        yield "deciles", partial(business.deciles, deciles)
+    if len(trials := tables.rows("forecast_backtests", chosen=True)):
+        yield "forecast-backtests", partial(business.backtests, trials)
 
 
 def _curves(tables: Tables, unit: str) -> Planned:
     for number, variable in enumerate(["", *drawn_groups(tables)]):
         summary = tables.rows("survival_summary", variable=variable)
-        levels = list(summary["level"][summary["n"].nlargest(MOST_LINES).index.sort_values()])
+        levels = list(summary["level"][summary["n"].nlargest(MOST_LEVELS).index.sort_values()])
         raw, at_risk, adjusted = (
             _by_level(tables.rows(name, variable=variable), levels)
             for name in ("curve_outlines", "risk_table", "adjusted_curves")
         )
-        test = tables.first("logrank", variable=variable)
-        yield f"survival-{number}", partial(curves.survival, raw, at_risk, variable, test and test.p_value, unit)
+        yield f"survival-{number}", partial(curves.survival, raw, at_risk, variable, unit)
         if len(adjusted) == len(raw):
             description = f"Adjusted retention by {variable}"
-            yield f"adjusted-{number}", partial(curves.predicted, adjusted, "Adjusted", description, unit)
-        if len(raw) > 1 and summary["events"].any():
+            yield f"adjusted-{number}", partial(curves.predicted, adjusted, description, unit)
+        if len(raw) > 1 and summary["events"].any() and at_risk:
             yield f"log-log-{number}", partial(curves.log_log, raw, variable, unit)
             yield f"cumulative-hazard-{number}", partial(curves.cumulative_hazard, raw, variable, unit)
 
@@ -45,7 +64,7 @@ def _by_level(table: pd.DataFrame, levels: list[str]) -> dict[str, pd.DataFrame]
 
 
 def _timing(tables: Tables, unit: str) -> Planned:
-    if tables["hazard_by_tenure"]["hazard"].gt(0).any():
+    if "hazard_by_tenure" in tables and tables["hazard_by_tenure"]["hazard"].gt(0).any():
         yield "hazard", partial(timing.hazard, tables["hazard_by_tenure"], unit)
     if len(tables.rows("cohort_retention")):
         yield "cohorts", partial(timing.cohorts, tables["cohort_retention"], unit)
@@ -61,7 +80,7 @@ def _effects(tables: Tables, unit: str) -> Planned:
     for number, (variable, curve) in _first(tables.rows("spline_curves"), "variable", MOST_PANELS):
         yield f"spline-{number}", partial(effects.spline, curve, tables.rows("truth_curve", variable=variable), unit)
     if profiles := dict(named for _, named in _first(tables.rows("profile_curves"), "profile", MOST_LINES)):
-        yield "profiles", partial(curves.predicted, profiles, "Predicted", "Predicted retention by profile", unit)
+        yield "profiles", partial(curves.predicted, profiles, "Predicted retention by profile", unit)
     for name, draw in (("penalty_path", effects.penalty_path), ("penalty_cv", effects.penalty_error)):
         if name in tables:
             yield name.replace("_", "-"), partial(draw, tables[name], tables.first("cox_summary").strength)

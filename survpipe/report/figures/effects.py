@@ -3,13 +3,11 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from survpipe.data import wording
 from survpipe.report.figures import style
 from survpipe.report.figures.style import Drawing
-
-MOST_ROWS = 40
+from survpipe.report.selection import MOST_RATIOS
 
 
 def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
@@ -17,30 +15,24 @@ def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
     strength = (
         np.log(coefficients["hazard_ratio"]).abs() if coefficients["p_value"].isna().all() else -coefficients["p_value"]
     )
-    shown = coefficients.loc[strength.nlargest(MOST_ROWS).index.sort_values()]
+    shown = coefficients.loc[strength.nlargest(MOST_RATIOS).index.sort_values()]
     labels, headings, references, places = _forest_rows(shown, unit)
-    figure, axes = style.canvas(0.9 + (0.235 if len(labels) > 10 else 0.28) * len(labels))
-    estimate = shown["hazard_ratio"]
-    colours = np.select([shown["lower"] > 1, shown["upper"] < 1], [style.VERMILION, style.BLUE], style.GREY)
-    axes.hlines(places, shown["lower"], shown["upper"], color=colours, linewidth=1.8)
-    legend = {}
-    axes.scatter(estimate, places, color=colours, s=26, marker="s", zorder=3)
+    axes, estimate, legend = style.rows(labels, 20), shown["hazard_ratio"], {}
+    axes.hlines(places, 0, 1, transform=axes.get_yaxis_transform(), color=style.FAINT, linewidth=1)
+    axes.axvline(1, color=style.GREY, linewidth=1)
+    axes.plot(np.ones(len(references)), references, "o", color=style.GREY, markersize=4)
+    colours = np.select([shown["lower"] > 1, shown["upper"] < 1], [style.ORANGE, style.INDIGO], style.GREY)
+    axes.hlines(places, shown["lower"], shown["upper"], color=colours)
+    for colour in sorted(set(colours)):
+        axes.plot(estimate[colours == colour], np.array(places)[colours == colour], "o", color=colour, markersize=8)
     if "true_hazard_ratio" in shown:
-        truth = axes.scatter(shown["true_hazard_ratio"], places, marker="D", s=24, fc="none", ec=style.INK, zorder=4)
-        legend = {"Estimate": Line2D([], [], color=style.GREY, marker="s", markersize=5), "True value": truth}
-    axes.axvline(1, color=style.GREY, linewidth=0.9)
-    axes.plot(np.ones(len(references)), references, "o", color=style.GREY, markersize=3.5)
-    axes.set(xscale="log", xlabel="Hazard ratio (log scale)", ylim=(len(labels) - 0.4, -0.6))
-    axes.set_yticks(range(len(labels)), labels, fontsize=8.5)
-    for heading in headings:
-        axes.get_yticklabels()[heading].set(fontweight="bold", color=style.INK)
-    axes.grid(False, axis="y")
-    axes.grid(True, axis="x")
-    axes.spines["left"].set_visible(False)
+        ring = {"color": style.INK, "markerfacecolor": "none", "markeredgewidth": 1.2, "markersize": 11}
+        [legend["True value"]] = axes.plot(shown["true_hazard_ratio"], places, "o", **ring)
+    axes.set(xscale="log", xlabel="Hazard ratio (log scale)")
     _keep_in_view(axes, estimate)
     style.plain_log_axis(axes.xaxis)
-    has_limits = shown["lower"].notna().any()
-    return Drawing(figure, "Hazard ratios with 95% limits" if has_limits else "Hazard ratios", legend)
+    description = "Hazard ratios with 95% limits" if shown["lower"].notna().any() else "Hazard ratios"
+    return Drawing(axes, description, legend, grid="x", headings=headings)
 
 
 def _forest_rows(shown: pd.DataFrame, unit: str) -> tuple[list[str], list[int], list[int], list[int]]:
@@ -48,18 +40,14 @@ def _forest_rows(shown: pd.DataFrame, unit: str) -> tuple[list[str], list[int], 
     labels: list[str] = []
     headings, references, places = [], [], []
     for variable, rows in shown.groupby("variable", sort=False):
-        first = next(rows.itertuples())
-        is_alone = len(rows) == 1 and not first.level
         headings.append(len(labels))
-        if not is_alone:
-            labels.append(style.shortened(variable, 28))
-        if first.reference:
+        labels.append(style.shortened(variable, 22))
+        if reference := rows["reference"].iloc[0]:
             references.append(len(labels))
-            labels.append(f"{style.shortened(first.reference, 20)} (reference)")
+            labels.append(f"{style.shortened(reference, 18)} (ref.)")
         for row in rows.assign(reference="").itertuples():
             places.append(len(labels))
-            contrast = wording.contrast(row, unit)
-            labels.append(f"{style.shortened(variable, 22)}, {contrast}" if is_alone else style.shortened(contrast, 36))
+            labels.append(style.shortened(wording.contrast(row, unit), 26))
     return labels, headings, references, places
 
 
@@ -71,7 +59,7 @@ def _keep_in_view(axes: Axes, estimate: pd.Series) -> None:
 
 def spline(curve: pd.DataFrame, truth: pd.DataFrame, unit: str) -> Drawing:
     variable = curve["variable"].iloc[0]
-    figure, axes = style.canvas(3.1)
+    axes = style.canvas()
     lines = {}
     for place, (start, rows) in enumerate(curve.groupby("period_start", dropna=False)):
         label = wording.period(start, rows["period_end"].iloc[0], unit) or "Estimate"
@@ -82,35 +70,35 @@ def spline(curve: pd.DataFrame, truth: pd.DataFrame, unit: str) -> Drawing:
         true_ratio = np.exp(truth["log_hazard_ratio"] - at_mean)
         [lines["True curve"]] = axes.plot(truth["value"], true_ratio, ":", color=style.INK)
     style.guide(axes, 1)
-    axes.set(yscale="log", xlabel=style.shortened(variable, 50), ylabel="Hazard ratio against the average")
+    axes.set(yscale="log", xlabel=style.shortened(variable, 36), ylabel="Hazard ratio against the average")
     style.plain_log_axis(axes.yaxis)
-    return Drawing(figure, f"Hazard ratio across {variable}", lines if len(lines) > 1 else {})
+    return Drawing(axes, f"Hazard ratio across {variable}", lines if len(lines) > 1 else {})
 
 
 def penalty_path(path: pd.DataFrame, chosen: float) -> Drawing:
-    figure, axes = style.canvas(3.3)
+    axes = style.canvas()
     lines = path.groupby(["variable", "level", "period_start"], dropna=False, sort=False)
-    largest = sorted((rows for _, rows in lines), key=lambda rows: -rows["scaled_coef"].abs().sum())[:MOST_ROWS]
+    largest = sorted((rows for _, rows in lines), key=lambda rows: -rows["scaled_coef"].abs().sum())[:MOST_RATIOS]
     named = {}
     for rows in largest[style.MOST_LINES :]:
-        axes.plot(rows["strength"], rows["scaled_coef"], color="#c3cbd3", linewidth=0.8)
+        axes.plot(rows["strength"], rows["scaled_coef"], color=style.SILVER, linewidth=0.8)
     for place, rows in enumerate(largest[: style.MOST_LINES]):
         label = wording.term(rows["variable"].iloc[0], rows["level"].iloc[0])
         [named[label]] = axes.plot(rows["strength"], rows["scaled_coef"], **style.line(place))
     _strength_axis(axes, chosen, "Coefficient per standard deviation")
-    return Drawing(figure, "Coefficients along the penalty's path", named)
+    return Drawing(axes, "Coefficients along the penalty's path", named)
 
 
 def penalty_error(table: pd.DataFrame, chosen: float) -> Drawing:
-    figure, axes = style.canvas(3.3)
+    axes = style.canvas()
     limits = {"lower": table["error"] - table["std_error"], "upper": table["error"] + table["std_error"]}
     style.band(axes, table["strength"], limits)
-    axes.plot(table["strength"], table["error"], color=style.BLUE)
+    axes.plot(table["strength"], table["error"], color=style.INDIGO)
     _strength_axis(axes, chosen, "Cross-validated deviance")
-    return Drawing(figure, "Cross-validated error by penalty strength")
+    return Drawing(axes, "Cross-validated error by penalty strength")
 
 
 def _strength_axis(axes: Axes, chosen: float, y_label: str) -> None:
     axes.axvline(chosen, color=style.INK, linewidth=0.9, linestyle=(0, (3, 3)))
-    axes.set(xscale="log", xlabel="Penalty strength (dashed: the one used)", ylabel=y_label)
+    axes.set(xscale="log", xlabel="Penalty strength", ylabel=y_label)
     style.plain_log_axis(axes.xaxis)

@@ -1,93 +1,71 @@
-"""The look that every figure shares."""
+"""The look that every figure shares. Lengths are pixels."""
 
 import math
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, LogLocator, MaxNLocator
 
 from survpipe.data import wording
-from survpipe.report.figures.margins import text_width
 from survpipe.stats.core.round_times import round_times
 
-# Okabe and Ito's colour-blind-safe palette, without its yellow. Dashes keep the lines apart in grey print.
-BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#E69F00",
-    "#56B4E9",
-)
-DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (3, 3)), (0, (8, 2)))
-INK, GREY, FAINT = "#1c2733", "#5b6875", "#e3e8ed"
+# They differ in lightness as well as hue, for colour-blind readers. On paper the page also dashes the lines.
+INDIGO, ORANGE, TEAL, PINK, SKY, SLATE = COLOURS = ("#5147e5", "#ea7c1c", "#0f9d8a", "#b5276f", "#55b3f0", "#334155")
+INK, GREY, SILVER, FAINT, LILAC = "#1a1f36", "#5b6478", "#b4bccb", "#eaedf3", "#b9b5f5"
 MOST_LINES = len(COLOURS)
 MOST_POINTS = 150
+WIDTH = 520  # of the plot in a file. In a page it takes the room that there is.
+ROW = 22
 
-# Inches. A figure this narrow keeps its text legible on a phone.
-WIDTH, PANEL_WIDTH = 5.4, 3.7
-
-SETTINGS: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "survpipe",
-    "text.parse_math": False,  # a label such as "$5 to $9" is not a formula
-    "font.size": 9.5,
-    "font.sans-serif": ["DejaVu Sans"],
-    "text.color": INK,
-    "axes.edgecolor": "#aab4be",
-    "axes.labelcolor": GREY,
-    "axes.labelsize": 9.5,
-    "axes.titlesize": 10,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.titley": 1.0,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.grid.axis": "y",
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": FAINT,
-    "xtick.color": "#aab4be",
-    "xtick.labelcolor": GREY,
-    "ytick.labelcolor": GREY,
-    "ytick.major.size": 0,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-    "lines.linewidth": 1.7,
-}
+_SETTINGS: Any = {"lines.linewidth": 2, "lines.markersize": 6, "lines.markeredgewidth": 0, "patch.linewidth": 0}
+_ROUND_STEPS = [1, 2, 2.5, 5, 10]
 
 
 @dataclass(frozen=True)
 class Drawing:
-    figure: Figure
+    axes: Axes
     description: str  # read out in place of the picture
     legend: dict[str, Any] = field(default_factory=dict)  # the artist for each label
-    table_rows: int = 0  # of numbers at risk, in a second axes
+    at_risk: Sequence[Sequence[str]] = ()  # for each line, a count under each tick
+    grid: Literal["x", "y", ""] = "y"
+    headings: Collection[int] = ()  # the ticks of the y axis that head the rows below them
 
 
-def canvas(height: float = 3.2, width: float = WIDTH) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height))
-    return figure, figure.add_axes((0.13, 0.15, 0.84, 0.75))
+def canvas(height: float = 190, title: str = "") -> Axes:
+    """The plot fills the figure, since its labels stand outside."""
+    axes = Figure(figsize=(WIDTH / 72, height / 72), dpi=72).add_axes((0, 0, 1, 1), label=shortened(title, 38))
+    for axis in (axes.xaxis, axes.yaxis):
+        number_axis(axis)
+    return axes
 
 
-def panel(title: str, height: float = 2.5) -> tuple[Figure, Axes]:
-    """One of a row of small figures."""
-    figure, axes = canvas(height, PANEL_WIDTH)
-    axes.set_title(shortened(title, 38))
-    axes.locator_params(nbins=5)
-    return figure, axes
+def rows(labels: list[str], height: int = ROW) -> Axes:
+    """A plot with a row for each label, from the top down."""
+    axes = canvas(height * max(len(labels), 2))
+    ticks(axes.yaxis, range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    return axes
 
 
 def styled() -> Any:
     """A context in which neither the user's matplotlibrc nor their backend changes a figure."""
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
-    return mpl.rc_context(defaults | SETTINGS)
+    return mpl.rc_context(defaults | _SETTINGS)
+
+
+def text_width(text: str, size: float = 12) -> float:
+    """A little more than the page's fonts need."""
+    wide = sum(unicodedata.east_asian_width(character) in "WF" or character in "MWmw%@…" for character in text)
+    capitals = sum(character.isupper() for character in text)
+    return size * (0.53 * len(text) + 0.45 * wide + 0.15 * capitals)
 
 
 def shortened(text: str, most: int) -> str:
@@ -102,42 +80,69 @@ def printable(text: str) -> str:
 
 
 def line(place: int) -> dict[str, Any]:
-    return {"color": COLOURS[place % MOST_LINES], "linestyle": DASHES[place % MOST_LINES]}
+    return {"color": COLOURS[place % MOST_LINES], "gid": f"line-{place % MOST_LINES}"}
 
 
-def band(axes: Axes, x: Any, table: Any, colour: str = BLUE, **options: Any) -> None:
-    axes.fill_between(x, table["lower"], table["upper"], color=colour, alpha=0.16, linewidth=0, **options)
+def band(axes: Axes, x: Any, table: Any, colour: str = INDIGO, **options: Any) -> Any:
+    return axes.fill_between(x, table["lower"], table["upper"], color=colour, alpha=0.14, linewidth=0, **options)
+
+
+def bars(axes: Axes, x: Any, top: Any, colour: Any, *, bottom: Any = 0, width: Any = 0.7) -> Any:
+    """As one collection, which is far quicker than Matplotlib's patch for each bar."""
+    left, right, low, high = np.broadcast_arrays(np.asarray(x) - width / 2, np.asarray(x) + width / 2, bottom, top)
+    corners = np.array([[left, low], [left, high], [right, high], [right, low]], dtype=float).transpose(2, 0, 1)
+    collection = axes.add_collection(PolyCollection(list(np.nan_to_num(corners)), facecolors=colour))
+    axes.autoscale_view()
+    return collection
 
 
 def guide(axes: Axes, y: float) -> None:
-    axes.axhline(y, color=GREY, linewidth=0.9, linestyle=(0, (3, 3)))
+    axes.axhline(y, color=GREY, linewidth=1, linestyle=(0, (3, 3)))
 
 
-def tenure_axis(axes: Axes, last: float, unit: str) -> None:
-    """Ticks at the round times that the risk tables use, and room for the first count beside its label."""
-    ticks = round_times(last, unit, 9)
-    axes.set_xticks(ticks, [wording.number(tick) for tick in ticks])
-    axes.set(xlabel=f"Tenure ({unit})", xlim=(-0.045 * (last or 1), 1.02 * (last or 1)))
+def ticks(axis: Any, places: Any, labels: list[str], most: int = 1000) -> None:
+    every = math.ceil(len(labels) / most) or 1
+    axis.set_major_locator(FixedLocator(list(places)[::every]))
+    axis.set_major_formatter(FixedFormatter(labels[::every]))
+
+
+def number_axis(axis: Any, shown: Callable[[float], str] = wording.compact, *, whole: bool = False) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS, integer=whole))
+    axis.set_major_formatter(lambda value, _: shown(round(value, 12)))
 
 
 def percent_axis(axis: Any) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{wording.number(100 * share)}%"))
+    number_axis(axis, lambda share: f"{wording.number(100 * share)}%")
+
+
+def money_axis(axis: Any, currency: str) -> None:
+    number_axis(axis, lambda amount: wording.with_currency(wording.compact(amount), currency))
+
+
+def tenure_axis(axes: Axes, last: float, unit: str) -> None:
+    """Ticks at the round times that the risk tables use."""
+    times = round_times(last, unit, 9)
+    ticks(axes.xaxis, times, [wording.number(time) for time in times])
+    axes.set(xlabel=f"Tenure ({unit})", xlim=(0, 1.01 * (last or 1)))
+
+
+def month_axis(axes: Axes, places: Any, months: Any) -> None:
+    """At most seven ticks, a round number of months apart."""
+    numbers = np.array([str(month)[:7] for month in months], dtype="datetime64[M]").astype(int)
+    every = next((step for step in (1, 2, 3, 6) if np.ptp(numbers) < 7 * step), 12 * (np.ptp(numbers) // 84 + 1))
+    _, first = np.unique(numbers, return_index=True)
+    shown = [place for place in first if numbers[place] % every == 0]
+    labels = [wording.month(np.datetime64(int(numbers[place]), "M"), short=True) for place in shown]
+    ticks(axes.xaxis, np.asarray(places)[shown], labels)
 
 
 def plain_log_axis(axis: Any) -> None:
     """Ticks such as 0.5, 1 and 2 on a log axis, whose limits are already set."""
     low, high = sorted(axis.get_view_interval())
     decades = np.log10(high / low)
-    steps = (1, 1.5, 2, 3, 5, 7) if decades < 1.1 else (1, 2, 5) if decades < 2.6 else (1,)
+    steps = (1, 1.5, 2, 3, 5) if decades < 1 else (1, 2, 5) if decades < 2.4 else (1,)
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]) if decades < 0.5 else LogLocator(subs=steps, numticks=7))
-    axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value, 4)))
-
-
-def sparse_ticks(axes: Axes, places: Any, labels: list[str], most: int) -> None:
-    every = math.ceil(len(labels) / most)
-    axes.set_xticks(places[::every], labels[::every])
+    axis.set_major_formatter(lambda value, _: wording.number(value, 4))
 
 
 def thinned(table: pd.DataFrame, x: str, y: str) -> pd.DataFrame:

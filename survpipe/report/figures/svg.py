@@ -1,44 +1,174 @@
-"""A drawing as a small, repeatable SVG that can sit in a page beside others."""
+"""A drawing as a small, repeatable SVG.
 
-import io
-import math
-import re
-import warnings
+The outer element holds the legend's entries and the plot, each an SVG of its own. Inside the plot, x is a percentage.
+So a page that drops the outer element (`rendering.fluid`) can give the plot any width without shrinking its text.
+"""
 
-from survpipe.report.figures import margins
-from survpipe.report.figures.style import Drawing, printable, shortened
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
-_PAGE_FONTS = "-apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+from markupsafe import escape
+from matplotlib.colors import to_hex, to_rgba
+from matplotlib.lines import Line2D
+
+from survpipe.report.figures import style
+from survpipe.report.figures.marks import across, marks_of, paint
+from survpipe.report.figures.style import WIDTH, Drawing, text_width
+
+_FONT = 'font-family="-apple-system, \'Segoe UI\', Roboto, Helvetica, Arial, sans-serif" font-size="12"'
+_LINE, _GAP, _SWATCH = 18, 8, 16
+# The narrowest that a figure gets, margins included: on a phone, and where page.css shows the class `roomy`.
+_NARROW, _ROOMY = 290, 440
+
+
+@dataclass(frozen=True)
+class _Word:
+    """A text that is centred on x, and may be left out where its neighbours would touch it."""
+
+    x: float
+    y: float
+    text: str
+    colour: str = style.GREY
 
 
 def to_svg(drawing: Drawing, name: str) -> str:
-    margins.fit_margins(drawing.figure, _add_legend(drawing), drawing.table_rows)
-    buffer = io.StringIO()
-    metadata = {"Title": printable(drawing.description), "Date": None, "Creator": None, "Format": None, "Type": None}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the text, with its own fonts
-        drawing.figure.savefig(buffer, format="svg", metadata=metadata)
-    svg = buffer.getvalue()
-    svg = re.sub(r"(?s)<metadata>.*?</metadata>|<style.*?</style>|<!--.*?-->", "", svg[svg.index("<svg") :])
-    # Users' text is escaped and lies between tags, so rewriting the tags cannot touch it.
-    return re.sub(r"<[^>]+>", lambda tag: _compact(tag[0], name), re.sub(r">\s+<", "><", svg)) + "\n"
+    axes = drawing.axes
+    axes.autoscale_view()
+    height = round(axes.bbox.height)
+    x_ticks, y_ticks = _ticks(axes, 0), [(height - y, label) for y, label in _ticks(axes, 1)]
+    words = list(_centred_words(drawing, x_ticks, height))
+    widths = [text_width(label, 13 if row in drawing.headings else 12) for row, (_, label) in enumerate(y_ticks)]
+    left = round(max([*widths, 40 if drawing.at_risk else 16]) + _GAP)
+    right = round(max([4, *(text_width(word.text) / 2 - (WIDTH - word.x) * 0.25 for word in words)]))
+    captions = [text for text in (axes.get_label(), axes.get_ylabel()) if text]
+    top = _GAP + _LINE * len(captions) + 4 * bool(captions)
+    bottom = 24 + _LINE * (bool(axes.get_xlabel()) + len(drawing.at_risk)) + (_LINE + 4) * bool(drawing.at_risk)
+    plot = [
+        *_grid(drawing, x_ticks, y_ticks, height),
+        marks_of(axes),
+        *_labels(drawing, y_ticks, height, left),
+        *(
+            _text(caption, -left, 14 + _LINE * row - top, _emphasis(caption == axes.get_label()))
+            for row, caption in enumerate(captions)
+        ),
+        *_thinned(words, left + right),
+    ]
+    width = left + WIDTH + right
+    legend, legend_height = _legend(drawing.legend, width)
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{legend_height + top + height + bottom}" '
+        f'role="img" aria-label="{escape(style.printable(drawing.description))}" data-figure="{name}">{legend}'
+        f'<svg class="plot" x="{left}" y="{legend_height + top}" width="{WIDTH}" height="{height}" overflow="visible" '
+        f'style="--top:{top}px;--right:{right}px;--bottom:{bottom}px;--left:{left}px" {_FONT} fill="{style.GREY}" '
+        f'stroke-linejoin="round">{"".join(plot)}</svg></svg>\n'
+    )
 
 
-def _compact(tag: str, name: str) -> str:
-    if tag.startswith("<svg"):
-        return f'{tag[:-1]} role="img" font-family="{_PAGE_FONTS}" stroke-linejoin="round">'
-    tag = re.sub(r"font-family: [^;\"]+;? ?", "", re.sub(r"\s+", " ", re.sub(r'^<g id="[^"]*"', "<g", tag)))
-    tag = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{name}-", tag)  # ids must be unique across the page
-    return re.sub(r'(?: d| x| y)="[^"]*"', lambda path: re.sub(r"(\.\d)\d+", r"\1", path[0]), tag)
+def _ticks(axes: Any, dimension: int) -> list[tuple[float, str]]:
+    """Those in view, each with its distance from the lower left corner."""
+    axis = (axes.xaxis, axes.yaxis)[dimension]
+    values = list(axis.get_majorticklocs())
+    labels = axis.get_major_formatter().format_ticks(values)
+    places = (axes.transData.transform((value, value))[dimension] for value in values)
+    length = axes.bbox.size[dimension]
+    return [(place, label) for place, label in zip(places, labels, strict=True) if -0.5 <= place <= length + 0.5]
 
 
-def _add_legend(drawing: Drawing) -> int:
-    """Returns the number of its rows."""
-    # Labels go in directly, as Matplotlib would hide one that starts with an underscore.
-    if not (labels := [shortened(label, 30) for label in drawing.legend]):
-        return 0
-    widest = max(margins.text_width(label, 9) for label in labels) + 38
-    columns = max(1, min(len(labels), int(72 * drawing.figure.get_figwidth() // widest)))
-    handles = list(drawing.legend.values())
-    drawing.figure.legend(handles, labels, loc="upper left", ncols=columns, borderaxespad=0, columnspacing=1.4)
-    return math.ceil(len(labels) / columns)
+def _grid(drawing: Drawing, x_ticks: list[Any], y_ticks: list[Any], height: int) -> Iterator[str]:
+    yield f'<g stroke="{style.FAINT}">'
+    if drawing.grid == "y":
+        yield from (f'<line x2="100%" y1="{y:.1f}" y2="{y:.1f}"/>' for y, _ in y_ticks)
+    if drawing.grid == "x":
+        yield from (f'<line x1="{across(x, WIDTH)}" x2="{across(x, WIDTH)}" y2="{height}"/>' for x, _ in x_ticks)
+    yield "</g>"
+
+
+def _labels(drawing: Drawing, y_ticks: list[Any], height: int, left: int) -> Iterator[str]:
+    for row, (y, label) in enumerate(y_ticks):
+        if drawing.headings:
+            yield _text(label, -left, y + 4, _emphasis(row in drawing.headings))
+        else:
+            yield _text(label, -_GAP, y + 4, ' text-anchor="end"')
+    if label := drawing.axes.get_xlabel():
+        yield _text(label, "100%", height + 2 * _LINE, ' text-anchor="end"')
+    if drawing.at_risk:
+        yield _text("Number at risk", -left, _at_risk_row(height, -1))
+    for row in range(len(drawing.at_risk)):
+        line = Line2D([], [], **style.line(row))
+        yield _swatch(line, -left, _at_risk_row(height, row) - 4)
+
+
+def _at_risk_row(height: int, row: int) -> int:
+    return height + _LINE * (4 + row)
+
+
+def _centred_words(drawing: Drawing, x_ticks: list[Any], height: int) -> Iterator[_Word]:
+    yield from (_Word(x, height + _LINE, label) for x, label in x_ticks)
+    for row, counts in enumerate(drawing.at_risk):
+        for (x, _), count in zip(x_ticks, counts, strict=True):
+            yield _Word(x, _at_risk_row(height, row), count, style.INK)
+    for text in drawing.axes.texts:
+        x, y = text.get_transform().transform(text.get_position())
+        yield _Word(x, height - y + 4, text.get_text(), to_hex(text.get_color()))
+
+
+def _thinned(words: list[_Word], margins: int) -> Iterator[str]:
+    """Every column of words that there is room for: more of them in a wide figure than in a narrow one."""
+    widths: dict[float, float] = defaultdict(float)
+    for word in words:
+        widths[round(word.x, 1)] = max(widths[round(word.x, 1)], text_width(word.text))
+
+    def fitting(columns: list[float], room: float) -> list[float]:
+        for every in range(1, len(columns)):
+            pairs = pairwise(columns[::every])
+            if all((b - a) * (room - margins) / WIDTH >= (widths[a] + widths[b]) / 2 + 3 for a, b in pairs):
+                return columns[::every]
+        return columns[:1]
+
+    roomy = fitting(sorted(widths), _ROOMY)
+    narrow = fitting(roomy, _NARROW)
+    yield '<g text-anchor="middle">'
+    for word in words:
+        if (column := round(word.x, 1)) in roomy:
+            colour = "" if word.colour == style.GREY else f' fill="{word.colour}"'
+            yield _text(word.text, across(word.x, WIDTH), word.y, colour + ' class="roomy"' * (column not in narrow))
+    yield "</g>"
+
+
+def _legend(artists: dict[str, Any], room: int) -> tuple[str, int]:
+    """The entries, and the height that they take."""
+    entries, x, y = [], 0, 0
+    for name, artist in artists.items():
+        label = style.shortened(name, 34)
+        width = round(_SWATCH + text_width(label) + 2 * _GAP)
+        if x + width > room:
+            x, y = 0, y + _LINE
+        entries.append(
+            f'<svg class="key" x="{x}" y="{y}" width="{width}" height="{_LINE}" overflow="visible" {_FONT}>'
+            f'<g fill="{style.INK}">{_swatch(artist, 0, 9)}{_text(label, _SWATCH + 6, 13)}</g></svg>'
+        )
+        x += width
+    return "".join(entries), y + _LINE + 4 if entries else 0
+
+
+def _swatch(artist: Any, x: float, y: float) -> str:
+    if not isinstance(artist, Line2D):
+        return (
+            f'<rect x="{x + 4}" y="{y - 6}" width="12" height="12" rx="3"{paint("fill", artist.get_facecolor()[0])}/>'
+        )
+    stroke = f'{paint("stroke", to_rgba(artist.get_color()))} stroke-width="2"'
+    if artist.get_linestyle() == "None":
+        return f'<circle cx="{x + 10}" cy="{y}" r="3.5"{paint("fill", to_rgba(artist.get_markerfacecolor()))}{stroke}/>'
+    dashes = ' stroke-dasharray="4 2"' if artist.is_dashed() else ""
+    return f'<path d="M{x} {y}h{_SWATCH}"{stroke}{dashes} class="{artist.get_gid() or "line"}"/>'
+
+
+def _emphasis(is_heading: bool) -> str:
+    return f' fill="{style.INK}" font-weight="600"' if is_heading else ""
+
+
+def _text(text: str, x: float | str, y: float, attributes: str = "") -> str:
+    return f'<text x="{x}" y="{y:.0f}"{attributes}>{escape(style.printable(text))}</text>'

@@ -1,10 +1,13 @@
-"""Assembles the tables and figures into the page."""
+"""Assembles the tables and figures into the page and the workbook."""
 
 from pathlib import PurePosixPath
 
-from survpipe.data.artefacts import CALCULATOR, PROVENANCE
+from survpipe.data.artefacts import CALCULATOR, HEADLINE, PROVENANCE
 from survpipe.data.tables import Tables
+from survpipe.report.findings.standing import headline
+from survpipe.report.measures import Measures
 from survpipe.report.page import Figures, report_page
+from survpipe.report.workbooks.report import write_workbook
 from survpipe.workflow.job import Job
 
 _FORECAST_CHECK = "changes/forecast_check"
@@ -20,6 +23,10 @@ def run(job: Job) -> None:
     calculator = job.read_json(CALCULATOR) if CALCULATOR in artefacts else None
     page = report_page(job.config, tables, Figures(svgs), job.read_json(PROVENANCE), calculator)
     job.write_text("report.html", page)
+    measures = Measures.of(job.config)
+    job.write_text(HEADLINE, headline(tables, measures))
+    with job.output("report.xlsx") as path:
+        write_workbook(path, job.config.title, tables, measures)
 
 
 def _forecast_check(tables: Tables) -> str:

@@ -1,0 +1,110 @@
+"""Why do customers leave?"""
+
+from typing import Any
+
+from survpipe.data.tables import Tables
+from survpipe.data.wording import contrast, count, is_missing, listing, number, p_clause, percent, ratio
+from survpipe.report.findings.outlook import FEWEST_TO_NAME
+from survpipe.report.measures import Measures
+from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
+
+
+def group(tables: Tables, variable: str, measures: Measures) -> str:
+    test = tables.first("logrank", variable=variable)
+    is_tested = test is not None and not is_missing(test.p_value)
+    if is_tested and test.p_value >= 0.05:
+        return f"Retention shows no clear difference by {variable}."
+    if not (extremes := _extremes(tables, variable, measures.unit)):
+        return f"Retention differs by {variable}." if is_tested else f"The levels of {variable} were not compared."
+    worst, best = extremes
+    return (
+        f"After {measures.span(best.time)}, {percent(best.survival, 0)} remain for “{best.level}” "
+        f"and {percent(worst.survival, 0)} for “{worst.level}”."
+    )
+
+
+def group_test(tables: Tables, variable: str) -> str:
+    """The caption of a group's curves."""
+    test, levels = tables.first("logrank", variable=variable), len(tables.rows("survival_summary", variable=variable))
+    sentences = [] if test is None or is_missing(test.p_value) else [f"Log-rank {p_clause(test.p_value)}."]
+    if levels > MOST_LEVELS:
+        sentences.append(f"These are the {MOST_LEVELS} largest of {count(levels)} levels.")
+    return " ".join(sentences)
+
+
+def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | None:
+    """The worst and best sizeable level, at the horizon nearest to a year of those that they all reach."""
+    sizeable = [row.level for row in tables.records("survival_summary", variable=variable) if row.n >= FEWEST_TO_NAME]
+    retention = tables.rows("retention", variable=variable)
+    retention = retention[retention["level"].isin(sizeable)].dropna(subset="survival")
+    apart = retention.groupby("time")["survival"].transform(lambda shares: shares.round(2).nunique() > 1)
+    reached = retention[apart.astype(bool)].groupby("time").size()
+    if reached.empty:
+        return None
+    time = min(reached.index[reached == reached.max()], key=lambda time: distance_from_a_year(time, unit))
+    worst, *_, best = retention[retention["time"] == time].sort_values("survival", kind="stable").itertuples()
+    return worst, best
+
+
+def tenure(tables: Tables, measures: Measures) -> str:
+    if spikes := tables.records("hazard_by_tenure", spike=True):
+        *others, last = (row.end for row in spikes)
+        if len(others) < 4:
+            return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
+        return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
+    bins = tables["hazard_by_tenure"]
+    # The lower limit picks the peak, so that a thin bin at the end of follow-up cannot.
+    peak, overall = bins.loc[bins["lower"].idxmax()], percent(bins["events"].sum() / bins["exposure"].sum())
+    period = measures.unit.removesuffix("s")
+    if peak.name == 0 and len(bins) > 1:
+        return f"Churn runs at {percent(peak.hazard)} a {period} at the very start, against {overall} on average."
+    return f"Churn averages {overall} a {period}, with no spike at any tenure."
+
+
+def named_drivers(tables: Tables) -> list[Any]:
+    """The clear ones or, where a wide model that predicts allows no test, the largest."""
+    if has_untested_drivers(tables):
+        return [row for row in tables.records("drivers") if row.time_lost > 0][:5]
+    return tables.records("drivers", strong=True)[:5]
+
+
+def has_untested_drivers(tables: Tables) -> bool:
+    return "drivers" in tables and bool(tables["drivers"]["p_value"].isna().all())
+
+
+def drivers(tables: Tables, measures: Measures) -> str:
+    if not (named := named_drivers(tables)):
+        model = tables.first("cox_summary")
+        if not model.coefficients and not is_missing(model.strength):
+            return "The penalty left no covariate in the model."
+        return "No covariate has a clear link with churn in these data."
+    first = max(named, key=lambda row: row.time_lost)
+    riskier, safer = compared(first)
+    lost = measures.span(time_lost(first))
+    return f"All else equal, customers with {first.variable} {riskier} stay {lost} less than those with {safer}."
+
+
+def time_lost(driver: Any) -> float:
+    return float(f"{driver.time_lost:.2g}")
+
+
+def compared(driver: Any) -> tuple[str, str]:
+    """The riskier value and the safer one."""
+    if driver.level:
+        return f"“{driver.level}”", f"“{driver.other_level}”"
+    return number(driver.value, 6), number(driver.other_value, 6)
+
+
+def hazard_ratios(tables: Tables, measures: Measures) -> str:
+    """Names the ratio whose nearer limit is furthest from 1."""
+    ratios = tables["cox_coefficients"].query("kind != 'spline' and hazard_ratio > 0")
+    if ratios["lower"].isna().all():
+        return "Ratios to the right of 1 go with more churn."
+    distance = (1 / ratios["upper"]).combine(ratios["lower"], max)
+    if not distance.max() > 1:
+        return "The limits of every hazard ratio include 1."
+    top = next(ratios.loc[[distance.idxmax()]].itertuples())
+    times = ratio(top.hazard_ratio)
+    if top.kind == "level" and top.reference and is_missing(top.period_start):
+        return f"With {top.variable} “{top.level}”, customers leave at {times} times the rate of “{top.reference}”."
+    return f"The clearest hazard ratio is {times}, for {top.variable} ({contrast(top, measures.unit)})."

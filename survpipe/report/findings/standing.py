@@ -1,0 +1,135 @@
+"""How are we doing?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from survpipe.data.tables import Tables
+from survpipe.data.wording import change, count, is_missing, limits, month, percent, plural
+from survpipe.report.measures import Measures
+from survpipe.report.selection import MOVEMENT_MONTHS, distance_from_a_year, featured_retention, whole_months
+
+MOVEMENTS = {
+    "new": "New",
+    "expansion": "Expansion",
+    "reactivation": "Reactivation",
+    "churn": "Churn",
+    "contraction": "Contraction",
+    "censored": "Other ends",
+}
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    label: str
+    value: str
+    note: str = ""
+
+
+def headline(tables: Tables, measures: Measures) -> str:
+    """The report in one sentence."""
+    if (forecast := usable_forecast(tables)) is None:
+        return retention(tables, measures)
+    active, ahead = plural(forecast.active, "active customer"), measures.span(forecast.horizon)
+    if round(forecast.expected_churners) == 0:
+        return f"Of {active}, less than one is expected to leave within {ahead}."
+    leavers = count(forecast.expected_churners)
+    if is_missing(at_risk := getattr(forecast, "revenue_at_risk", None)):
+        return f"Expect about {leavers} of {active} to leave within {ahead}."
+    return (
+        f"Expect about {leavers} of {active} to leave within {ahead}, "
+        f"taking {measures.recurring(at_risk)} a {measures.period} with them."
+    )
+
+
+def usable_forecast(tables: Tables) -> Any:
+    forecast = tables.first("forecast_summary")
+    return forecast if forecast and forecast.active and not is_missing(forecast.expected_churners) else None
+
+
+def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
+    data, forecast = tables.first("data_summary"), usable_forecast(tables)
+    monthly = tables.first("reconciliation", item="monthly_revenue") if measures.is_dated else None
+    figures = [KeyFigure("Active customers", count(data.active), f"{count(data.events)} churned so far")]
+    if monthly and not is_missing(monthly.value):
+        figures.append(KeyFigure("Monthly recurring revenue", measures.money(monthly.value), _growth(tables)))
+    if kept := featured_retention(tables, measures.unit):
+        note = limits(percent(kept.lower), percent(kept.upper))
+        figures.append(KeyFigure(f"Retained after {measures.span(kept.time)}", percent(kept.survival), note))
+    if forecast is None:
+        median = tables.first("survival_summary", variable="").median
+        return [*figures, KeyFigure("Median tenure", "Not reached" if is_missing(median) else measures.span(median))]
+    return [*figures, *forecast_figures(forecast, measures)][:4]
+
+
+def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:
+    label = f"Expected to leave in {measures.span(forecast.horizon)}"
+    note = limits(count(forecast.churners_lower), count(forecast.churners_upper))
+    figures = [KeyFigure(label, count(forecast.expected_churners), note)]
+    if not is_missing(at_risk := getattr(forecast, "revenue_at_risk", None)):
+        note = limits(measures.recurring(forecast.revenue_lower), measures.recurring(forecast.revenue_upper))
+        figures.append(KeyFigure(f"Revenue at risk, a {measures.period}", measures.recurring(at_risk), note))
+    return figures
+
+
+def _growth(tables: Tables) -> str:
+    """From one month's end to the same of the next year, which is all that the table holds."""
+    months = tables.records("monthly_totals")
+    if len(months) <= 12 or not months[-13].revenue > 0 or is_missing(months[-1].revenue):
+        return ""
+    growth = months[-1].revenue / months[-13].revenue - 1
+    last = month(months[-1].month, short=True)
+    return f"{change(percent(growth, 0))} in the year to {last}"
+
+
+def retention(tables: Tables, measures: Measures) -> str:
+    overall = tables.first("survival_summary", variable="")
+    if is_missing(overall.median):
+        return f"More than half of customers stay for all {measures.span(overall.follow_up)} observed."
+    return f"Half of customers have left by a tenure of {measures.span(overall.median)}."
+
+
+def recent_movements(tables: Tables) -> pd.DataFrame:
+    return tables.rows("revenue_movements").tail(MOVEMENT_MONTHS)
+
+
+def movements(tables: Tables, measures: Measures) -> str:
+    recent = recent_movements(tables).dropna(subset=["opening", "closing"])
+    if recent.empty:
+        return "Too few customers pay to show how revenue moved."
+    opening, closing = recent["opening"].iloc[0], recent["closing"].iloc[-1]
+    start, end = month(recent["month"].iloc[0]), month(recent["month"].iloc[-1])
+    before, after = measures.money(opening), measures.money(closing)
+    if before == after:
+        return f"Monthly revenue ended {end} where it began {start}, at {after}."
+    if closing > opening:
+        return f"Monthly revenue grew from {before} to {after} between the start of {start} and the end of {end}."
+    return f"Monthly revenue fell from {before} to {after} between the start of {start} and the end of {end}."
+
+
+def calendar(tables: Tables) -> str:
+    if not (months := whole_months(tables)):
+        return "No calendar month is wholly on record yet."
+    *earlier, last = months[-13:]
+    rate, name = percent(last.rate), month(last.month_text)
+    if len(earlier) < 2:
+        return f"Churn ran at {rate} in {name}."
+    usual = sum(row.churned for row in earlier) / sum(row.exposure for row in earlier)
+    return f"Churn ran at {rate} in {name}, against {percent(usual)} in the {len(earlier)} months before."
+
+
+def cohorts(tables: Tables, measures: Measures) -> str:
+    """The latest cohort against all earlier ones, at the tenure nearest to a year that half of them have reached."""
+    cells = tables["cohort_retention"].query("time > 0")
+    reached = cells.groupby("time").size()
+    times = reached.index[(reached >= 2) & (2 * reached >= reached.max())]
+    if times.empty:
+        return "The cohorts are too young to compare."
+    time = min(times, key=lambda time: distance_from_a_year(time, measures.unit))
+    *earlier, latest = cells[cells["time"] == time].sort_values("cohort_text").itertuples()
+    usual = sum(row.survival * row.customers for row in earlier) / sum(row.customers for row in earlier)
+    return (
+        f"The {latest.cohort_text} cohort kept {percent(latest.survival, 0)} after {measures.span(time)}, "
+        f"and earlier cohorts {percent(usual, 0)}."
+    )

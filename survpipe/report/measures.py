@@ -1,0 +1,38 @@
+"""A run's units of time and money."""
+
+from dataclasses import dataclass
+
+from survpipe.config.schema import Config
+from survpipe.data import wording
+from survpipe.data.units import days_in
+
+
+@dataclass(frozen=True)
+class Measures:
+    """Tables hold recurring revenue for each time unit. With dates it is shown by the month, as billing systems do."""
+
+    unit: str
+    currency: str
+    is_dated: bool
+
+    @classmethod
+    def of(cls, config: Config) -> "Measures":
+        return cls(config.data.time_unit, config.data.currency, config.data.is_dated)
+
+    @property
+    def period(self) -> str:
+        return "month" if self.is_dated else self.unit.removesuffix("s")
+
+    @property
+    def units_per_period(self) -> float:
+        return days_in(self.period) / days_in(self.unit)
+
+    def span(self, time: float) -> str:
+        return wording.span(time, self.unit)
+
+    def money(self, amount: float | None) -> str:
+        return wording.money(amount, self.currency)
+
+    def recurring(self, per_unit: float) -> str:
+        """Revenue for one `period`."""
+        return self.money(per_unit * self.units_per_period)

@@ -1,0 +1,1 @@
+"""The main tables, and the action list, as formatted Excel workbooks."""

@@ -1,0 +1,13 @@
+"""The action list as a workbook."""
+
+from survpipe.report.measures import Measures
+from survpipe.report.workbooks.action_list import write_action_list
+from survpipe.workflow.job import Job
+
+_LIST = "customers/at_risk.csv"
+
+
+def run(job: Job) -> None:
+    if job.has(_LIST):
+        with job.output("customers/at_risk.xlsx") as path:
+            write_action_list(job.path(_LIST), path, Measures.of(job.config))
