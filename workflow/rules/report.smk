@@ -17,6 +17,24 @@ rule draw_figures:
         step("draw_figures")
 
 
+rule write_action_list:
+    """Format the action list as a workbook."""
+    input:
+        file("customers/at_risk.csv"),
+    output:
+        file("customers/at_risk.xlsx"),
+    log:
+        log_of("write_action_list"),
+    conda:
+        environment
+    resources:
+        **PLAIN_JOB,
+    params:
+        settings=digest("data.currency"),
+    shell:
+        step("write_action_list")
+
+
 rule describe_run:
     """Say how the run was made, for its page."""
     input:
@@ -38,12 +56,14 @@ rule describe_run:
 
 
 rule write_report:
-    """Write the findings and the page."""
+    """Write the findings as a page and a workbook."""
     input:
         lambda wildcards: shown(wildcards.segment),
         provenance=rules.describe_run.output,
     output:
         report(file("report.html"), category="Churn report"),
+        report(file("report.xlsx"), category="Churn report"),
+        file("work/headline.txt"),
     log:
         log_of("write_report"),
     conda:

@@ -32,9 +32,6 @@ def shown(segment=""):
 
 
 def everything():
-    folders = ["", *segment_folders()]
-    return [
-        path
-        for folder in folders
-        for path in shown(folder) + outputs(rules.describe_run, rules.write_report, segment=folder)
-    ]
+    made_by = [rules.describe_run, rules.write_report]
+    made_by += [] if PLAN.config.data.gone_by else [rules.write_action_list]
+    return [path for folder in ["", *segment_folders()] for path in shown(folder) + outputs(*made_by, segment=folder)]

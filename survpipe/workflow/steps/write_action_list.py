@@ -4,10 +4,7 @@ from survpipe.report.measures import Measures
 from survpipe.report.workbooks.action_list import write_action_list
 from survpipe.workflow.job import Job
 
-_LIST = "customers/at_risk.csv"
-
 
 def run(job: Job) -> None:
-    if job.has(_LIST):
-        with job.output("customers/at_risk.xlsx") as path:
-            write_action_list(job.path(_LIST), path, Measures.of(job.config))
+    with job.output("customers/at_risk.xlsx") as path:
+        write_action_list(job.path("customers/at_risk.csv"), path, Measures.of(job.config))
