@@ -49,3 +49,9 @@ def write_text(path: Path, text: str) -> None:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """In the order of their names. What begins with a dot or an underscore is the writer's own bookkeeping."""
+    parts = (path for path in folder.rglob("*") if path.suffix.lower() in (".parquet", ".pq") and path.is_file())
+    return sorted(path for path in parts if not any(name[0] in "._" for name in path.relative_to(folder).parts))

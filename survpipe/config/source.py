@@ -14,6 +14,8 @@ Check = Literal[
     "purged_history",
     "placeholder_start",
     "contradicting_status",
+    "active_past_end",
+    "older_than_log",
     "mixed_periods",
     "mixed_currencies",
     "totals_row",
@@ -102,6 +104,10 @@ class Data(Section):
     @property
     def is_dated(self) -> bool:
         return bool(self.start_date or self.date)
+
+    @property
+    def is_log(self) -> bool:
+        return self.is_dated and self.rows != "subscriptions"
 
     @property
     def grace(self) -> int:

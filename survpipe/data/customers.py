@@ -19,12 +19,15 @@ NAMELESS = "(row "  # begins the id that stands in for an empty one
 
 FEWEST_FOR_REVENUE = 5  # no table shows the revenue of fewer customers
 
+Repeats = Literal["none", "history", "subscriptions"]
+"""Why a customer has several rows: start-stop rows of one spell, or several spells, which may have such rows too."""
+
 METHOD = 2
 """How dates are read. 1: a row is a subscription, and a month 30.4375 days. 2: joined spells and calendar months."""
 
 _ARRAYS = (
     *("row", "customer", "duration", "event", "entry", "revenue", "start_date", "spell", "censored", "lapsing"),
-    *("scheduled_end", "notice_date", "term_months", "gone_by"),
+    *("scheduled_end", "notice_date", "term_months", "gone_by", "older_than_log"),
 )
 _NUMBER, _LABEL, _KEPT = "number:", "label:", "kept:"
 _FACTS = b"survpipe"
@@ -38,10 +41,11 @@ class Facts:
     groups: list[str]
     horizons: list[float]
     forecast_horizon: float
-    repeats: Literal["none", "history", "subscriptions"] = "none"  # "subscriptions": some have several spells
+    repeats: Repeats = "none"
     has_ids: bool = True  # False when ids are only row numbers
     as_of: str | None = None
     observed_until: str | None = None  # churn after this day cannot be seen yet; None: up to `as_of`
+    recorded_from: str | None = None  # before this day, not every customer is on record
     time_unit: str = "months"  # not stored by method 1
     month_ends: bool = False  # from one month's end to the next is one month
     grace_days: int = 0  # how long a lapse stays undecided
@@ -72,6 +76,7 @@ class Customers:
     spell: Ints | None = None  # with dates; see `spells`
     censored: Bools | None = None  # ended, but no churn
     lapsing: Bools | None = None  # active, but the last payment has run out
+    older_than_log: Bools | None = None  # the tenure counts from the log's opening, and is no use for estimates
     scheduled_end: np.ndarray | None = None  # datetime64[D], after `as_of`; NaT for none
     notice_date: np.ndarray | None = None  # datetime64[D]: when the end, past or scheduled, became known
     term_months: Floats | None = None  # the billing interval

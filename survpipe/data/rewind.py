@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from datetime import date
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
-from survpipe.data.customers import Customers
+from survpipe.data.customers import Customers, Repeats
 
 
 def rewound(customers: Customers, day: date | np.datetime64 | str) -> Customers:
@@ -39,17 +39,21 @@ def rewound(customers: Customers, day: date | np.datetime64 | str) -> Customers:
 
 
 def observed(customers: Customers) -> Customers:
-    """The table for estimates. It stops where churn can no longer be seen, lest the last weeks look free of it."""
-    until = customers.facts.observed_until
-    if until is None or until == customers.facts.as_of:
+    """The table for estimates.
+
+    It stops where churn can no longer be seen, lest the last weeks look free of it, and leaves out unknown tenures.
+    """
+    if customers.older_than_log is not None:
+        customers = replace(customers.take(~customers.older_than_log), older_than_log=None)
+    if (until := customers.facts.observed_until) is None:
         return customers
     day = np.datetime64(until)
     ended = customers.is_latest() & ~customers.is_active() & (customers.date_at(customers.duration) <= day)
     then = _cut(customers, day, ended)
-    return replace(then, facts=replace(then.facts, as_of=until))
+    return replace(then, facts=replace(then.facts, as_of=until, observed_until=None))
 
 
-def kind_of_repeats(customer: Ints, spell: Ints) -> Literal["none", "history", "subscriptions"]:
+def kind_of_repeats(customer: Ints, spell: Ints) -> Repeats:
     customers, spells = (np.count_nonzero(np.bincount(numbers)) for numbers in (customer, spell))
     return "subscriptions" if spells > customers else "history" if len(spell) > spells else "none"
 

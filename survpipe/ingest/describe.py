@@ -10,6 +10,25 @@ from survpipe.ingest.problems import counted, data_rows, printable
 from survpipe.ingest.reader import Reading, read
 
 _LEVELS_SHOWN = 30
+_ITEMS = {
+    "rows_read": "Rows read",
+    "rows_ignored": "  - ignored, as never paid for",
+    "rows_duplicate": "  - duplicates and earlier versions",
+    "rows_excluded": "  - excluded",
+    "rows_used": "Rows used",
+    "rows_joined": "  - joined to an earlier row",
+    "rows_repeated": "  + further customers, by their count",
+    "spells": "Spells",
+    "returns": "  - returns of an earlier customer",
+    "customers": "Customers",
+    "churned": "Spells that churned",
+    "censored": "Spells that ended without churn",
+    "active": "Spells that are active",
+    "lapsing": "  with a payment overdue",
+    "scheduled": "  with a scheduled end",
+    "older_than_log": "Customers older than the log",
+    "monthly_revenue": "Monthly revenue of the active",
+}
 _REPEATS = {
     "history": "Rows with the same id are one customer's history.",
     "subscriptions": "Rows with the same id are separate subscriptions, so Cox errors are clustered by id.",
@@ -23,6 +42,7 @@ def describe(config: Config) -> str:
     facts = reading.customers.facts
     lines = [
         f"Source: {source}",
+        "",
         *_counts(reading, config),
         f"Horizons: {', '.join(f'{time:g}' for time in facts.horizons)} {config.data.time_unit}",
         "",
@@ -35,26 +55,31 @@ def describe(config: Config) -> str:
 
 
 def _counts(reading: Reading, config: Config) -> Iterator[str]:
-    total = next(reading.tables["data_summary"].itertuples())
-    yield (
-        f"Rows: {total.rows_read:,} read, {total.rows_used:,} used, {total.rows_excluded:,} excluded, "
-        f"{counted(total.duplicates, 'duplicate')}"
-    )
-    for reason, rows in reading.excluded.groupby("reason")["row"]:
-        yield f"  {reason}: {len(rows):,} ({data_rows(rows[:6].tolist())})"
-    yield f"Customers: {total.customers:,}, with {counted(total.subscriptions, 'subscription')}"
-    if total.repeats in _REPEATS:
-        yield f"  {_REPEATS[total.repeats]}"
-    late = f", {total.late_entrants:,} first seen late" if total.late_entrants else ""
-    yield f"Events: {total.events:,} churned, {total.active:,} active{late}"
-    as_of = f", as of {total.as_of_text}" if config.data.start_date else ""
-    yield f"Follow-up: up to {total.max_time:.6g} {config.data.time_unit}{as_of}"
+    items = dict(reading.tables["reconciliation"].to_numpy())
+    for item, value in items.items():
+        shown = "not shown" if pd.isna(value) else f"{value:,.2f}" if item == "monthly_revenue" else f"{value:,.0f}"
+        yield f"{_ITEMS[item]:<40}{shown:>14}"
+        if item == "rows_excluded":
+            for reason, rows in reading.excluded.groupby("reason")["row"]:
+                yield f"    {reason}: {len(rows):,} ({data_rows(rows[:6].tolist())})"
+    yield ""
+    total, facts = next(reading.tables["data_summary"].itertuples()), reading.customers.facts
+    if total.repeats in _REPEATS and not config.data.is_dated:
+        yield _REPEATS[total.repeats]
+    if total.late_entrants:
+        yield f"First seen late: {total.late_entrants:,}"
+    as_of = f", as of {facts.as_of}" if config.data.is_dated else ""
+    until = f"; estimates stop on {facts.observed_until}" * (facts.observed_until not in (None, facts.as_of))
+    yield f"Follow-up: up to {total.max_time:.6g} {config.data.time_unit}{as_of}{until}"
+    if config.data.confirmed:
+        yield f"Confirmed as true: {', '.join(config.data.confirmed)}"
 
 
 def _column(column: Any, reading: Reading) -> Iterator[str]:
     notes = [column.read_as_text or column.kind]
     if pd.notna(column.mean):
-        notes.append(f"from {column.min:.6g} to {column.max:.6g}, mean {column.mean:.6g}")
+        extent = f"from {column.min:.6g} to {column.max:.6g}, " * bool(pd.notna(column.min) and pd.notna(column.max))
+        notes.append(f"{extent}mean {column.mean:.6g}")
     if pd.notna(column.levels):
         notes.append(counted(column.levels, "level"))
     if pd.notna(column.missing) and column.missing and "entry" not in column.role:

@@ -3,6 +3,7 @@
 from survpipe.base.errors import Refusal
 
 MAX_ROWS = 50_000_000
+MAX_LOG_ROWS = 200_000_000  # a dated source is streamed, and only its spells have to fit in memory
 MAX_COLUMNS = 20_000
 MAX_COVARIATE_LEVELS = 500
 MAX_GROUP_LEVELS = 2_000
@@ -23,6 +24,11 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
         raise Refusal(f"has over {MAX_ROWS:,} rows, which is the limit. Split the export, or take a sample.")
     if columns > MAX_COLUMNS:
         raise Refusal(f"has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Export only those that you need.")
+
+
+def check_log_size(rows: int) -> None:
+    if rows > MAX_LOG_ROWS:
+        raise Refusal(f"has over {MAX_LOG_ROWS:,} rows, which is the limit. Export a sample of the customers.")
 
 
 def check_size(unpacked: int, packed: int, most: int = MAX_UNPACKED_BYTES) -> None:

@@ -42,5 +42,9 @@ def data_rows(numbers: Sequence[int]) -> str:
     return f"data row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:5]))}{', ...' * (len(numbers) > 5)}"
 
 
+def no_values(name: str) -> str:
+    return f"column '{name}' has no values. Check the export, or take the column out of the config."
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

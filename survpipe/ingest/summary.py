@@ -1,14 +1,23 @@
-"""The tables that describe a customer table. They hold aggregates only."""
+"""The tables that describe a customer table."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survpipe.base.arrays import Floats
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.ingest.checks.leaks import SAMPLE_SIZE
+from survpipe.ingest.checks.privacy import FEWEST_CUSTOMERS
+from survpipe.ingest.histories.exclusions import Tally
+from survpipe.ingest.histories.roles import AMOUNTS, DATES
+from survpipe.ingest.reconciliation import reconciliation
+
+PRIVATE_TABLES = ("all_movements",)
+"""These can show a single customer's revenue, so they belong in `customers/`."""
 
 _ROLES = {
     "model.covariates": "covariate",
@@ -17,40 +26,59 @@ _ROLES = {
     "logrank.strata": "stratum",
     "model.cluster": "cluster",
     "segments": "segment",
+    "forecast.covariates": "forecast covariate",
+    "forecast.keep": "kept",
+    "experiment.arm": "arm",
 }
+_KINDS = (
+    {"event": "flag", "cancel_at_period_end": "flag"} | dict.fromkeys(DATES, "date") | dict.fromkeys(AMOUNTS, "numeric")
+)
 
 
 def summary_tables(
     customers: Customers,
     config: Config,
+    tally: Tally | None = None,
     *,
-    excluded: pd.DataFrame | None = None,
-    duplicates: int = 0,
     read_as: Mapping[str, str] | None = None,
     leaks: Mapping[str, str] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """The tables by name. The keywords add what only reading the source can tell; a segment does without."""
-    reasons = pd.Series([], dtype=str) if excluded is None else excluded["reason"].astype(str)
-    counts = reasons.value_counts().sort_index()
-    return {
-        "data_summary": _overview(customers, config, len(reasons), duplicates),
+    """The tables by name. The last arguments add what only reading the source can tell; a segment does without."""
+    tally = tally or Tally.of_table(customers)
+    counts = tally.excluded["reason"].astype(str).value_counts().sort_index()
+    tables = {
+        "data_summary": _overview(customers, config, tally),
+        "reconciliation": reconciliation(customers, tally, config.data),
         "exclusions": pd.DataFrame({"reason": counts.index, "rows": counts.to_numpy()}),
         "data_columns": _columns(customers, config, read_as or {}, leaks or {}),
         "data_levels": _levels(customers, config),
     }
+    if customers.start_date is None:
+        return tables
+    from survpipe.ingest.histories.months import monthly_tables
+
+    return tables | monthly_tables(customers, with_movements=_has_revenue_over_time(customers, config))
 
 
-def _overview(customers: Customers, config: Config, excluded: int, duplicates: int) -> pd.DataFrame:
+def _has_revenue_over_time(customers: Customers, config: Config) -> bool:
+    """With one price for each spell, net retention would show no expansion only because the export holds none."""
+    if customers.revenue is None:
+        return False
+    prices = pd.DataFrame({"spell": customers.spells(), "revenue": customers.revenue}).drop_duplicates()
+    return config.data.is_log or bool(prices["spell"].duplicated().any())
+
+
+def _overview(customers: Customers, config: Config, tally: Tally) -> pd.DataFrame:
     facts, latest = customers.facts, customers.is_latest()
     row = {
-        "rows_read": len(customers) + excluded + duplicates,
-        "rows_used": len(customers),
-        "rows_excluded": excluded,
-        "duplicates": duplicates,
+        "rows_read": tally.read,
+        "rows_used": tally.used,
+        "rows_excluded": len(tally.excluded),
+        "duplicates": tally.duplicates,
         "customers": np.count_nonzero(np.bincount(customers.customer)),
         "subscriptions": latest.sum(),
         "events": customers.event.sum(),
-        "active": (latest & ~customers.event).sum(),
+        "active": customers.is_active().sum(),
         "late_entrants": _late_entrants(customers),
         "max_time": customers.duration.max(initial=0),
         "repeats": facts.repeats,
@@ -61,6 +89,8 @@ def _overview(customers: Customers, config: Config, excluded: int, duplicates: i
         "leak_check_sample": SAMPLE_SIZE if config.model and latest.sum() > SAMPLE_SIZE else np.nan,
         "missing_revenue": np.nan if customers.revenue is None else np.isnan(customers.revenue).sum(),
     }
+    if customers.start_date is not None:
+        row |= {"shape": config.data.rows, "observed_until_text": facts.observed_until or facts.as_of}
     return pd.DataFrame([row])
 
 
@@ -68,10 +98,7 @@ def _late_entrants(customers: Customers) -> int:
     """The later rows of a history are no late entries."""
     if customers.entry is None:
         return 0
-    entry = pd.Series(customers.entry)
-    if customers.facts.repeats == "history":
-        entry = entry.groupby(customers.customer).min()
-    return int((entry > 0).sum())
+    return int((pd.Series(customers.entry).groupby(customers.spells()).min() > 0).sum())
 
 
 def _columns(
@@ -91,7 +118,7 @@ def _columns(
             "read_as_text": read_as.get(name, ""),
             "trusted": name in trusted,
             "leak_text": leaks.get(name, ""),
-            **_profile(customers, name, its_roles[0]),
+            **_profile(customers, name, "revenue" if "revenue" in its_roles else its_roles[0]),
         }
         for name, its_roles in roles.items()
     ]
@@ -102,19 +129,30 @@ def _columns(
 
 def _profile(customers: Customers, name: str, role: str) -> dict[str, object]:
     by_role = {"duration": customers.duration, "entry": customers.entry, "revenue": customers.revenue}
+    by_role["gone_by"] = customers.gone_by
     values = customers.numbers.get(name)
     if values is None and name in customers.labels and role != "id":
         codes = customers.labels[name].codes
         levels = np.count_nonzero(np.bincount(codes[codes >= 0]))
         return {"kind": "categorical", "missing": (codes < 0).sum(), "levels": levels}
     if values is None and (values := by_role.get(role)) is None:
-        return {"kind": {"id": "text", "event": "flag"}.get(role, "date")}
+        return {"kind": _KINDS.get(role, "text")}
     finite = np.isfinite(values)
     known = values if finite.all() else values[finite]
-    profile = {"kind": "numeric", "missing": len(values) - len(known)}
+    profile: dict[str, Any] = {"kind": "numeric", "missing": len(values) - len(known)}
     if len(known):
         profile |= {"mean": known.mean(), "min": known.min(), "max": known.max()}
-    return profile | ({"sd": known.std(ddof=1)} if len(known) > 1 else {})
+    if len(known) > 1:
+        profile["sd"] = known.std(ddof=1)
+    return _without_few(profile, values, customers) if role == "revenue" else profile
+
+
+def _without_few(profile: dict[str, Any], revenue: Floats, customers: Customers) -> dict[str, Any]:
+    """The smallest and the largest revenue are some customers' own."""
+    is_known = np.isfinite(revenue)
+    behind = {"mean": is_known, "sd": is_known} | {end: revenue == profile.get(end) for end in ("min", "max")}
+    hidden = [key for key, rows in behind.items() if len(np.unique(customers.customer[rows])) < FEWEST_CUSTOMERS]
+    return {key: value for key, value in profile.items() if key not in hidden}
 
 
 def _levels(customers: Customers, config: Config) -> pd.DataFrame:

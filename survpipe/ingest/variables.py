@@ -5,18 +5,23 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
-from survpipe.data.units import days_in
 from survpipe.ingest import limits
-from survpipe.ingest.parsing.cells import Column
-from survpipe.ingest.parsing.labels import read_labels
-from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric, read_numbers
-from survpipe.ingest.problems import Problems
+from survpipe.ingest.histories.roles import AMOUNTS, TIMES
+from survpipe.ingest.parsing.cells import NULL_WORDS, Column
+from survpipe.ingest.parsing.labels import read_labels, without_unused
+from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric
+from survpipe.ingest.problems import Problems, no_values
 
+UNKNOWN = "unknown"
+
+_COVARIATES = ("model.covariates", "forecast.covariates")
 _MAX_LEVELS = {
+    "forecast.covariates": limits.MAX_COVARIATE_LEVELS,
+    "experiment.arm": limits.MAX_SEGMENTS,
     "model.covariates": limits.MAX_COVARIATE_LEVELS,
     "groups": limits.MAX_GROUP_LEVELS,
     "segments": limits.MAX_SEGMENTS,
@@ -30,12 +35,21 @@ _FEW_LEVELS = 50
 class Variables:
     numbers: dict[str, Floats] = field(default_factory=dict)
     labels: dict[str, pd.Categorical] = field(default_factory=dict)
-    revenue: Floats | None = None
+
+
+def variable_names(config: Config) -> list[str]:
+    """The columns that explain or divide the customers. An id that is also the cluster is not read again."""
+    names = (name for key, name in mentions(config) if _is_variable(key) and name != config.data.id)
+    return list(dict.fromkeys(names))
+
+
+def _is_variable(key: str) -> bool:
+    return not key.startswith("data.") and key != "forecast.keep"
 
 
 def number_columns(config: Config) -> set[str]:
     """The columns whose text is not needed if they turn out to hold numbers."""
-    numeric_keys = ("model.covariates", "data.duration", "data.entry", "data.revenue")
+    numeric_keys = (*_COVARIATES, *(f"data.{key}" for key in (*TIMES, *AMOUNTS)))
     as_text = {name for key, name in mentions(config) if key not in numeric_keys}
     return {name for _, name in mentions(config)} - as_text - set(config.model.categorical if config.model else [])
 
@@ -49,35 +63,34 @@ def read_variables(columns: dict[str, Column], config: Config, notation: Notatio
     while columns:
         column = columns.pop(next(iter(columns)))
         with problems.collected():
-            _read(column, keys_of[column.name], config, notation, variables)
+            _read(column, list(filter(_is_variable, keys_of[column.name])), config, notation, variables)
     return variables
 
 
 def _read(column: Column, keys: list[str], config: Config, notation: Notation, variables: Variables) -> None:
-    name, data = column.name, config.data
-    if "data.revenue" in keys:
-        per_unit = days_in(data.time_unit) / days_in(data.revenue_per)
-        variables.revenue = _filled(name, read_numbers(column, notation)) * per_unit
-    label_keys = [key for key in keys if not key.startswith("data.")]
-    if "data.id" in keys:
-        return
-    if "model.covariates" in keys and config.model and name not in config.model.categorical:
+    name, categorical = column.name, config.model.categorical if config.model else []
+    if set(keys) & set(_COVARIATES) and name not in categorical:
         values = numbers_if_numeric(column, notation)
         if values is not None:
             variables.numbers[name] = _filled(name, values)
-            label_keys.remove("model.covariates")
-    if label_keys:
-        variables.labels[name] = _levels(column, label_keys)
+            keys = [key for key in keys if key not in _COVARIATES]
+    if keys:
+        variables.labels[name] = _levels(column, keys)
+
+
+def read_causes(column: Column, event: Bools) -> pd.Categorical:
+    """Each churner's cause, which is `unknown` where none is given. Other rows have none."""
+    missing = (*column.missing, *NULL_WORDS, UNKNOWN)
+    given = read_labels(Column(column.name, column.cells.filter(event), missing))
+    codes = np.full(len(event), -1, dtype=np.int32)
+    codes[event] = np.where(given.codes < 0, len(given.categories), given.codes)
+    return without_unused(pd.Categorical.from_codes(codes, [*given.categories, UNKNOWN]))
 
 
 def _filled(name: str, values: Floats) -> Floats:
     if np.isnan(values).all():
-        raise Refusal(_no_values(name))
+        raise Refusal(no_values(name))
     return values
-
-
-def _no_values(name: str) -> str:
-    return f"column '{name}' has no values. Check the export, or take the column out of the config."
 
 
 def _levels(column: Column, keys: list[str]) -> pd.Categorical:
@@ -88,7 +101,7 @@ def _levels(column: Column, keys: list[str]) -> pd.Categorical:
             _check_levels(column, key, len(column.distinct))
     labels = read_labels(column)
     if len(labels.categories) == 0:
-        raise Refusal(_no_values(column.name))
+        raise Refusal(no_values(column.name))
     for key in limited:
         _check_levels(column, key, len(labels.categories))
     return labels

@@ -114,7 +114,7 @@ def test_a_stale_as_of_is_refused_unless_backdated(tmp_path):
     path = export(tmp_path, ("2024-01-01", "2024-03-02"), ("2025-01-15", ""))
     assert "data.backdated" in refusal(path, DATES)
     reading = read(path, DATES | {"backdated": True, "time_unit": "months"})
-    assert list(reading.customers.duration) == [61 / 30.4375]
+    assert list(reading.customers.duration) == [2 + 1 / 31]
     assert list(reading.excluded["reason"]) == ["start after as_of"]
 
 

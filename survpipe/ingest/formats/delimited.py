@@ -73,6 +73,15 @@ class DelimitedFile:
                 break
         return _collect(self._strict_batches(positions), len(positions), rows, most)[0]
 
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        """A batch cannot be taken back, so the file is first read through once to see which reader it needs."""
+        is_regular = False
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            rows = sum(len(batch[0]) for batch in self._regular_batches(positions, ()))
+            is_regular = self._file.survey.is_one_row_a_line(self._layout.lines + rows)
+        for batch in self._regular_batches(positions, ()) if is_regular else self._strict_batches(positions):
+            yield [pa.chunked_array([cells]) for cells in batch]
+
     def _starts_plain(self, position: int, mark: str) -> bool:
         cells = (row[position] for row in self._layout.body if position < len(row))
         return all(cell in _BLANKS or is_plain_number(cell, mark) for cell in cells)
@@ -179,7 +188,7 @@ def _collect(
     total = kept = 0
     for batch in batches:
         start, total = total, total + len(batch[0])
-        limits.check_shape(rows=total)
+        limits.check_shape(rows=total if rows is None else 0)
         if rows is not None:
             here = rows[slice(*np.searchsorted(rows, [start, total]))] - start
             batch = [cells.take(here) for cells in batch]

@@ -2,49 +2,80 @@
 
 import json
 import uuid
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from survpipe.base.arrays import Ints
 from survpipe.base.errors import Refusal
+from survpipe.base.files import parquet_parts
 from survpipe.config.source import Data
 from survpipe.ingest import limits
+from survpipe.ingest.parsing.cells import joined
 from survpipe.ingest.parsing.numbers import Notation
+from survpipe.ingest.problems import counted
 
 _DAMAGED = "is a Parquet file that was cut off or damaged. Export it again."
+_BATCH_ROWS = 250_000
 
 
 class ParquetFile:
+    """One file, or the parts in a folder."""
+
     def __init__(self, path: Path, data: Data) -> None:
-        try:
-            # In nanoseconds, the default, the year 9999 overflows.
-            self._file = pq.ParquetFile(path, coerce_int96_timestamp_unit="ms")
-        except (pa.ArrowException, OSError):
-            raise Refusal(_DAMAGED) from None
-        about = self._file.metadata
-        limits.check_shape(rows=about.num_rows)
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        if size > limits.MAX_UNPACKED_BYTES:
-            raise Refusal(f"holds over {limits.MAX_UNPACKED_BYTES // 10**9} GB, the limit. Export fewer columns.")
-        self.names = self._file.schema_arrow.names
-        self.description = "Parquet"
+        self._parts = parquet_parts(path) if path.is_dir() else [path]
+        if not self._parts:
+            raise Refusal("is a folder without Parquet files. Name one saved file, or a folder of Parquet parts.")
+        schemas, self._rows = [], 0
+        for file in self._files():
+            schemas.append(file.schema_arrow)
+            self._rows += file.metadata.num_rows
+        limits.check_log_size(self._rows)
+        self.names = schemas[0].names
+        for part, schema in zip(self._parts, schemas, strict=True):
+            if sorted(schema.names) != sorted(self.names):
+                raise Refusal(f"the part {part.name} has other columns than {self._parts[0].name}. Export them again.")
+        self.description = f"Parquet, in {counted(len(self._parts), 'part')}" if path.is_dir() else "Parquet"
         self.notation = Notation(declared=data.decimal, usual=".")
 
     def read(
         self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
     ) -> list[pa.ChunkedArray]:
-        return [self._column(self.names[position], rows) for position in positions]
+        if rows is None:
+            limits.check_shape(rows=self._rows)
+        parts, start, size = [], 0, 0
+        for batch in self.batches(positions):
+            end = start + len(batch[0])
+            if rows is not None:
+                batch = [cells.take(rows[slice(*np.searchsorted(rows, [start, end]))] - start) for cells in batch]
+            parts.append(batch)
+            start, size = end, size + sum(cells.nbytes for cells in batch)
+            if size > limits.MAX_UNPACKED_BYTES:
+                raise Refusal(f"holds over {limits.MAX_UNPACKED_BYTES // 10**9} GB, the limit. Export fewer columns.")
+        return [joined([batch[place] for batch in parts]) for place in range(len(positions))]
 
-    def _column(self, name: str, rows: Ints | None) -> pa.ChunkedArray:
-        try:
-            table = self._file.read([name], use_threads=False)
-        except (pa.ArrowException, OSError):
-            raise Refusal(_DAMAGED) from None
-        cells = plain(table.column(0), table.field(0))
-        return cells if rows is None else cells.take(rows)
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        names = [self.names[position] for position in positions]
+        for file in self._files():
+            try:
+                for batch in file.iter_batches(_BATCH_ROWS, columns=list(dict.fromkeys(names)), use_threads=False):
+                    places = (batch.schema.names.index(name) for name in names)
+                    yield [plain(pa.chunked_array([batch[place]]), batch.field(place)) for place in places]
+            except (pa.ArrowException, OSError):
+                raise Refusal(_DAMAGED) from None
+
+    def _files(self) -> Iterator[pq.ParquetFile]:
+        for part in self._parts:
+            try:
+                # In nanoseconds, the default, the year 9999 overflows.
+                file = pq.ParquetFile(part, coerce_int96_timestamp_unit="ms", pre_buffer=False)
+            except (pa.ArrowException, OSError):
+                raise Refusal(_DAMAGED) from None
+            with file:
+                yield file
 
 
 def plain(cells: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:

@@ -1,6 +1,6 @@
 """One interface to delimited text, workbooks and Parquet. The file's first bytes say which it is."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -28,11 +28,16 @@ class Source(Protocol):
     ) -> list[pa.ChunkedArray]:
         """These columns, for all rows or an ascending selection. The `numeric` ones need not keep their text."""
 
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        """These columns a few rows at a time, in order."""
+
 
 def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
     """`wanted` names the columns by which the header and the sheet are recognised."""
+    if path.is_dir():
+        return ParquetFile(path, data)
     if path.exists() and not path.is_file():
-        raise Refusal("is a folder or a stream. Name one saved file.")
+        raise Refusal("is a stream. Name one saved file.")
     try:
         with path.open("rb") as file:
             magic = file.read(4)
@@ -56,9 +61,9 @@ def read_filled(
     """The columns without the source's empty rows, and where in the source the remaining rows are."""
     columns = source.read(positions, numeric)
     places = np.arange(len(columns[0]))
-    empty = _blank_in_all(columns, places)
+    empty = blank_in_all(columns, places)
     if len(empty) and len(positions) < len(source.names):
-        empty = empty[_blank_in_all(source.read(range(len(source.names)), rows=empty), np.arange(len(empty)))]
+        empty = empty[blank_in_all(source.read(range(len(source.names)), rows=empty), np.arange(len(empty)))]
     if len(empty) == len(places):
         raise Refusal("has a header but no rows of data. Export it again.")
     if len(empty):
@@ -68,7 +73,7 @@ def read_filled(
     return columns, places
 
 
-def _blank_in_all(columns: Iterable[pa.ChunkedArray], rows: Ints) -> Ints:
+def blank_in_all(columns: Iterable[pa.ChunkedArray], rows: Ints) -> Ints:
     for cells in columns:
         if not len(rows):
             break

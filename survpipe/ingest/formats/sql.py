@@ -1,14 +1,12 @@
 """Runs a query read-only and keeps its result. No message from here holds the URL or the password."""
 
-import hashlib
-import json
 import os
 import re
+import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import DBAPIError, NoSuchModuleError, SQLAlchemyError
@@ -17,6 +15,7 @@ from survpipe.base.errors import Failure, Refusal
 from survpipe.base.files import replacing
 from survpipe.config.source import Sql
 from survpipe.ingest import limits
+from survpipe.ingest.formats.snapshot import content_hash, text_schema, write_sorted
 from survpipe.ingest.formats.values import cell_text
 from survpipe.ingest.problems import about, printable
 
@@ -33,20 +32,19 @@ _CAUSES = {
 
 def snapshot_query(sql: Sql, destination: Path) -> str:
     """Writes the result as text columns in a canonical row order, and returns a hash of that content."""
-    with about("data.sql"):
+    with about("data.sql"), tempfile.TemporaryDirectory(prefix="survpipe-") as folder:
         _check_is_one_query(sql.query)
-        url = _url(sql.url_env)
+        url, fetched = _url(sql.url_env), Path(folder, "fetched.parquet")
         with _connect(url, sql.url_env) as connection:
             try:
-                table = _fetch(connection, sql.query)
+                names = _fetch(connection, sql.query, fetched)
             except SQLAlchemyError as error:
                 cause = error.orig if isinstance(error, DBAPIError) else type(error).__name__
                 reason = _scrubbed(str(cause).partition("\n")[0], url)
                 raise Refusal(f"the query failed: {printable(reason, 300)}. Check data.sql.query.") from None
-    table = table.take(pc.sort_indices(table, [(position, "ascending") for position in range(table.num_columns)]))
-    with replacing(destination) as temporary:
-        pq.write_table(table, temporary)
-    return _content_hash(table)
+        with replacing(destination) as temporary:
+            write_sorted(fetched, names, temporary)
+    return content_hash(destination)
 
 
 def _check_is_one_query(query: str) -> None:
@@ -96,8 +94,8 @@ def _connect(url: URL, variable: str) -> Connection:
         raise Refusal(f"cannot connect: {[*causes, 'the driver gave up'][0]}. Check the URL in {variable}.") from None
 
 
-def _fetch(connection: Connection, query: str) -> pa.Table:
-    """The transaction is never committed."""
+def _fetch(connection: Connection, query: str, path: Path) -> list[str]:
+    """Writes the rows as they come, in numbered columns, and returns their names. Nothing is ever committed."""
     if statement := _READ_ONLY.get(connection.dialect.name):
         connection.exec_driver_sql(statement)
     if connection.dialect.name == "postgresql":
@@ -109,16 +107,15 @@ def _fetch(connection: Connection, query: str) -> pa.Table:
         limits.check_shape(columns=len(names))
         if repeated := sorted({name for name in names if names.count(name) > 1}):
             raise Refusal(f"the query returns the column '{repeated[0]}' more than once. Rename one with AS.")
-        batches, rows, size = [], 0, 0
-        for batch in result.partitions(_BATCH_ROWS):
-            columns = [pa.array(list(map(cell_text, cells)), pa.large_string()) for cells in zip(*batch, strict=True)]
-            batches.append(pa.record_batch(columns, names))
-            rows, size = rows + len(batch), size + batches[-1].nbytes
-            limits.check_shape(rows=rows)
-            limits.check_size(size, size)
-    if not batches:
+        rows, schema = 0, text_schema(map(str, range(len(names))))
+        with pq.ParquetWriter(path, schema) as writer:
+            for batch in result.partitions(_BATCH_ROWS):
+                columns = [list(map(cell_text, cells)) for cells in zip(*batch, strict=True)]
+                writer.write(pa.record_batch(columns, schema=schema))
+                limits.check_log_size(rows := rows + len(batch))
+    if not rows:
         raise Refusal("the query returned no rows. Check data.sql.query.")
-    return pa.Table.from_batches(batches)
+    return names
 
 
 def _standardise_times(connection: Connection) -> None:
@@ -136,14 +133,3 @@ def _scrubbed(message: str, url: URL) -> str:
     for secret in filter(None, (url.password, *url.normalized_query.get("password", ()), url.host)):
         message = message.replace(str(secret), "***")
     return message
-
-
-def _content_hash(table: pa.Table) -> str:
-    """Of the cells themselves, so that it does not change with the Parquet writer's version."""
-    digest = hashlib.sha256(json.dumps([table.column_names, table.num_rows]).encode())
-    for column in table.columns:
-        _, offsets, text = column.combine_chunks().buffers()
-        ends = memoryview(offsets)[: 8 * (len(column) + 1)].cast("q")
-        digest.update(ends)
-        digest.update(text[: ends[-1]])
-    return digest.hexdigest()

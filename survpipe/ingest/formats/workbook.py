@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -66,6 +66,9 @@ class Workbook:
             )
         chosen = self._rows if rows is None else [self._rows[row] for row in rows]
         return [self._column([row[position] for row in chosen]) for position in positions]
+
+    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
+        yield self.read(positions)
 
     def _column(self, cells: list[Any]) -> pa.ChunkedArray:
         if all(type(cell) in (float, int) or cell == "" for cell in cells):

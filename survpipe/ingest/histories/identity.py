@@ -1,19 +1,18 @@
 """Who each row is: ids, duplicates, and what the other repeats of an id mean."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.base.errors import Refusal
-from survpipe.data.customers import NAMELESS
-from survpipe.ingest.histories.outcome import Outcome
+from survpipe.data.customers import NAMELESS, Repeats
+from survpipe.ingest.formats.source import Source
 from survpipe.ingest.parsing.cells import Column, as_text, flags
 
 
@@ -23,8 +22,9 @@ class Identity:
     customer: Ints
 
 
-def row_numbers(rows: int) -> Identity:
-    return Identity(_series(pa.array(np.arange(1, rows + 1)).cast(pa.string())), np.arange(rows))
+def row_numbers(rows: Ints) -> Identity:
+    """Without ids, each data row is a customer, named by its number."""
+    return Identity(_series(pa.array(rows).cast(pa.string())), np.arange(len(rows)))
 
 
 def read_ids(column: Column) -> Identity:
@@ -42,7 +42,8 @@ def read_ids(column: Column) -> Identity:
         )
     ids, customer = _series(column.text), column.codes.astype(np.int64)
     if nameless.any():
-        ids[nameless] = NAMELESS + row_numbers(len(ids)).id[nameless] + ")"
+        rows = np.arange(1, len(ids) + 1) if column.rows is None else column.rows
+        ids[nameless] = NAMELESS + row_numbers(rows).id[nameless] + ")"
         customer[nameless] = len(column.distinct) + np.arange(nameless.sum())
     return Identity(ids, customer)
 
@@ -51,16 +52,12 @@ def _series(text: pa.Array | pa.ChunkedArray) -> pd.Series:
     return text.to_pandas().rename("id")
 
 
-def find_duplicates(customer: Ints, outcome: Outcome, whole_rows: Callable[[Ints], list[pa.ChunkedArray]]) -> Bools:
-    """Marks each row that equals an earlier one in every column, read or not. Only suspects are read in full."""
-    duplicate = np.zeros(len(customer), dtype=bool)
-    repeats = np.flatnonzero(np.bincount(customer)[customer] > 1)
-    times = (values[repeats] for values in (customer, outcome.duration, outcome.start_date) if values is not None)
-    suspects = repeats[pd.DataFrame(dict(enumerate(times))).duplicated(keep=False).to_numpy()]
-    if len(suspects):
-        cells = pd.DataFrame(dict(enumerate([customer[suspects], *map(_comparable, whole_rows(suspects))])))
-        duplicate[suspects] = cells.duplicated().to_numpy()
-    return duplicate
+def copies_among(source: Source, places: Ints, customer: ArrayLike) -> Bools:
+    """Marks each of these rows that equals an earlier one of them in every column, read or not."""
+    if not len(places):
+        return np.zeros(0, dtype=bool)
+    cells = source.read(range(len(source.names)), rows=places)
+    return pd.DataFrame(dict(enumerate([customer, *map(_comparable, cells)]))).duplicated().to_numpy()
 
 
 def _comparable(cells: pa.ChunkedArray) -> Ints:
@@ -69,9 +66,8 @@ def _comparable(cells: pa.ChunkedArray) -> Ints:
     return pd.factorize(pd.Series(cells.to_pylist()).map(repr))[0]
 
 
-def kind_of_repeats(
-    customer: Ints, entry: Floats | None, duration: Floats
-) -> Literal["none", "history", "subscriptions"]:
+def kind_of_intervals(customer: Ints, entry: Floats | None, duration: Floats) -> Repeats:
+    """What the repeats of an id mean where rows are not joined."""
     if np.bincount(customer).max() == 1:
         return "none"
     if entry is None:
@@ -79,3 +75,8 @@ def kind_of_repeats(
     order = np.lexsort((entry, customer))
     overlaps = (np.diff(customer[order]) == 0) & (entry[order][1:] < duration[order][:-1])
     return "subscriptions" if overlaps.any() else "history"
+
+
+def numbered(codes: Ints) -> Ints:
+    """In the same order, from 0 and without gaps."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]

@@ -1,5 +1,6 @@
 """A column's cells, whatever the source. Most work is done once for each distinct text, not for each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -91,6 +92,13 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     text = pc.utf8_trim(cells.cast(pa.string()), _PADDING)
     blank = pc.equal(pc.binary_length(text), 0)
     return pc.if_else(blank, None, text) if pc.any(blank).as_py() else text
+
+
+def joined(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One column from its parts: as text, if they differ in type."""
+    if len({part.type for part in parts}) != 1:
+        return pa.chunked_array([chunk for part in parts for chunk in as_text(part).chunks], pa.string())
+    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
 
 
 def is_blank(cells: pa.ChunkedArray) -> Bools:

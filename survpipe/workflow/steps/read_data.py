@@ -4,6 +4,7 @@ from pathlib import Path
 
 from survpipe.data.artefacts import CUSTOMER_TABLE, QUERY_SNAPSHOT, SIMULATED
 from survpipe.ingest import read_customers
+from survpipe.ingest.summary import PRIVATE_TABLES
 from survpipe.workflow.job import Job
 
 
@@ -21,4 +22,4 @@ def run(job: Job) -> None:
         reading.customers.write(path)
     job.write_table("excluded", reading.excluded, folder="customers")
     for name, table in reading.tables.items():
-        job.write_table(name, table)
+        job.write_table(name, table, folder="customers" if name in PRIVATE_TABLES else "tables")

@@ -1,0 +1,150 @@
+"""What the other columns give away, whether or not the config names them. Each check returns its evidence, or None."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from babel.numbers import list_currencies
+
+from survpipe.base.errors import Refusal
+from survpipe.base.names import folded
+from survpipe.config.source import Data
+from survpipe.data.customers import Customers
+from survpipe.ingest.formats.source import Source
+from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.histories.result import Histories
+from survpipe.ingest.parsing.cells import NULL_WORDS, Column
+from survpipe.ingest.parsing.events import words_of
+from survpipe.ingest.parsing.labels import read_labels
+from survpipe.ingest.problems import printable, quoted
+
+_SAMPLE_CELLS, _SAMPLE_ROWS = 5_000_000, 20_000
+_MOST_LEVELS, _MOST_STATUSES = 200, 12
+_FEWEST = 5
+_SAYS_GONE = re.compile(r"\b(?:cancel+ed|churned|terminated|closed|expired|inactive|ended|left|lost|deactivated)\b")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The last rows of some spells, with every column of the source that has few levels."""
+
+    customers: Customers
+    labels: dict[str, pd.Categorical]
+
+    @classmethod
+    def of(cls, source: Source, histories: Histories, data: Data) -> Self:
+        customers = histories.customers
+        rows = np.flatnonzero(customers.is_latest())
+        rows = rows[np.unique(histories.places[rows], return_index=True)[1]]
+        size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // len(source.names))
+        if len(rows) > size:
+            rows = rows[np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))]
+        numbers = {folded(name) for name in (*customers.numbers, data.id, data.duration, data.revenue) if name}
+        numbers |= {folded(name) for name in (data.start_date, data.end_date, data.date, data.event) if name}
+        positions = [place for place, name in enumerate(source.names) if folded(name) not in numbers]
+        is_needed = data.revenue or data.rows == "payments" or (data.start_date and not data.event)
+        labels = {}
+        if positions and is_needed:
+            for place, cells in zip(positions, source.read(positions, rows=histories.places[rows]), strict=True):
+                with suppress(Refusal):  # a column that the config does not name may hold anything
+                    column = Column(source.names[place].strip(), cells, tuple(data.missing))
+                    if 0 < len(column.distinct) <= _MOST_LEVELS:
+                        labels[column.name] = read_labels(column)
+        return cls(customers.take(rows), labels)
+
+
+def contradicting_status(sample: Sample, data: Data) -> str | None:
+    """A column that all but equals the outcome, or says in words that customers without an end have gone."""
+    customers = sample.customers
+    if data.event or data.rows != "subscriptions" or data.backdated or customers.scheduled_end is None:
+        return None
+    ended, running = customers.event, ~customers.event & np.isnat(customers.scheduled_end)
+    if min(ended.sum(), running.sum()) < 4 * _FEWEST:
+        return None
+    for name, labels in sample.labels.items():
+        if not 1 < len(levels := labels.categories) <= _MOST_STATUSES or _is_named(name, data.cancel_at_period_end):
+            continue
+        gone, there = (np.bincount(labels.codes[rows] + 1, minlength=len(levels) + 1)[1:] for rows in (ended, running))
+        means_gone = gone / ended.sum() > there / running.sum()
+        undated, dated = there[means_gone].sum(), gone[~means_gone].sum()
+        is_said = any(_SAYS_GONE.search(words_of(level)) for level in levels[means_gone]) or _says_gone(name)
+        matches = gone[means_gone].sum() >= 0.95 * ended.sum() and (is_said or undated <= 0.05 * running.sum())
+        if matches and undated + dated > data.max_excluded * len(customers):
+            churned, active = (", ".join(map(quoted, levels[side])) for side in (means_gone, ~means_gone))
+            share = (undated + dated) / len(customers)
+            allowance = min(1, share + 0.03 + np.mean(labels.codes < 0))
+            return (
+                f"column '{printable(name)}' matches the ends in column '{data.end_date}' but for {share:.1%} of the "
+                f"customers: {undated:,} with {churned} have no end, and {dated:,} with another value have one. If it "
+                f"is their status, correct those dates, or leave the rows out with data.event: {quoted(name)}, "
+                f"data.churned: [{churned}], data.active: [{active}] and data.max_excluded: {allowance:.2f}."
+            )
+    return None
+
+
+def _says_gone(name: str) -> bool:
+    return bool(re.fullmatch(r"(?:is |has )?(?:churn(?:ed)?|cancel+ed|exited|left|active)(?: flag)?", words_of(name)))
+
+
+def _is_named(name: str, configured: str | None) -> bool:
+    return folded(name) == folded(configured or "")
+
+
+def mixed_periods(sample: Sample, data: Data) -> str | None:
+    """Monthly revenue should not be several times as high, or as low, where a column says yearly."""
+    revenue = sample.customers.revenue
+    covers_a_guess = data.rows == "payments" and not data.interval and not data.end_date
+    for name, labels in sample.labels.items():
+        lengths = np.array([months_in(level) or np.nan for level in labels.categories])
+        months = np.append(lengths, np.nan)[labels.codes]
+        long, short = months >= 12, months <= 1
+        if min(long.sum(), short.sum()) < _FEWEST:
+            continue
+        level = quoted(labels.categories[np.argmax(lengths >= 12)])
+        remedy = f"set data.interval: {quoted(name)}"
+        if np.isnan(lengths).any():
+            remedy = "add a column with each row's period, and name it in data.interval"
+        ratio = np.nan if revenue is None else _typical(revenue[long]) / _typical(revenue[short])
+        if ratio >= 6 and not data.interval:
+            return (
+                f"column '{data.revenue}' is {ratio:.1f} times as high where column '{printable(name)}' says {level}. "
+                f"If it is the price of each row's own period, {remedy}."
+            )
+        if ratio <= 1 / 6 and _is_named(name, data.interval):
+            return (
+                f"monthly revenue comes out {1 / ratio:.1f} times as low where column '{printable(name)}' says "
+                f"{level}. If column '{data.revenue}' is monthly already, remove data.interval."
+            )
+        if covers_a_guess and revenue is None:
+            return (
+                f"each payment is taken to cover one {data.revenue_per}, but column '{printable(name)}' says {level} "
+                f"for some. If that is their billing period, {remedy}."
+            )
+    return None
+
+
+def _typical(revenue: np.ndarray) -> float:
+    paid = revenue[revenue > 0]
+    return float(np.median(paid)) if len(paid) else np.nan
+
+
+def mixed_currencies(sample: Sample, data: Data) -> str | None:
+    if not data.revenue or data.currency_column:
+        return None
+    for name, labels in sample.labels.items():
+        codes = [level.upper() for level in labels.categories if level.lower() not in NULL_WORDS]
+        if len(codes) < 2 or any(len(code) != 3 for code in codes) or not set(codes) <= list_currencies():
+            continue
+        if set(words_of(data.revenue).upper().split()) & set(codes):  # as in mrr_usd
+            continue
+        own = labels.value_counts().idxmax().upper()
+        rates = ", ".join(f"{code}: ..." for code in codes if code != own)
+        return (
+            f"column '{printable(name)}' holds the currencies {', '.join(codes)}, whose amounts in column "
+            f"'{data.revenue}' cannot be added. Set data.currency_column: {quoted(name)} and data.currency: {own}, and "
+            f"give each other one's worth in {own}: data.rates: {{{rates}}}."
+        )
+    return None

@@ -1,0 +1,62 @@
+"""What the rows of a file without dates give away. Each check returns its evidence and remedy, or None."""
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.config.source import Data
+from survpipe.data.customers import Customers
+from survpipe.ingest.histories.result import Histories
+from survpipe.ingest.problems import quoted
+
+_FEWEST = 20
+_BY_CHANCE = 1e-4
+
+
+def totals_row(histories: Histories, data: Data) -> str | None:
+    """One sum is proof enough. A mean is not, so those count only where chance can hardly explain them all."""
+    customers = histories.customers
+    if customers.row[-1] != histories.tally.read or len(customers) < _FEWEST // 2:
+        return None
+    columns = {data.duration: customers.duration, data.revenue: customers.revenue, data.count: histories.counts}
+    columns = {name: values for name, values in (columns | dict(customers.numbers)).items() if values is not None}
+    sums, means, chance = [], [], 1.0
+    for name, values in columns.items():
+        last, others = float(values[-1]), values[:-1][np.isfinite(values[:-1])]
+        if np.count_nonzero(others) < 5 or not np.isfinite(last):
+            continue
+        if (others >= 0).all() and _is_rounded(last, others.sum()) and last > 2 * others.max():
+            sums.append(name)
+        elif _is_rounded(last, others.mean()) and np.ptp(others):
+            means.append(name)
+            chance *= (np.count_nonzero(np.abs(others - last) <= _half_a_digit(last)) + 1) / len(values)
+    if not sums and not (len(means) > 1 and len(means) == len(columns) and chance < _BY_CHANCE):
+        return None
+    what = f"sum of the others in column '{sums[0]}'" if sums else f"mean of the others in column '{means[0]}'"
+    label = customers.id.iloc[-1]
+    ignore = f", or set data.ignore: {{{data.id}: [{quoted(label)}]}}" if data.id and label.isalpha() else ""
+    return f"the last row (data row {customers.row[-1]}) holds the {what}. If it is a row of totals, delete it{ignore}."
+
+
+def _half_a_digit(written: float) -> float:
+    decimals = next((digits for digits in range(7) if round(written, digits) == written), 2)
+    return 0.5 * 10.0**-decimals
+
+
+def _is_rounded(written: float, exact: Floats) -> bool:
+    return bool(abs(written - exact) <= _half_a_digit(written) + 1e-9 * abs(exact))
+
+
+def repeated_tenures(customers: Customers, data: Data) -> str | None:
+    if data.entry or data.rows == "snapshots" or customers.facts.repeats == "none":
+        return None
+    order = np.lexsort((customers.duration, customers.customer))
+    steps = np.diff(customers.duration[order])[np.diff(customers.customer[order]) == 0]
+    if len(steps) < max(_FEWEST, 0.3 * len(customers)):
+        return None
+    step = float(np.median(steps))
+    if step <= 0 or np.mean(np.abs(steps - step) <= 0.1 * step) < 0.8:
+        return None
+    return (
+        f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising by {step:g} from row to row. If "
+        "each row is the same customer at a later time, set data.rows: snapshots."
+    )

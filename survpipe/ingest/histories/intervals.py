@@ -1,0 +1,68 @@
+"""Billing periods: their names, and their lengths in months."""
+
+import re
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.base.errors import Refusal
+from survpipe.data.units import add_months, days_in
+from survpipe.ingest.parsing.cells import Column
+from survpipe.ingest.parsing.events import words_of
+
+_MONTH = days_in("month")
+_MONTHS_IN = {
+    r"half ?year(?:ly)?|semi ?annual(?:ly)?|semestr(?:al|iel|ale)|halbjährlich": 6.0,
+    r"biennial(?:ly)?": 24.0,
+    r"triennial(?:ly)?": 36.0,
+    r"fortnight(?:ly)?|bi ?weekly": 14 / _MONTH,
+    r"years?|yearly|yrs?|y|annual(?:ly)?|anual|annuel(?:le)?|annuale|jährlich|jahre?|jaarlijks": 12.0,
+    r"quarters?|quarterly|qtr|trimestr(?:al|iel|ale)|vierteljährlich": 3.0,
+    r"months?|monthly|mo|mth|m|mensual|mensuel(?:le)?|mensal|mensile|monatlich|monate?|maandelijks": 1.0,
+    r"weeks?|weekly|wk|w|semanal|hebdomadaire|wöchentlich": 7 / _MONTH,
+    r"days?|daily|d": 1 / _MONTH,
+}
+_NUMBERS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "twelve": 12}
+_MONTHS_DIFFER_BY = 3.5  # days: 28 is a month, and so is 1 to 31 March when the last day is included
+
+
+def months_in(text: str) -> float | None:
+    """The length of `Annual`, `P3M`, `3 months` or `pro_monthly`. None for text that names no single period."""
+    words = re.sub(r"^p(?=\d)", "", words_of(text.lower() if re.fullmatch(r"(?i)p\d+[dwmy]", text) else text))
+    words = re.sub(r"(?<=\d)(?=[^\W\d])", " ", words)
+    lengths = set()
+    for names, months in _MONTHS_IN.items():
+        pattern = rf"\b(?:(\d+|{'|'.join(_NUMBERS)}) )?({names})\b"
+        for count, name in re.findall(pattern, words):
+            if name.endswith(("ly", "al")):  # the 10 of "Team 10 monthly" counts seats
+                count = count if words == f"{count} {name}" else ""
+            if count or len(name) > 1:
+                lengths.add(months * int(_NUMBERS.get(count, count) or 1))
+        words = re.sub(pattern, "", words)
+    return lengths.pop() or None if len(lengths) == 1 else None
+
+
+def read_intervals(column: Column) -> Floats:
+    """In months, with NaN where the cell is blank."""
+    months = np.array([months_in(text) or np.nan for text in column.distinct.to_pylist()])
+    unknown = np.isnan(months) & ~column.is_null_word(column.distinct)
+    if unknown.any():
+        raise Refusal(
+            f"column '{column.name}' (data.interval) holds {column.examples(unknown)}, which is no billing period "
+            "such as month, Annual, P3M or 3 months. Correct those cells, or leave out one-off charges with "
+            "data.ignore."
+        )
+    return column.spread(months, np.nan)
+
+
+def months_covered(start: np.ndarray, end: np.ndarray, four_weekly: bool) -> Floats:
+    """The length of an invoice's period. One of about whole months has whole months, whichever months they are."""
+    days = (end - start) / np.timedelta64(1, "D")
+    whole = np.round(days / _MONTH)
+    is_whole = (whole > 0) & (np.abs(days - whole * _MONTH) <= _MONTHS_DIFFER_BY) & ~(four_weekly & (days == 28))
+    return np.where(is_whole, whole, np.where(days > 0, days / _MONTH, np.nan))
+
+
+def one_interval_later(start: np.ndarray, months: Floats) -> np.ndarray:
+    by_days = start + np.round(months * _MONTH).astype(np.int64)
+    return np.where(months % 1 == 0, add_months(start, months.astype(np.int64)), by_days)

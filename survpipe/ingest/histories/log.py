@@ -1,0 +1,110 @@
+"""A spooled source whose cells have been parsed, and its way into the database."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.config.source import Data
+from survpipe.ingest.database import Database
+from survpipe.ingest.histories import money
+from survpipe.ingest.histories.exclusions import Exclusion, first_reason
+from survpipe.ingest.histories.money import Values
+from survpipe.ingest.histories.records import Records
+from survpipe.ingest.histories.roles import named
+from survpipe.ingest.histories.spool import CELL, CODE, IS_IGNORED, Spool
+from survpipe.ingest.parsing.cells import Column
+
+_RECORDS = """
+CREATE TABLE records (
+    row INTEGER, customer VARCHAR, signed DATE, starts DATE, ends DATE, reported DATE,
+    told BOOLEAN, revenue DECIMAL(18, 6), profile UBIGINT, reason TINYINT
+)
+"""
+
+
+@dataclass(frozen=True)
+class Log:
+    """A spooled source, and what its distinct cells mean."""
+
+    spool: Spool
+    meanings: Values
+    data: Data
+    four_weekly: bool = False  # most invoices cover 28 days, which are then no month
+
+    @classmethod
+    def of(cls, spool: Spool, meanings: Values, data: Data) -> Self:
+        if not (data.rows == "payments" and data.end_date):
+            return cls(spool, meanings, data)
+        first = cls(spool, meanings, data)._records(next(spool.batches())[1])
+        days = first.days("end_date") - first.signed
+        return cls(spool, meanings, data, np.mean(days == np.timedelta64(28, "D")) > 0.5)
+
+    def at(self, places: Ints) -> Records:
+        """The records at these places, in any order."""
+        distinct, inverse = np.unique(places, return_inverse=True)
+        codes = self.spool.at(distinct, [CODE + name for name in dict.fromkeys(named(self.data).values())])
+        return self._records(pa.table(codes).take(inverse))
+
+    def load(self, db: Database, covariates: list[str]) -> list[Exclusion]:
+        """Fills the table `records`, whose `reason` is a place in the list that is returned."""
+        db.execute(_RECORDS)
+        data = self.data
+        profile = ", ".join(["term", *(f"covariate_{number}" for number in range(len(covariates)))])
+        for places, table in self.spool.batches():
+            customer, nameless = self._ids(places, table)
+            records = self._records(table, nameless=nameless)
+            if data.entry:  # such rows are intervals already, and must not be joined
+                customer = _spaced(customer, records.signed, records.values["entry"])
+            tests, term = records.tests(table[IS_IGNORED].to_numpy()), records.term
+            reason, revenue = first_reason(tests), money.revenue_per("month", records.values, term, data)
+            columns = {
+                "row": places,
+                "customer": customer,
+                "signed": records.signed,
+                "starts": records.starts,
+                "ends": records.ends,
+                "reported": records.days("date")
+                if data.rows == "subscriptions"
+                else pa.nulls(len(places), pa.date32()),
+                "told": records.told,
+                "revenue": _nullable(revenue, len(places)),
+                "reason": pa.array(reason, mask=reason < 0),
+                "term": _nullable(term, len(places)),
+                **{f"covariate_{number}": table[CELL + name] for number, name in enumerate(covariates)},
+            }
+            db.register("batch", pa.table(columns))
+            db.execute(
+                "INSERT INTO records SELECT row, customer, signed, starts, ends, reported, told, revenue, "
+                f"hash({profile}), reason FROM batch"
+            )
+        db.unregister("batch")
+        return [exclusion for exclusion, _ in tests]
+
+    def _records(self, table: pa.Table, **more: np.ndarray) -> Records:
+        values = {key: self.meanings[key][table[CODE + name].to_numpy()] for key, name in named(self.data).items()}
+        return Records(values | more, self.data, self.four_weekly)
+
+    def _ids(self, places: Ints, table: pa.Table) -> tuple[pa.ChunkedArray, Bools]:
+        """The key by which rows join, and which rows have no id. Those stand alone, as does a row with a count."""
+        data = self.data
+        if not data.id or data.count:
+            return pa.array(places).cast(pa.string()), np.ones(len(places), dtype=bool)
+        column = Column(data.id, table[CELL + data.id], tuple(data.missing))
+        ids = column.cells if pa.types.is_string(column.cells.type) else column.text
+        nameless = column.is_null_word(ids) | ids.is_null().to_numpy()
+        if nameless.any():
+            ids = pc.if_else(nameless, _spaced("", places), ids)  # no id starts with a space
+        return ids, nameless
+
+
+def _spaced(*parts: object) -> pa.ChunkedArray:
+    texts = (pa.array(part).cast(pa.string()) if isinstance(part, np.ndarray) else part for part in parts)
+    return pc.binary_join_element_wise(*texts, " ", null_handling="skip")
+
+
+def _nullable(values: Floats | None, size: int) -> pa.Array:
+    return pa.nulls(size, pa.float64()) if values is None else pa.array(values, from_pandas=True)

@@ -1,0 +1,86 @@
+"""Customers and monthly revenue at each month's end, and the movements between them."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from survpipe.base.arrays import Ints
+from survpipe.data.customers import Customers
+from survpipe.ingest.checks.privacy import FEWEST_CUSTOMERS
+from survpipe.ingest.database import database, run_sql
+from survpipe.ingest.histories import money
+
+MOVEMENTS = ["new", "expansion", "contraction", "churn", "censored", "reactivation"]
+
+_MOST_MONTHS = 1200
+
+
+def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.DataFrame]:
+    """`monthly_totals`, and with movements `revenue_movements` and its uncut form, `all_movements`."""
+    paying, facts = _paying(customers), customers.facts
+    last = int(_month_of(np.datetime64(str(facts.as_of)) + 1)) - 1
+    first = min(int(_month_of(customers.date_at(0).min())), last)
+    months = np.arange(first - 1, last + 1)
+    with database() as db:
+        db.register("paying", paying)
+        run_sql(db, "months", *["retention"] * with_movements)
+        moves = db.table("movements").df()
+        retention = db.table("retention").df() if with_movements else None
+    totals = _running(moves, months, ["revenue", "customers", "payers"])
+    closing = totals["revenue"] if customers.revenue is not None else totals["revenue"] * np.nan
+    is_few = totals["payers"].between(1, FEWEST_CUSTOMERS - 1)
+    ends = pd.Series(((months + 1).astype("datetime64[M]").astype("datetime64[D]") - 1).astype(str), months)
+    complete = months >= (_month_of(np.datetime64(facts.recorded_from)) if facts.recorded_from else first - 1)
+    shown = complete & (months >= max(first, last - _MOST_MONTHS))
+    table = pd.DataFrame({"month": ends, "customers": totals["customers"], "revenue": closing.mask(is_few)})
+    tables = {"monthly_totals": table[shown]}
+    if retention is not None:
+        amounts, moved = (_by_movement(moves, column, months) for column in ("revenue", "moved"))
+        year = _running(retention, months, ["before", "net", "gross", "payers"])
+        before = year["before"].where((year["payers"] > 0) & pd.Series(complete, months).shift(12, fill_value=False))
+        shares = pd.DataFrame({"net_retention": year["net"] / before, "gross_retention": year["gross"] / before})
+        balances = pd.DataFrame({"opening": closing.shift(), "closing": closing})
+        whole = pd.concat([table[["month"]], balances[["opening"]], amounts, balances[["closing"]]], axis=1)
+        whole = pd.concat([whole, table[["customers"]], shares], axis=1)
+        few = moved.lt(FEWEST_CUSTOMERS) & moved.gt(0)
+        few = few.assign(opening=is_few.shift(fill_value=False), closing=is_few)
+        rows = shown & np.roll(complete, 1)
+        tables["all_movements"] = whole[rows]
+        tables["revenue_movements"] = whole.assign(**{name: whole[name].mask(few[name]) for name in few})[rows]
+    return {name: table.reset_index(drop=True) for name, table in tables.items()}
+
+
+def _paying(customers: Customers) -> pa.Table:
+    """A row counts at a month's end if it has begun by then, and has not ended."""
+    spell, entry = customers.spells(), customers.entry
+    begins = np.zeros(len(customers))
+    if entry is not None:  # whoever entered late was a customer before that
+        first_entry = np.full(spell.max() + 1, np.inf)
+        np.minimum.at(first_entry, spell, entry)
+        begins = np.where(entry == first_entry[spell], 0.0, entry)
+    first_month, gone_month = (_month_of(customers.date_at(tenure)) for tenure in (begins, customers.duration))
+    active, unit = customers.is_active(), customers.facts.time_unit
+    revenue = np.zeros(len(customers)) if customers.revenue is None else customers.revenue / money.months_of(unit)
+    columns = {
+        "customer": customers.customer,
+        "first_month": first_month,
+        "gone_month": pa.array(gone_month, mask=active),
+        "revenue": np.nan_to_num(revenue),
+        "censored": np.zeros(len(customers), dtype=bool) if customers.censored is None else customers.censored,
+    }
+    return pa.table(columns).filter(active | (gone_month > first_month))
+
+
+def _month_of(days: np.ndarray | np.datetime64) -> Ints:
+    return np.asarray(days).astype("datetime64[M]").astype(np.int64)
+
+
+def _running(changes: pd.DataFrame, months: Ints, columns: list[str]) -> pd.DataFrame:
+    """Money has six decimals, so rounding takes off what adding floats put on."""
+    in_order = changes.sort_values(list(changes.columns))
+    return in_order.groupby("month")[columns].sum().reindex(months, fill_value=0).cumsum().round(6) + 0
+
+
+def _by_movement(moves: pd.DataFrame, column: str, months: Ints) -> pd.DataFrame:
+    table = moves.pivot(index="month", columns="movement", values=column)
+    return table.reindex(index=months, columns=MOVEMENTS).fillna(0).rename_axis(columns=None)

@@ -1,0 +1,110 @@
+"""How each joined spell began and how it ended."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Ints
+from survpipe.config.source import Data
+from survpipe.data.units import days_in
+from survpipe.ingest.histories import money
+from survpipe.ingest.histories.joining import Joined
+from survpipe.ingest.histories.opening import first_seen_at_opening, opens_with_a_crowd
+from survpipe.ingest.histories.records import NEVER, NO_DAY, Records
+from survpipe.ingest.histories.roles import ACTIVE, CENSORED
+
+_FEWEST_CHURNS = 10  # among the other customers, for estimates that do without the older ones
+
+
+@dataclass(frozen=True)
+class Endings:
+    """One item for each spell."""
+
+    last_seen: np.ndarray
+    event: Bools
+    censored: Bools
+    lapsing: Bools
+    scheduled_end: np.ndarray
+    notice_date: np.ndarray
+
+    @classmethod
+    def of(cls, end: np.ndarray, last: Records, data: Data) -> Self:
+        """`last` holds each spell's last row."""
+        as_of, is_censored = last.as_of, last.flag == CENSORED
+        lapsing = np.zeros(len(end), dtype=bool)
+        scheduled = (end > as_of) & (end < np.datetime64(NEVER)) & ~is_censored & (data.rows == "subscriptions")
+        if data.rows == "payments":
+            lapsing = (end <= as_of) & (end > as_of - data.grace) & ~last.told & ~(last.flag > ACTIVE)
+            scheduled = (end > as_of) & last.told
+        ended, notice = (end <= as_of) & ~lapsing, last.days("notice_date")
+        event = ended & ~is_censored
+        return cls(
+            last_seen=np.where(ended, end, as_of),
+            event=event,
+            censored=ended & is_censored,
+            lapsing=lapsing,
+            scheduled_end=np.where(scheduled, end, NO_DAY),
+            notice_date=np.where((event | scheduled) & (notice <= as_of), notice, NO_DAY),
+        )
+
+
+@dataclass(frozen=True)
+class Beginnings:
+    """One item for each spell."""
+
+    start: np.ndarray
+    seen_from: np.ndarray  # NaT: from the start
+    older_than_log: Bools | None = None  # those whom estimates leave out
+    older: int = 0  # how many are older than the log, and have no sign-up date
+    recorded_from: np.datetime64 | None = None
+
+    @classmethod
+    def of(cls, joined: Joined, first: Records, customer: Ints, endings: Endings) -> Self:
+        """`first` holds each spell's first row."""
+        data, start = first.data, joined.spells["starts"]
+        found = cls(start, np.full(len(start), NO_DAY))
+        if data.rows != "subscriptions":
+            found = _in_log(found, joined, first, customer, endings)
+        if not data.observed_from:
+            return found
+        opening = np.datetime64(data.observed_from)
+        seen_from = np.where(found.start < opening, np.fmax(found.seen_from, opening), found.seen_from)
+        return replace(found, seen_from=seen_from, recorded_from=np.fmax(found.recorded_from or opening, opening))
+
+
+def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, endings: Endings) -> Beginnings:
+    data, start = first.data, found.start
+    earliest = np.full(customer.max() + 1, start.max())
+    np.minimum.at(earliest, customer, start)
+    is_first, interval = start == earliest[customer], _days_between_rows(joined, first)
+    usual = int(np.quantile(interval, 0.25, method="lower"))
+    at_opening = first_seen_at_opening(start, is_first, interval + (data.grace if data.rows == "payments" else 0))
+    recorded_from = start.min() + (0 if data.rows == "snapshots" else usual)
+    signup = first.days("signup_date")
+    # They are in the log only because they lasted until their first row, so they are at risk from then.
+    enters = at_opening & (signup < start.min())
+    seen_from = np.where(enters, np.minimum(start, endings.last_seen - 1), NO_DAY)
+    found = Beginnings(
+        np.where(enters, signup, start), seen_from, recorded_from=recorded_from if enters.any() else None
+    )
+    unknown = at_opening & np.isnat(signup)
+    if "older_than_log" in data.confirmed or not unknown.any():
+        return found
+    if not (enters.any() or opens_with_a_crowd(start[is_first & (interval <= usual)], usual, joined.days[-1])):
+        return found
+    can_do_without = np.count_nonzero(endings.event & ~unknown) >= _FEWEST_CHURNS
+    marked = unknown if can_do_without else None
+    return replace(found, older_than_log=marked, older=int(unknown.sum()), recorded_from=recorded_from)
+
+
+def _days_between_rows(joined: Joined, first: Records) -> Ints:
+    """For each spell, how long the log has to run before such a customer is sure to show up."""
+    data, spells = first.data, len(first.signed)
+    if data.rows == "activity":
+        return np.full(spells, data.grace + 1)
+    if data.rows == "snapshots":
+        return np.full(spells, np.diff(joined.days).astype(np.int64).min(initial=366))
+    usual, term = money.months_of(data.revenue_per), first.term
+    months = np.full(spells, usual) if term is None else np.nan_to_num(term, nan=usual)
+    return np.ceil(months * days_in("month")).astype(np.int64)

@@ -1,0 +1,15 @@
+-- Spells that lie outside the period on record are left out, with all of their rows.
+CREATE TABLE left_out AS
+SELECT spell, customer, starts, ends, getvariable('first_reason') + (starts <= getvariable('as_of'))::INTEGER AS reason
+FROM spells
+WHERE starts > getvariable('as_of') OR (starts < getvariable('opening') AND ends <= getvariable('opening'));
+
+CREATE TABLE outside AS
+SELECT row, min(left_out.reason) AS reason
+FROM usable JOIN left_out
+    ON usable.customer = left_out.customer AND usable.starts BETWEEN left_out.starts AND left_out.ends
+    -- A visit on the day of churn opens the next spell.
+    AND (usable.starts < left_out.ends OR getvariable('silence') = 0)
+GROUP BY row;
+
+DELETE FROM spells WHERE spell IN (SELECT spell FROM left_out);

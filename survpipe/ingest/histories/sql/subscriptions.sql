@@ -1,0 +1,15 @@
+-- A subscription is paid for from its start to its end.
+CREATE VIEW periods AS
+WITH running AS (
+    -- Where most running subscriptions have an end, that is only the end of a term.
+    SELECT count(ends) <= count(*) / 2 AND NOT getvariable('backdated') AS ends_are_notice
+    FROM usable
+    WHERE ends IS NULL OR ends > getvariable('as_of')
+)
+SELECT
+    row, customer, starts, revenue, profile,
+    CASE
+        WHEN ends <= getvariable('as_of') OR (ends IS NOT NULL AND (told OR ends_are_notice)) THEN ends
+        ELSE getvariable('never')
+    END AS ends
+FROM usable, running;
