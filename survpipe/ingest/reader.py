@@ -26,6 +26,7 @@ from survpipe.ingest.histories.assembly import read_histories
 from survpipe.ingest.histories.reshaping import repeated
 from survpipe.ingest.histories.result import Histories
 from survpipe.ingest.histories.times import default_horizons
+from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems, about
 from survpipe.ingest.summary import summary_tables
 
@@ -35,7 +36,7 @@ _ABOUT_ENDS = ("event", "gone_by", "cause", "notice_date", "cancel_at_period_end
 @dataclass(frozen=True)
 class Reading:
     customers: Customers
-    excluded: pd.DataFrame  # row, id, reason
+    excluded: pd.DataFrame  # row, id, reason, and with `segments` segment
     tables: dict[str, pd.DataFrame]  # aggregates, by name
     description: str  # how the file was understood
 
@@ -82,7 +83,7 @@ def read_source(config: Config, source: Source) -> Reading:
     tables = summary_tables(customers, config, histories.tally, read_as=histories.read_as, leaks=leaks)
     if data.confirmed:
         tables["confirmed_checks"] = confirmed_table(doubts, data)
-    return Reading(customers, histories.tally.excluded, tables, source.description)
+    return Reading(customers, _excluded(source, histories, config.segments), tables, source.description)
 
 
 def _read_active(config: Config, source: Source) -> Reading:
@@ -95,7 +96,7 @@ def _read_active(config: Config, source: Source) -> Reading:
     doubts = find_doubts(source, histories, config.data)
     problems += unconfirmed({name: doubts[name] for name in doubts if name.startswith(("mixed", "totals"))}, data)
     problems.refuse()
-    return Reading(_finished(histories, config), histories.tally.excluded, {}, source.description)
+    return Reading(_finished(histories, config), _excluded(source, histories, None), {}, source.description)
 
 
 def _histories(config: Config, source: Source, problems: Problems) -> Histories:
@@ -107,6 +108,17 @@ def _histories(config: Config, source: Source, problems: Problems) -> Histories:
                 histories.tally.check(config.data)
             return histories
     raise Refusal(*dict.fromkeys(problems))
+
+
+def _excluded(source: Source, histories: Histories, segments: str | None) -> pd.DataFrame:
+    excluded = histories.tally.excluded.drop(columns="place")
+    if not segments:
+        return excluded
+    position = locate(source.names, [("segments", segments)], Problems())[segments]
+    (cells,) = source.read([position], rows=histories.tally.excluded["place"].to_numpy())
+    levels = {folded(level): level for level in histories.customers.labels[segments].categories}
+    texts = (text or "" for text in Column(segments, cells).text.to_pylist())
+    return excluded.assign(segment=pd.array([levels.get(folded(text), text) for text in texts], dtype=str))
 
 
 def _nobody_churned(data: Data) -> str:

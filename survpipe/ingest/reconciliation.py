@@ -37,5 +37,7 @@ def reconciliation(customers: Customers, tally: Tally, data: Data) -> pd.DataFra
         payers = len(np.unique(customers.customer[active & (np.abs(customers.revenue) > 0)]))
         monthly = round(np.nansum(customers.revenue[active]) / months_of(data.time_unit), 6)
         items["monthly_revenue"] = np.nan if 0 < payers < FEWEST_CUSTOMERS else monthly
+    if not tally.is_of_source:
+        items = {item: items[item] for item in items if item == "rows_excluded" or not item.startswith("rows_")}
     known = {item: value for item, value in items.items() if value is not None}
     return pd.DataFrame({"item": list(known), "value": np.array(list(known.values()), dtype=float)})

@@ -15,6 +15,7 @@ READING_KEYS = (
 )
 READING_TABLES = tables("data_summary", "data_columns", "data_levels", "exclusions")
 READING_TABLES += tables("reconciliation", "monthly_totals", "revenue_movements", "confirmed_checks")
+READING_TABLES += [file("customers/excluded.csv"), file("customers/all_movements.csv")]
 
 
 rule simulate:
@@ -40,7 +41,6 @@ rule read_data:
         [rules.simulate.output.export] if PLAN.config.data.simulate else [],
     output:
         customers=CUSTOMERS,
-        excluded=file("customers/excluded.csv"),
         tables=READING_TABLES,
     log:
         log_of("read_data"),

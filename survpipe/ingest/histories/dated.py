@@ -128,8 +128,12 @@ def _with_entries(histories: Histories, entry: np.ndarray, data: Data) -> Histor
     entry, duration = np.split(times, 2)
     late = entry >= duration
     unseen = late & ~customers.event & data.backdated
-    tally = histories.tally.without(customers, unseen, Exclusion("first seen after as_of", data.entry, False))
-    tally = tally.without(customers, late & ~unseen, Exclusion("entry not before the exit", data.entry))
+    tally = histories.tally.without(
+        customers, histories.places, unseen, Exclusion("first seen after as_of", data.entry, False)
+    )
+    tally = tally.without(
+        customers, histories.places, late & ~unseen, Exclusion("entry not before the exit", data.entry)
+    )
     if late.all():
         tally.check(data)
     customers = replace(customers, entry=entry, duration=duration).take(~late)

@@ -52,24 +52,25 @@ class Tally:
     read: int
     ignored: int
     duplicates: int
-    excluded: pd.DataFrame  # row, id, reason; in the order of the rows
+    excluded: pd.DataFrame  # row, id, reason and place in the source; in order
     reasons: Sequence[Exclusion]
     older_than_log: int = 0  # customers, and not rows
+    is_of_source: bool = True
 
     @classmethod
     def of_table(cls, customers: Customers, excluded: pd.DataFrame | None = None) -> Self:
         """For a part of the table, whose rows in the source are not known: one is counted for each of its own."""
         excluded = pd.DataFrame({"row": [], "id": [], "reason": []}) if excluded is None else excluded
         older = 0 if customers.older_than_log is None else int((customers.older_than_log & customers.is_latest()).sum())
-        return cls(len(customers) + len(excluded), 0, 0, excluded, [], older)
+        return cls(len(customers) + len(excluded), 0, 0, excluded, [], older, is_of_source=False)
 
     @property
     def used(self) -> int:
         return self.read - self.ignored - self.duplicates - len(self.excluded)
 
-    def without(self, customers: Customers, rows: Bools, exclusion: Exclusion) -> Self:
+    def without(self, customers: Customers, places: Ints, rows: Bools, exclusion: Exclusion) -> Self:
         more = pd.DataFrame({"row": customers.row[rows], "id": customers.id.array[rows], "reason": exclusion.reason})
-        excluded = pd.concat([self.excluded, more]).sort_values("row", ignore_index=True)
+        excluded = pd.concat([self.excluded, more.assign(place=places[rows])]).sort_values("row", ignore_index=True)
         return replace(self, excluded=excluded, reasons=[*self.reasons, exclusion])
 
     def check(self, data: Data) -> None:

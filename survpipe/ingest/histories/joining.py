@@ -88,7 +88,7 @@ def _tally(db: Database, log: Log, reasons: list[Exclusion]) -> Tally:
     ids = pd.Series(rows).astype(str)
     if name := log.data.id:
         ids = log.spool.columns(left_out["row"], [name])[name].text.to_pandas().astype(str).fillna(NAMELESS + ids + ")")
-    excluded = pd.DataFrame({"row": rows, "id": ids, "reason": names[left_out["reason"]]})
+    excluded = pd.DataFrame({"row": rows, "id": ids, "reason": names[left_out["reason"]], "place": left_out["row"]})
     (duplicates, used), *_ = db.execute(
         "SELECT (SELECT count(*) FROM superseded), (SELECT coalesce(sum(periods), 0) FROM spells)"
     ).fetchall()

@@ -50,7 +50,7 @@ def read_undated(
     if entry is not None:
         tests.append((Exclusion("entry not before the exit", data.entry), entry >= duration))
     reason, duplicate = first_reason(tests), _duplicates(source, places, identity.customer, duration)
-    tally = _tally(tests, reason, duplicate, identity)
+    tally = _tally(tests, reason, duplicate, identity, places)
     rows = np.flatnonzero((reason < 0) & ~duplicate)
     if not len(rows):
         tally.check(data)
@@ -131,11 +131,13 @@ def _duplicates(source: Source, places: Ints, customer: Ints, duration: Floats) 
     return duplicate
 
 
-def _tally(tests: Tests, reason: Ints, duplicate: Bools, identity: Identity) -> Tally:
+def _tally(tests: Tests, reason: Ints, duplicate: Bools, identity: Identity, places: Ints) -> Tally:
     reasons = [exclusion for exclusion, _ in tests]
     ignored, rows = reason == 0, np.flatnonzero((reason > 0) & ~duplicate)
     names = pd.Index([exclusion.reason for exclusion in reasons])
-    excluded = pd.DataFrame({"row": rows + 1, "id": identity.id.array[rows], "reason": names[reason[rows]]})
+    excluded = pd.DataFrame(
+        {"row": rows + 1, "id": identity.id.array[rows], "reason": names[reason[rows]], "place": places[rows]}
+    )
     return Tally(len(reason), int(ignored.sum()), int((duplicate & ~ignored).sum()), excluded, reasons)
 
 

@@ -8,7 +8,7 @@ from survpipe.data.customers import Customers
 from survpipe.workflow.job import Job
 from survpipe.workflow.segments import LEVELS, slug_of
 
-_MISSING = "(missing)"
+MISSING = "(missing)"
 
 
 def run(job: Job) -> None:
@@ -20,7 +20,7 @@ def run(job: Job) -> None:
 def segment_of_rows(customers: Customers, column: str) -> pd.Categorical:
     """A history stays whole, in the segment where it began: a later level is not known at the start."""
     labels = customers.labels[column]
-    labels = labels.set_categories(list(dict.fromkeys([*labels.categories, _MISSING]))).fillna(_MISSING)
+    labels = labels.set_categories(list(dict.fromkeys([*labels.categories, MISSING]))).fillna(MISSING)
     if not customers.has_histories():
         return labels
     return labels[pd.Series(customers.duration).groupby(customers.spells()).transform("idxmin").to_numpy()]

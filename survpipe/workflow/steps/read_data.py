@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from survpipe.data.artefacts import CUSTOMER_TABLE, QUERY_SNAPSHOT, SIMULATED
+from survpipe.data.customers import Customers
 from survpipe.ingest import read_customers
 from survpipe.ingest.summary import PRIVATE_TABLES
 from survpipe.workflow.job import Job
@@ -18,8 +21,12 @@ def source_of(job: Job) -> Path | None:
 
 def run(job: Job) -> None:
     reading = read_customers(job.config, source_of(job))
+    write_reading(job, reading.customers, reading.excluded, reading.tables)
+
+
+def write_reading(job: Job, customers: Customers, excluded: pd.DataFrame, tables: dict[str, pd.DataFrame]) -> None:
     with job.output(CUSTOMER_TABLE) as path:
-        reading.customers.write(path)
-    job.write_table("excluded", reading.excluded, folder="customers")
-    for name, table in reading.tables.items():
+        customers.write(path)
+    job.write_table("excluded", excluded, folder="customers")
+    for name, table in tables.items():
         job.write_table(name, table, folder="customers" if name in PRIVATE_TABLES else "tables")

@@ -2,24 +2,30 @@
 
 from dataclasses import replace
 
-from survpipe.data.artefacts import CUSTOMER_TABLE
 from survpipe.data.customers import Customers
+from survpipe.data.tables import read_csv
+from survpipe.ingest.histories.exclusions import Tally
 from survpipe.ingest.summary import summary_tables
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
 from survpipe.workflow.segments import LEVELS
-from survpipe.workflow.steps.list_segments import segment_of_rows
+from survpipe.workflow.steps.list_segments import MISSING, segment_of_rows
+from survpipe.workflow.steps.read_data import write_reading
 
 
 def run(job: Job) -> None:
     whole, column = job.within(""), Plan.read(job.build).config.segments
     assert column is not None
-    is_inside = segment_of_rows(whole.customers, column) == whole.read_json(LEVELS)[job.segment]
-    customers = _narrowed(whole.customers.take(is_inside), column)
-    with job.output(CUSTOMER_TABLE) as path:
-        customers.write(path)
-    for name, table in summary_tables(customers, job.config).items():
-        job.write_table(name, table)
+    level = whole.read_json(LEVELS)[job.segment]
+    customers = _narrowed(whole.customers.take(segment_of_rows(whole.customers, column) == level), column)
+    excluded = read_csv(whole.path("customers/excluded.csv"))
+    # A stored run of the first format does not say whose its excluded rows were.
+    segment = excluded.pop("segment").astype(str).replace("", MISSING) if "segment" in excluded else None
+    excluded = excluded[:0] if segment is None else excluded[segment == level]
+    tables = summary_tables(customers, job.config, Tally.of_table(customers, excluded))
+    if (confirmed := whole.optional_table("confirmed_checks")) is not None:
+        tables["confirmed_checks"] = confirmed
+    write_reading(job, customers, excluded, tables)
 
 
 def _narrowed(customers: Customers, column: str) -> Customers:
