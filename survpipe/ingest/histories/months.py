@@ -33,7 +33,9 @@ def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.D
     complete = months >= (_month_of(np.datetime64(facts.recorded_from)) if facts.recorded_from else first - 1)
     shown = complete & (months >= max(first, last - _MOST_MONTHS))
     table = pd.DataFrame({"month": ends, "customers": totals["customers"], "revenue": closing.mask(is_few)})
-    tables = {"monthly_totals": table[shown]}
+    # With payments, whoever lapsed in the last days of the grace still counts.
+    provisional = (ends > str(facts.observed_until)) & (facts.grace_days > 0)
+    tables = {"monthly_totals": table.assign(provisional=provisional)[shown]}
     if retention is not None:
         amounts, moved = (_by_movement(moves, column, months) for column in ("revenue", "moved"))
         year = _running(retention, months, ["before", "net", "gross", "payers"])
@@ -41,7 +43,7 @@ def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.D
         shares = pd.DataFrame({"net_retention": year["net"] / before, "gross_retention": year["gross"] / before})
         balances = pd.DataFrame({"opening": closing.shift(), "closing": closing})
         whole = pd.concat([table[["month"]], balances[["opening"]], amounts, balances[["closing"]]], axis=1)
-        whole = pd.concat([whole, table[["customers"]], shares], axis=1)
+        whole = pd.concat([whole, table[["customers"]], shares], axis=1).assign(provisional=provisional)
         few = moved.lt(FEWEST_CUSTOMERS) & moved.gt(0)
         few = few.assign(opening=is_few.shift(fill_value=False), closing=is_few)
         rows = shown & np.roll(complete, 1)
