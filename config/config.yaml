@@ -1,18 +1,24 @@
-# The demo: simulated customers, so the report can set its estimates beside the true values.
-title: "Demo: churn among simulated subscribers"
+# The demo: a simulated subscription business, as its billing system would export it.
+title: "Demo: a simulated subscription business"
 data:
-  simulate: {customers: 1000, seed: 123, scenario: clean}
+  simulate: {customers: 4000, seed: 123, scenario: business}
   id: customer_id
-  duration: tenure
-  event: churn
-  revenue: monthly_charges
-  currency: $
-groups: [contract_type, service_plan]
-horizons: [6, 12, 24]
+  start_date: start_date
+  end_date: end_date
+  notice_date: notice_date
+  as_of: 2025-06-30
+  cause: cancel_reason
+  revenue: seat_price
+  quantity: seats
+  interval: contract
+  currency: USD
+groups: [contract, plan, channel, payment_method]
+horizons: [3, 12, 24]
 model:
-  covariates: [contract_type, service_plan, monthly_charges]
-  reference: {contract_type: Annual, service_plan: Basic}
-  per: {monthly_charges: 10}
+  covariates: [plan, channel, payment_method, seats]
+  strata: [contract]
+  reference: {plan: Starter, channel: Search, payment_method: Card}
+forecast: {horizon: 6, rank_by: revenue}
 profiles:
-  Monthly, Basic: {contract_type: Monthly, service_plan: Basic}
-  Annual, Premium: {contract_type: Annual, service_plan: Premium}
+  Monthly, from paid social: {contract: Monthly, channel: Paid social}
+  Annual, from a referral: {contract: Annual, channel: Referral}

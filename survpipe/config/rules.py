@@ -40,6 +40,8 @@ def with_simulated_columns(config: Config) -> Config:
     if (simulate := config.data.simulate) is None:
         return config
     columns = {"id": "customer_id", "duration": "tenure", "event": "churn"}
+    if simulate.scenario == "business":
+        columns = {"id": "customer_id", "start_date": "start_date", "end_date": "end_date"}
     if simulate.scenario == "plan_changes":
         columns["entry"] = "entry"
     return config.with_data(**{role: getattr(config.data, role) or name for role, name in columns.items()})

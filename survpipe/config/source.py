@@ -34,8 +34,10 @@ class Sql(Section):
 class Simulate(Section):
     customers: int = Field(1000, ge=10, le=50_000_000, description="How many customers to simulate.")
     seed: int = Field(123, ge=0, description="The simulation's seed.")
-    scenario: Literal["clean", "fading", "curved", "plan_changes"] = Field(
-        "clean", description="`clean`, `fading` (an effect that fades), `curved` (a bent one) or `plan_changes`."
+    scenario: Literal["clean", "fading", "curved", "plan_changes", "business"] = Field(
+        "clean",
+        description="`clean`, `fading` (an effect that fades), `curved` (a bent one), `plan_changes`, "
+        "or `business` (the demo's billing export, with dates up to 2025-06-30).",
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
+from survpipe.ingest.simulated_business import business_export, business_truth
 
 BASELINE_HAZARD = 0.035  # a month, for Annual and Basic at the mean charge
 CONTRACTS, MONTHLY_SHARE, MONTHLY_RATIO = ["Annual", "Monthly"], 0.7, 1.7
@@ -28,6 +29,8 @@ class Simulation:
 
 def simulate(customers: int = 1000, seed: int = 123, scenario: str = "clean") -> Simulation:
     """In `plan_changes` a customer who changes plan has two rows, and `entry` says where each begins."""
+    if scenario == "business":
+        return Simulation(business_export(customers, seed), business_truth(), None)
     rng = np.random.default_rng(seed)
     contract = (rng.random(customers) < MONTHLY_SHARE).astype(np.int8)
     plan = rng.integers(len(PLANS), size=customers, dtype=np.int8)
