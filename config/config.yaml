@@ -18,7 +18,7 @@ model:
   covariates: [plan, channel, payment_method, seats]
   strata: [contract]
   reference: {plan: Starter, channel: Search, payment_method: Card}
-forecast: {horizon: 6, rank_by: revenue}
+forecast: {horizon: 6}
 profiles:
   Monthly, from paid social: {contract: Monthly, channel: Paid social}
   Annual, from a referral: {contract: Annual, channel: Referral}

@@ -50,7 +50,10 @@ def _curves(tables: Tables, unit: str) -> Planned:
             _by_level(tables.rows(name, variable=variable), levels)
             for name in ("curve_outlines", "risk_table", "adjusted_curves")
         )
-        yield f"survival-{number}", partial(curves.survival, raw, at_risk, variable, unit)
+        yield (
+            f"survival-{number}",
+            partial(curves.survival, raw, at_risk, variable, unit, is_exact="turnbull" not in tables),
+        )
         if len(adjusted) == len(raw):
             description = f"Adjusted retention by {variable}"
             yield f"adjusted-{number}", partial(curves.predicted, adjusted, description, unit)
@@ -66,6 +69,8 @@ def _by_level(table: pd.DataFrame, levels: list[str]) -> dict[str, pd.DataFrame]
 def _timing(tables: Tables, unit: str) -> Planned:
     if "hazard_by_tenure" in tables and tables["hazard_by_tenure"]["hazard"].gt(0).any():
         yield "hazard", partial(timing.hazard, tables["hazard_by_tenure"], unit)
+    if len(incidence := tables.rows("incidence_curves", variable="")):
+        yield "causes", partial(curves.causes, incidence, unit)
     if len(tables.rows("cohort_retention")):
         yield "cohorts", partial(timing.cohorts, tables["cohort_retention"], unit)
     if "calendar_churn" in tables and tables["calendar_churn"]["rate"].notna().any():

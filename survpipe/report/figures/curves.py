@@ -11,10 +11,10 @@ from survpipe.report.figures.style import Drawing
 ByLevel = dict[str, pd.DataFrame]
 
 
-def survival(curves: ByLevel, at_risk: ByLevel, variable: str, unit: str) -> Drawing:
-    """Retention with its bands, over the numbers at risk at each tick where those are known."""
+def survival(curves: ByLevel, at_risk: ByLevel, variable: str, unit: str, *, is_exact: bool = True) -> Drawing:
+    """Retention with its bands, over the numbers at risk. Without exact times, straight lines cross the intervals."""
     axes = style.canvas(190 if variable else 220)
-    lines = _retention_curves(axes, curves, unit)
+    lines = _retention_curves(axes, curves, unit, "post" if is_exact else None)
     if at_risk:
         times = next(iter(at_risk.values()))["time"]
         style.tenure_axis(axes, max(times.max(), _last(curves)), unit)
@@ -30,10 +30,10 @@ def _compact_count(size: float) -> str:
 
 def predicted(curves: ByLevel, description: str, unit: str) -> Drawing:
     axes = style.canvas()
-    return Drawing(axes, description, _retention_curves(axes, curves, unit))
+    return Drawing(axes, description, _retention_curves(axes, curves, unit, "post"))
 
 
-def _retention_curves(axes: Axes, curves: ByLevel, unit: str) -> dict[str, object]:
+def _retention_curves(axes: Axes, curves: ByLevel, unit: str, step: str | None) -> dict[str, object]:
     """With bands where the table has limits."""
     lines: dict[str, object] = {}
     for place, (level, curve) in enumerate(curves.items()):
@@ -41,12 +41,27 @@ def _retention_curves(axes: Axes, curves: ByLevel, unit: str) -> dict[str, objec
         time = np.r_[0, rows["time"]]
         if "lower" in rows:
             limits = {end: np.r_[1, rows[end]] for end in ("lower", "upper")}
-            style.band(axes, time, limits, style.COLOURS[place], step="post")
-        [lines[level]] = axes.step(time, np.r_[1, rows["survival"]], where="post", **style.line(place))
+            style.band(axes, time, limits, style.COLOURS[place], step=step)
+        [lines[level]] = axes.plot(
+            time, np.r_[1, rows["survival"]], drawstyle=step and "steps-post", **style.line(place)
+        )
     axes.set_ylim(-0.01, 1.01)
     style.percent_axis(axes.yaxis)
     style.tenure_axis(axes, _last(curves), unit)
     return lines
+
+
+def causes(incidence: pd.DataFrame, unit: str) -> Drawing:
+    """Stacked, so that the top is the share who have left for any cause. The rarest causes share the last colour."""
+    grid = incidence.pivot(index="time", columns="cause", values="incidence")[incidence["cause"].unique()].dropna()
+    if grid.shape[1] > style.MOST_LINES:
+        named, rest = grid.iloc[:, : style.MOST_LINES - 1], grid.iloc[:, style.MOST_LINES - 1 :]
+        grid = named.assign(**{f"{rest.shape[1]} more causes": rest.sum(axis=1)})
+    axes = style.canvas()
+    areas = axes.stackplot(grid.index, grid.to_numpy().T, colors=style.COLOURS, alpha=0.85, linewidth=0, step="post")
+    style.tenure_axis(axes, grid.index.max(), unit)
+    style.percent_axis(axes.yaxis)
+    return Drawing(axes, "Share of customers gone for each cause, by tenure", dict(zip(grid, areas, strict=True)))
 
 
 def cumulative_hazard(curves: ByLevel, variable: str, unit: str) -> Drawing:

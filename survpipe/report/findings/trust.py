@@ -7,7 +7,11 @@ from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, listing, percent, plural, term
 from survpipe.report.measures import Measures
 
-GOOD, FAIR = 0.7, 0.6  # held-out concordance
+
+_INEXACT = (
+    "Times of leaving are known only to an interval. So the model, the log-rank tests, churn rates, "
+    "the forecast and the action list, which need exact times, are left out."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,10 @@ def overall(tables: Tables, measures: Measures) -> list[Verdict]:
     if suspect := [row.variable for row in tables.records("data_columns") if row.leak_text]:
         warning = f"The outcome may already be contained in {listing(suspect, 3)}, which would flatter these results."
         lines.append(Verdict("fail", warning))
+    if "model_verdict" in tables and (converged := fit(tables)).tone == "fail":
+        lines.append(converged)
+    if "turnbull" in tables:
+        lines.append(Verdict("untested", _INEXACT))
     return lines
 
 
@@ -50,71 +58,76 @@ def data(tables: Tables) -> Verdict:
     return Verdict("pass", f"{read} gave {customers}, and no row was unusable.")
 
 
+def doubted(tables: Tables, doubt: str) -> str:
+    """The variables that a doubt is about, as a list in words."""
+    return listing((row.variable for row in tables.records("model_doubts", doubt=doubt)), 4)
+
+
 def fit(tables: Tables) -> Verdict:
-    model = tables.first("cox_summary")
-    if not model.converged:
-        return Verdict("fail", "Do not rely on the model, because its fit did not converge.")
-    if infinite := dict.fromkeys(row.variable for row in tables.records("cox_coefficients", status="infinite")):
-        return Verdict("borderline", f"Some effects of {listing(infinite, 3)} cannot be estimated.")
-    return Verdict("pass", f"The model converged on {plural(model.n, 'row')}.")
+    if tables.first("model_doubts", doubt="not_converged"):
+        return Verdict("fail", "Do not rely on the Cox model, because its fit did not converge.")
+    if names := doubted(tables, "absurd"):
+        return Verdict("fail", f"Do not rely on the Cox model, because its hazard ratios for {names} are absurd.")
+    if names := doubted(tables, "infinite"):
+        return Verdict("borderline", f"Some effects of {names} cannot be estimated.")
+    return Verdict("pass", f"The Cox model converged on {plural(tables.first('cox_summary').n, 'row')}.")
 
 
 def ranking(tables: Tables) -> Verdict:
-    held_out = tables.first("validation")
-    if held_out is None or is_missing(held_out.held_out_concordance):
+    if (grade := tables.first("model_verdict").ranking) == "untested":
         return Verdict("untested", "The model was not tested on unseen customers.")
-    index, error = held_out.held_out_concordance, 0 if is_missing(held_out.std_error) else held_out.std_error
-    pairs = f"It picks the earlier leaver of two {percent(index, 0)} of the time."
-    if index - 2 * error <= 0.5:
-        return Verdict("fail", f"The model ranks unseen customers no better than chance. {pairs}")
-    if round(index, 2) < FAIR:
-        return Verdict("borderline", f"The model ranks unseen customers only a little better than chance. {pairs}")
-    skills = tables.rows("validation_horizons").get("skill")
-    if skills is not None and skills.max() < 0:
-        return Verdict("borderline", f"The model’s chances are less accurate than the overall curve’s. {pairs}")
-    if round(index, 2) < GOOD:
-        return Verdict("pass", f"The model ranks unseen customers moderately well. {pairs}")
-    return Verdict("pass", f"The model ranks unseen customers well. {pairs}")
+    tone, sentence = {
+        "good": ("pass", "The model ranks unseen customers well."),
+        "fair": ("pass", "The model ranks unseen customers moderately well."),
+        "weak": ("borderline", "The model ranks unseen customers only a little better than chance."),
+        "chance": ("fail", "The model ranks unseen customers no better than chance."),
+    }[grade]
+    if tables.first("model_doubts", doubt="poor_chances"):
+        poor = "Its chances are less accurate than the overall curve’s."
+        return Verdict("borderline" if tone == "pass" else tone, f"{sentence} {poor}")
+    index = percent(tables.first("validation").held_out_concordance, 0)
+    return Verdict(tone, f"{sentence} It picks the earlier leaver of two {index} of the time.")
 
 
 def proportional_hazards(tables: Tables) -> Verdict:
-    return _of_terms(
-        [row for row in tables.records("ph_test") if row.variable],
-        failed="The ratio changes with tenure for {}, so read it as an average.",
-        slight="There is a slight sign of change for {}, which needs no mend.",
-        passed="No effect shows a sign of changing with tenure.",
-    )
+    tone = tables.first("model_verdict").proportional_hazards
+    sentences = {
+        "fail": f"The ratio changes with tenure for {doubted(tables, 'drift')}, so read it as an average.",
+        "borderline": "There is a slight sign of change with tenure, which needs no mend.",
+        "pass": "No effect shows a sign of changing with tenure.",
+        "untested": "This could not be tested.",
+    }
+    return Verdict(tone, sentences[tone])
 
 
 def functional_form(tables: Tables) -> Verdict:
+    tone = tables.first("model_verdict").functional_form
     if not tables.records("functional_form") and "functional_form_not_estimable" not in tables:
-        return Verdict("untested", "No covariate is a number with 10 or more values.")
-    return _of_terms(
-        tables.records("functional_form"),
-        failed="The model misses a bend in {}.",
-        slight="There is a slight sign of a bend in {}, which needs no mend.",
-        passed="There is no sign of a bend that the model misses.",
-    )
+        return Verdict(tone, "No covariate is a number with 10 or more values.")
+    sentences = {
+        "fail": f"The model misses a bend in {doubted(tables, 'bend')}.",
+        "borderline": "There is a slight sign of a bend, which needs no mend.",
+        "pass": "There is no sign of a bend that the model misses.",
+        "untested": "This could not be tested.",
+    }
+    return Verdict(tone, sentences[tone])
 
 
-def _of_terms(rows: list[Any], failed: str, slight: str, passed: str) -> Verdict:
-    if names := [row.variable for row in rows if row.verdict == "fail"]:
-        return Verdict("fail", failed.format(listing(names, 4)))
-    if names := [row.variable for row in rows if row.verdict in ("small", "borderline")]:
-        return Verdict("borderline", slight.format(listing(names, 4)))
-    if any(row.verdict == "pass" for row in rows):
-        return Verdict("pass", passed)
-    return Verdict("untested", "This could not be tested.")
+def mend(tables: Tables) -> Verdict:
+    if tables.first("mend").verdict == "found":
+        return Verdict("borderline", "One change to the config makes both checks pass.")
+    return Verdict("untested", "No short change to the config was found that passes both checks.")
 
 
 def influence(tables: Tables) -> Verdict:
-    strongest = max(tables.records("influence"), key=lambda row: row.largest, default=None)
-    if strongest is None:
-        return Verdict("untested", "Influence is measured in standard errors, and this model has none.")
-    if strongest.largest >= 1:
+    tone = tables.first("model_verdict").influence
+    if tone == "borderline":
+        strongest = max(tables.records("influence"), key=lambda row: row.largest)
         name = term(strongest.variable, strongest.level)
-        return Verdict("borderline", f"One customer moves the estimate for {name} by over a standard error.")
-    return Verdict("pass", "No single customer decides the result.")
+        return Verdict(tone, f"One customer moves the estimate for {name} by a standard error or more.")
+    if tone == "untested":
+        return Verdict(tone, "Influence is measured in standard errors, and this model has none.")
+    return Verdict(tone, "No single customer decides the result.")
 
 
 def cross_check(tables: Tables) -> Verdict:

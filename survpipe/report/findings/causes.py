@@ -1,0 +1,41 @@
+"""For which causes do customers leave, and does a covariate matter more for one of them?"""
+
+from typing import Any
+
+from survpipe.data.tables import Tables
+from survpipe.data.wording import contrast, percent, ratio
+from survpipe.report.measures import Measures
+
+
+def commonest(tables: Tables) -> str:
+    causes = tables.records("causes")
+    if causes[0].cause == "unknown":
+        return f"No cause is on record for {percent(causes[0].share, 0)} of the churn so far."
+    failed = sum(cause.share for cause in causes if cause.kind == "payment")
+    if failed and causes[0].kind != "payment":
+        return (
+            f"“{causes[0].cause}” leads with {percent(causes[0].share, 0)} of the churn so far, "
+            f"and failed payments make up {percent(failed, 0)}."
+        )
+    return f"“{causes[0].cause}” leads with {percent(causes[0].share, 0)} of the churn so far."
+
+
+def most_different(tables: Tables) -> list[Any]:
+    """The ratios, largest first, of the widest gap in the term that differs most clearly between causes."""
+    if not (clear := tables.records("cause_contrasts", verdict="clear")):
+        return []
+    variable = min(clear, key=lambda row: (row.p_value, -row.chi_square)).variable
+    ratios = tables.rows("cause_coefficients", variable=variable, status="ok").query("kind != 'spline'")
+    comparisons = [rows for _, rows in ratios.groupby(["level", "period_start"], dropna=False) if len(rows) > 1]
+    if not comparisons:
+        return []
+    widest = max(comparisons, key=lambda rows: rows["lower"].max() / rows["upper"].min())
+    return list(widest.sort_values("hazard_ratio", ascending=False, kind="stable").itertuples())
+
+
+def difference(ratios: list[Any], measures: Measures) -> str:
+    most, *_, least = ratios
+    return (
+        f"The ratio for {most.variable} ({contrast(most, measures.unit)}) is {ratio(most.hazard_ratio)} "
+        f"for “{most.cause}”, but {ratio(least.hazard_ratio)} for “{least.cause}”."
+    )
