@@ -53,7 +53,7 @@ def percent(share: float | None, decimals: int = 1) -> str:
 
 def compact(value: float) -> str:
     """For an axis: 12,500 is 12.5K."""
-    if abs(value) < 10_000:
+    if abs(value) < 1000:
         return number(value, 4)
     return _signed(numbers.format_compact_decimal(value, locale=_MONEY_LOCALE, fraction_digits=2))
 

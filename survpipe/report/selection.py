@@ -11,7 +11,7 @@ GROUPS_IN_VIEW = 4
 MOST_LEVELS = 6
 MOST_RATIOS = 40
 MOST_PANELS = 9
-MOST_MONTHS = 36  # of history in the first chart
+MOST_MONTHS = 36  # of history in a chart
 MOVEMENT_MONTHS = 12
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.base.bundled import bundled
 from survpipe.config.reader import load_config
 from survpipe.ingest.simulation import simulate
 from tests.pipeline import TUTORIAL, run_steps
 
 
-def test_the_demo_follows_its_recipe():
+def test_the_tutorial_follows_its_recipe():
     frame = simulate(50_000, 1).customers
     assert list(frame) == list(pd.read_csv(TUTORIAL))
     assert (frame["contract_type"] == "Monthly").mean() == pytest.approx(0.7, abs=0.01)
@@ -45,3 +46,16 @@ def test_plan_changes_are_read_as_histories_with_no_column_named(tmp_path):
     assert list(summary[["repeats", "customers", "rows_excluded", "late_entrants"]]) == ["history", 1000, 0, 0]
     assert summary["rows_used"] > 1300
     assert job.has("tables/truth.csv")
+
+
+def test_the_demo_business_has_what_a_billing_export_has_and_its_true_ratios_are_found(tmp_path):
+    config = load_config(bundled("config/config.yaml"))
+    config = config.with_data(simulate=config.data.simulate.model_copy(update={"customers": 20_000}))
+    job = run_steps(config, tmp_path, "simulate", "read_data", "fit_cox")
+    counts = job.table("reconciliation").set_index("item")["value"]
+    assert (counts["customers"], counts["rows_excluded"]) == (20_000, 0)
+    assert min(counts["rows_joined"], counts["returns"], counts["scheduled"]) > 50
+    assert job.table("revenue_movements")[["expansion", "contraction", "reactivation"]].iloc[-1].abs().min() > 0
+    ratios = job.table("cox_coefficients")
+    errors = np.log(ratios["true_hazard_ratio"]) - ratios["coef"]
+    assert (errors.abs() < 3 * ratios["std_error"]).all()

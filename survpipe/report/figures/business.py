@@ -64,6 +64,7 @@ def movements(table: pd.DataFrame, measures: Measures) -> Drawing:
             legend[label] = style.bars(axes, places, base + amounts, colour, bottom=base.copy(), width=0.62)
             base += amounts
     axes.axhline(0, color=style.GREY, linewidth=1)
+    axes.set_xlim(-0.6, len(table) - 0.4)
     style.month_axis(axes, places, table["month"])
     style.money_axis(axes.yaxis, measures.currency)
     return Drawing(axes, "Monthly revenue gained and lost in each month", legend)

@@ -73,8 +73,8 @@ def _timing(tables: Tables, unit: str) -> Planned:
         yield "causes", partial(curves.causes, incidence, unit)
     if len(tables.rows("cohort_retention")):
         yield "cohorts", partial(timing.cohorts, tables["cohort_retention"], unit)
-    if "calendar_churn" in tables and tables["calendar_churn"]["rate"].notna().any():
-        yield "calendar", partial(timing.calendar, tables["calendar_churn"])
+    if "calendar_churn" in tables and tables["calendar_churn"]["rate"].tail(MOST_MONTHS).notna().any():
+        yield "calendar", partial(timing.calendar, tables["calendar_churn"].tail(MOST_MONTHS))
 
 
 def _effects(tables: Tables, unit: str) -> Planned:

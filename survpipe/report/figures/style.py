@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 import matplotlib as mpl
@@ -26,6 +27,7 @@ WIDTH = 520  # of the plot in a file. In a page it takes the room that there is.
 ROW = 22
 
 _SETTINGS: Any = {"lines.linewidth": 2, "lines.markersize": 6, "lines.markeredgewidth": 0, "patch.linewidth": 0}
+_PLAIN = partial(wording.number, digits=4)
 _ROUND_STEPS = [1, 2, 2.5, 5, 10]
 
 
@@ -106,7 +108,7 @@ def ticks(axis: Any, places: Any, labels: list[str], most: int = 1000) -> None:
     axis.set_major_formatter(FixedFormatter(labels[::every]))
 
 
-def number_axis(axis: Any, shown: Callable[[float], str] = wording.compact, *, whole: bool = False) -> None:
+def number_axis(axis: Any, shown: Callable[[float], str] = _PLAIN, *, whole: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS, integer=whole))
     axis.set_major_formatter(lambda value, _: shown(round(value, 12)))
 
@@ -127,9 +129,9 @@ def tenure_axis(axes: Axes, last: float, unit: str) -> None:
 
 
 def month_axis(axes: Axes, places: Any, months: Any) -> None:
-    """At most seven ticks, a round number of months apart."""
+    """At most 13 ticks, a round number of months apart."""
     numbers = np.array([str(month)[:7] for month in months], dtype="datetime64[M]").astype(int)
-    every = next((step for step in (1, 2, 3, 6) if np.ptp(numbers) < 7 * step), 12 * (np.ptp(numbers) // 84 + 1))
+    every = next((step for step in (1, 2, 3, 6) if np.ptp(numbers) < 13 * step), 12 * (np.ptp(numbers) // 156 + 1))
     _, first = np.unique(numbers, return_index=True)
     shown = [place for place in first if numbers[place] % every == 0]
     labels = [wording.month(np.datetime64(int(numbers[place]), "M"), short=True) for place in shown]

@@ -20,8 +20,9 @@ from survpipe.report.figures.style import WIDTH, Drawing, text_width
 
 _FONT = 'font-family="-apple-system, \'Segoe UI\', Roboto, Helvetica, Arial, sans-serif" font-size="12"'
 _LINE, _GAP, _SWATCH = 18, 8, 16
-# The narrowest that a figure gets, margins included: on a phone, and where page.css shows the class `roomy`.
-_NARROW, _ROOMY = 290, 440
+# The narrowest that a figure gets while page.css shows each class of words, margins included. The last is a phone.
+_ROOM = {"wide": 900, "roomy": 440, "": 290}
+_EVERY = (1, 2, 3, 4, 6, 12)
 
 
 @dataclass(frozen=True)
@@ -122,20 +123,27 @@ def _thinned(words: list[_Word], margins: int) -> Iterator[str]:
         widths[round(word.x, 1)] = max(widths[round(word.x, 1)], text_width(word.text))
 
     def fitting(columns: list[float], room: float) -> list[float]:
-        for every in range(1, len(columns)):
+        for every in _EVERY:
             pairs = pairwise(columns[::every])
             if all((b - a) * (room - margins) / WIDTH >= (widths[a] + widths[b]) / 2 + 3 for a, b in pairs):
                 return columns[::every]
         return columns[:1]
 
-    roomy = fitting(sorted(widths), _ROOMY)
-    narrow = fitting(roomy, _NARROW)
+    columns, classes = sorted(widths), {}
+    for name, room in _ROOM.items():
+        columns = fitting(columns, room)
+        classes |= dict.fromkeys(columns, name)
     yield '<g text-anchor="middle">'
     for word in words:
-        if (column := round(word.x, 1)) in roomy:
+        if (needs := classes.get(round(word.x, 1))) is not None:
             colour = "" if word.colour == style.GREY else f' fill="{word.colour}"'
-            yield _text(word.text, across(word.x, WIDTH), word.y, colour + ' class="roomy"' * (column not in narrow))
+            yield _text(word.text, across(word.x, WIDTH), word.y, colour + _shown_with(needs))
     yield "</g>"
+
+
+def _shown_with(room: str) -> str:
+    """A file is too narrow for the words that only a wide page shows."""
+    return {"wide": ' class="wide" display="none"', "roomy": ' class="roomy"', "": ""}[room]
 
 
 def _legend(artists: dict[str, Any], room: int) -> tuple[str, int]:

@@ -9,7 +9,6 @@ from survpipe.report.figures import style
 from survpipe.report.figures.style import Drawing
 
 _SHADES = LinearSegmentedColormap.from_list("retention", ["#fafaff", "#dcdafa", "#938bf0"])
-_MOST_COLUMNS = 13
 
 
 def hazard(table: pd.DataFrame, unit: str) -> Drawing:
@@ -30,7 +29,6 @@ def _top(rate: pd.Series, upper: pd.Series) -> float:
 
 def cohorts(table: pd.DataFrame, unit: str) -> Drawing:
     grid = table.pivot(index="cohort_text", columns="time", values="survival")
-    grid = grid.iloc[:, :: -(-grid.shape[1] // _MOST_COLUMNS)]
     sizes = table.groupby("cohort_text")["customers"].first()
     axes = style.rows([f"{name} ({wording.count(sizes[name])})" for name in grid.index], 20)
     row, column = np.nonzero(grid.notna().to_numpy())
@@ -49,6 +47,7 @@ def calendar(table: pd.DataFrame) -> Drawing:
     axes.plot(place, table["rate"], color=style.INDIGO)
     axes.plot(place[partial], table["rate"][partial], "o", color=style.INDIGO, mfc="white", markeredgewidth=1.5)
     style.month_axis(axes, place, table["month_text"])
+    axes.margins(x=0.01)
     axes.set(ylabel="Churn rate per month", ylim=(0, _top(table["rate"], table["upper"])))
     style.percent_axis(axes.yaxis)
     return Drawing(axes, "Churn rate by calendar month, with 95% limits")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import contrast, percent, ratio
+from survpipe.data.wording import contrast, is_missing, percent, ratio
 from survpipe.report.measures import Measures
 
 
@@ -35,6 +35,11 @@ def most_different(tables: Tables) -> list[Any]:
 
 def difference(ratios: list[Any], measures: Measures) -> str:
     most, *_, least = ratios
+    if most.kind == "level" and is_missing(most.period_start):
+        return (
+            f"“{most.level}” goes with {ratio(most.hazard_ratio)} times the rate of “{most.cause}”, "
+            f"but {ratio(least.hazard_ratio)} times that of “{least.cause}”."
+        )
     return (
         f"The ratio for {most.variable} ({contrast(most, measures.unit)}) is {ratio(most.hazard_ratio)} "
         f"for “{most.cause}”, but {ratio(least.hazard_ratio)} for “{least.cause}”."

@@ -11,11 +11,13 @@ from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
 
 def group(tables: Tables, variable: str, measures: Measures) -> str:
     test = tables.first("logrank", variable=variable)
-    is_tested = test is not None and not is_missing(test.p_value)
-    if is_tested and test.p_value >= 0.05:
+    verdict = test.verdict if test else "untested"
+    if verdict == "unclear":
         return f"Retention shows no clear difference by {variable}."
+    if verdict == "borderline":
+        return f"The difference in retention by {variable} may be chance."
     if not (extremes := _extremes(tables, variable, measures.unit)):
-        return f"Retention differs by {variable}." if is_tested else f"The levels of {variable} were not compared."
+        return f"Retention differs by {variable}." if verdict == "clear" else f"Retention by {variable} was not tested."
     worst, best = extremes
     return (
         f"After {measures.span(best.time)}, {percent(best.survival, 0)} remain for “{best.level}” "
@@ -27,6 +29,8 @@ def group_test(tables: Tables, variable: str) -> str:
     """The caption of a group's curves."""
     test, levels = tables.first("logrank", variable=variable), len(tables.rows("survival_summary", variable=variable))
     sentences = [] if test is None or is_missing(test.p_value) else [f"Log-rank {p_clause(test.p_value)}."]
+    if test and test.verdict == "borderline":
+        sentences.append("Among this many groups, one such p-value is no surprise.")
     if levels > MOST_LEVELS:
         sentences.append(f"These are the {MOST_LEVELS} largest of {count(levels)} levels.")
     return " ".join(sentences)
@@ -53,12 +57,10 @@ def tenure(tables: Tables, measures: Measures) -> str:
             return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
         return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
     bins = tables["hazard_by_tenure"]
-    # The lower limit picks the peak, so that a thin bin at the end of follow-up cannot.
-    peak, overall = bins.loc[bins["lower"].idxmax()], percent(bins["events"].sum() / bins["exposure"].sum())
-    period = measures.unit.removesuffix("s")
-    if peak.name == 0 and len(bins) > 1:
-        return f"Churn runs at {percent(peak.hazard)} a {period} at the very start, against {overall} on average."
-    return f"Churn averages {overall} a {period}, with no spike at any tenure."
+    overall, period = percent(bins["events"].sum() / bins["exposure"].sum()), measures.unit.removesuffix("s")
+    if first := tables.first("hazard_by_tenure", early_peak=True):
+        return f"Churn peaks at the very start, at {percent(first.hazard)} a {period} against {overall} on average."
+    return f"Churn averages {overall} a {period}, with no clear spike at any tenure."
 
 
 def named_drivers(tables: Tables) -> list[Any]:
@@ -107,4 +109,4 @@ def hazard_ratios(tables: Tables, measures: Measures) -> str:
     times = ratio(top.hazard_ratio)
     if top.kind == "level" and top.reference and is_missing(top.period_start):
         return f"With {top.variable} “{top.level}”, customers leave at {times} times the rate of “{top.reference}”."
-    return f"The clearest hazard ratio is {times}, for {top.variable} ({contrast(top, measures.unit)})."
+    return f"The largest effect is a ratio of {times}, for {top.variable} ({contrast(top, measures.unit)})."

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import change, count, is_missing, limits, month, percent, plural
+from survpipe.data.wording import change, count, day, is_missing, limits, month, percent, plural
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOVEMENT_MONTHS, distance_from_a_year, featured_retention, whole_months
 
@@ -75,7 +76,7 @@ def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:
 
 def _growth(tables: Tables) -> str:
     """From one month's end to the same of the next year, which is all that the table holds."""
-    months = tables.records("monthly_totals")
+    months = tables.records("monthly_totals", provisional=False)
     if len(months) <= 12 or not months[-13].revenue > 0 or is_missing(months[-1].revenue):
         return ""
     growth = months[-1].revenue / months[-13].revenue - 1
@@ -91,7 +92,8 @@ def retention(tables: Tables, measures: Measures) -> str:
 
 
 def recent_movements(tables: Tables) -> pd.DataFrame:
-    return tables.rows("revenue_movements").tail(MOVEMENT_MONTHS)
+    """Without the months whose churn is not yet known, which would look too good."""
+    return tables.rows("revenue_movements", provisional=False).tail(MOVEMENT_MONTHS)
 
 
 def movements(tables: Tables, measures: Measures) -> str:
@@ -99,13 +101,14 @@ def movements(tables: Tables, measures: Measures) -> str:
     if recent.empty:
         return "Too few customers pay to show how revenue moved."
     opening, closing = recent["opening"].iloc[0], recent["closing"].iloc[-1]
-    start, end = month(recent["month"].iloc[0]), month(recent["month"].iloc[-1])
     before, after = measures.money(opening), measures.money(closing)
+    first, last = recent["month"].iloc[0], recent["month"].iloc[-1]
+    months = plural((np.datetime64(last, "M") - np.datetime64(first, "M")).astype(int) + 1, "month")
     if before == after:
-        return f"Monthly revenue ended {end} where it began {start}, at {after}."
+        return f"Monthly revenue held at {after} over the {months} to {day(last)}."
     if closing > opening:
-        return f"Monthly revenue grew from {before} to {after} between the start of {start} and the end of {end}."
-    return f"Monthly revenue fell from {before} to {after} between the start of {start} and the end of {end}."
+        return f"Monthly revenue grew from {before} to {after} in the {months} to {day(last)}."
+    return f"Monthly revenue fell from {before} to {after} in the {months} to {day(last)}."
 
 
 def calendar(tables: Tables) -> str:

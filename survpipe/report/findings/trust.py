@@ -7,7 +7,6 @@ from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, listing, percent, plural, term
 from survpipe.report.measures import Measures
 
-
 _INEXACT = (
     "Times of leaving are known only to an interval. So the model, the log-rank tests, churn rates, "
     "the forecast and the action list, which need exact times, are left out."
