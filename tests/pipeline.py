@@ -48,7 +48,8 @@ def run_steps(config, folder, *steps):
 def analysis_steps(config):
     steps = ["simulate"] * bool(config.data.simulate) + ["read_data", "estimate_curves", "time_churn"]
     steps += MODEL_STEPS * bool(config.model)
-    return steps + ["estimate_causes", "fit_forecaster", "forecast"] + ["backtest"] * bool(config.backtest)
+    steps += ["estimate_causes"] + ["fit_forecaster", "forecast"] * (not config.data.gone_by)
+    return steps + ["backtest"] * bool(config.backtest)
 
 
 def run_report(config, folder):

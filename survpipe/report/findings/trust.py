@@ -51,10 +51,16 @@ def track_record(tables: Tables, measures: Measures) -> Verdict:
 
 def data(tables: Tables) -> Verdict:
     summary = tables.first("data_summary")
-    read, customers = plural(summary.rows_read, "row"), plural(summary.customers, "customer")
+    spells = plural(summary.subscriptions, "spell" if summary.repeats == "subscriptions" else "customer")
+    churned, active = count(summary.events), count(summary.active)
+    sentences = [f"From {plural(summary.rows_read, 'row')} came {spells}: {churned} churned and {active} active."]
+    if other_ends := summary.subscriptions - summary.events - summary.active:
+        sentences.append(f"Another {count(other_ends)} ended without churn.")
     if summary.rows_excluded:
-        return Verdict("borderline", f"{read} gave {customers}, with {count(summary.rows_excluded)} left out.")
-    return Verdict("pass", f"{read} gave {customers}, and no row was unusable.")
+        sentences.append(f"This leaves out {plural(summary.rows_excluded, 'row')}.")
+    if confirmed := tables.records("confirmed_checks", found=True):
+        sentences.append(f"The config overrules {plural(len(confirmed), 'check')}.")
+    return Verdict("borderline" if summary.rows_excluded or confirmed else "pass", " ".join(sentences))
 
 
 def doubted(tables: Tables, doubt: str) -> str:
