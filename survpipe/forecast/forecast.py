@@ -11,6 +11,7 @@ from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.data.units import days_in
 from survpipe.forecast.interface import Chances, Forecaster
+from survpipe.model.causes import pooled_causes
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,21 @@ class Forecast:
     def chances_by(self, horizon: Floats | float) -> Floats:
         """Each active customer's chance of leaving within another horizon."""
         return self.forecaster.chances(self.active, horizon).probability
+
+    @cached_property
+    def by_cause(self) -> dict[str, Floats]:
+        """The chance of leaving by each cause, at the shares seen so far."""
+        if self.customers.cause is None:
+            return {}
+        counts = pooled_causes(self.customers).value_counts()
+        return {str(cause): self.probability * count / counts.sum() for cause, count in counts.items()}
+
+    @cached_property
+    def next_renewal(self) -> Floats:
+        """The tenure at which a billing interval of more than a month next ends; NaN without one."""
+        months = np.nan if self.active.term_months is None else self.active.term_months
+        term = np.where(months > 1, months, np.nan) * days_in("month") / days_in(self.config.data.time_unit)
+        return (self.active.duration // term + 1) * term
 
     @cached_property
     def revenue(self) -> Floats | None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product
 from typing import Self
 
 import numpy as np
@@ -99,13 +99,23 @@ class Design:
     def stratum_labels(self) -> list[str]:
         return [", ".join(levels) for levels in self.strata]
 
+    @cached_property
+    def terms_of(self) -> dict[str, list[tuple[Term, slice]]]:
+        """The part of `spans` that involves each covariate. A stratum has none."""
+        involving: dict[str, list[tuple[Term, slice]]] = {name: [] for name in [*self.covariates, *self.strata_columns]}
+        for term, span in self.spans():
+            for covariate in term.covariates:
+                involving[covariate.name].append((term, span))
+        return involving
+
     def spans(self) -> Iterator[tuple[Term, slice]]:
         """Each term, with the columns that are its own."""
-        start = 0
-        for term in self.terms:
-            stop = start + len(term.levels) * len(term.periods)
-            yield term, slice(start, stop)
-            start = stop
+        return zip(self.terms, self._slices, strict=True)
+
+    @cached_property
+    def _slices(self) -> list[slice]:
+        stops = accumulate((len(term.levels) * len(term.periods) for term in self.terms), initial=0)
+        return [slice(start, stop) for start, stop in pairwise(stops)]
 
     def matrix(self, values: Values, rows: int, start: Floats | float = 0.0) -> Floats:
         """The columns for follow-up just after `start`, which is one of `period_starts`, by row or for all."""

@@ -5,9 +5,9 @@ import pandas as pd
 
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers, Facts
-from survpipe.forecast.advice.cox_forecast import CoxForecast
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.model.estimation import fit_model
+from tests.forecast.cox_forecast import CoxForecast
 from tests.pipeline import config_of, run_steps
 
 COVARIATES = ["contract", "price"]

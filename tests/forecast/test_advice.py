@@ -1,10 +1,15 @@
 """Drivers and recommendations."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from survpipe.data.tables import read_csv
+from survpipe.forecast.advice.comparison import comparison_table
+from survpipe.model.estimation import detach
+from survpipe.model.rows import ModelRows
 from survpipe.stats.core.power import customers_per_arm, smallest_reduction
-from tests.forecast.cases import MODELS, run_forecast, subscribers
+from tests.forecast.cases import MODELS, cox_forecast, run_forecast, subscribers
 
 
 def true_rate(monthly, price):
@@ -30,7 +35,8 @@ def test_drivers_recover_the_truth_in_customers_and_months(tmp_path, model):
     annual, monthly = true_rate(0, frame["price"]), true_rate(1, frame["price"])
     lost = (np.expm1(-24 * monthly) / monthly - np.expm1(-24 * annual) / annual).mean()
     concerned = (frame["churn"] == 0) & (frame["contract"] == "Monthly")
-    excess = (np.exp(-3 * annual) - np.exp(-3 * monthly))[concerned].sum()
+    safest = true_rate(0, frame["price"].clip(upper=45))
+    excess = ((np.exp(-3 * safest) - np.exp(-3 * monthly)) * 0.9 / np.log(monthly / safest))[concerned].sum()
     assert contract["customers"] == concerned.sum()
     assert 0.9 * lost < contract["time_lost_lower"] < lost < contract["time_lost_upper"] < 1.15 * lost
     assert 0.8 * excess < contract["excess_lower"] < excess < contract["excess_upper"] < 1.2 * excess
@@ -48,7 +54,7 @@ def test_a_clear_segment_is_recommended_with_its_experiment(tmp_path, model):
     frame = subscribers(4000)
     table = run_forecast(frame, tmp_path, model, groups=["region", "contract"]).table("recommendations")
     first, members = table.iloc[0], frame[(frame["churn"] == 0) & (frame["contract"] == "Monthly")]
-    assert table["variable"].tolist() == ["contract", *["price"] * (model is not None)]
+    assert table[["action", "variable"]].to_numpy().tolist() == [["offer", "contract"]]
     assert (first["level"], first["active"], first["window_basis"]) == ("Monthly", len(members), "tenure")
     assert first["churn_probability"] == pytest.approx(
         (1 - np.exp(-3 * true_rate(1, members["price"]))).mean(), rel=0.1
@@ -63,8 +69,12 @@ def test_the_window_is_the_renewal_cliff_when_there_is_one(tmp_path):
     frame = subscribers(6000, whole_months=True)
     leaves = (frame["tenure"] >= 12) & (np.random.default_rng(1).random(len(frame)) < 0.5)
     frame.loc[leaves, ["tenure", "churn"]] = [12, 1]
-    first = run_forecast(frame, tmp_path, {}).table("recommendations").iloc[0]
-    assert (first["window_basis"], first["window_start"], first["window_end"]) == ("spike", 11, 12)
+    job = run_forecast(frame, tmp_path, {})
+    table, whom = job.table("recommendations").set_index("action"), read_csv(job.path("customers/recommended.csv"))
+    assert table.loc["renewal", ["window_basis", "window_start", "window_end"]].tolist() == ["spike", 11, 12]
+    assert set(whom.query("action == 'renewal'")["id"]) == set(frame.query("churn == 0 and 9 <= tenure < 12")["id"])
+    assert sorted(table.index) == ["offer", "renewal"]
+    assert whom["id"].is_unique
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -101,6 +111,91 @@ def test_a_rare_level_does_not_make_a_driver_of_two_alike_ones(tmp_path):
     frame.loc[:11, "tenure"] = np.linspace(0.2, 2, 12)
     job = run_forecast(frame, tmp_path, {"covariates": ["region", "contract"]})
     region = job.table("drivers").set_index("variable").loc["region"]
-    assert region["p_holm"] < 1e-6
-    assert region["time_lost_lower"] < 0
+    assert region["level"] != "Island"
+    assert region["p_value"] > 0.05
     assert not region["strong"]
+
+
+def telecom(seed=0, rows=5000, noise=1.0):
+    """Add-ons need internet, and the fee is a price list plus noise."""
+    rng = np.random.default_rng(seed)
+    frame, internet = subscribers(rows, seed), rng.choice(["DSL", "Fibre", "No"], rows)
+    for name in ("backup", "support"):
+        frame[name] = np.where(internet == "No", "No internet", rng.choice(["No", "Yes"], rows))
+    fee = 20 + 25 * (internet != "No") + 25 * (internet == "Fibre") + noise * rng.normal(size=rows)
+    log_rate = 1.2 * (frame["contract"] == "Monthly") + 0.9 * (internet == "Fibre") - 0.8 * (internet == "No")
+    life = rng.exponential(60 / np.exp(log_rate + 0.8 * (frame["backup"] == "No") + 0.7 * (frame["support"] == "No")))
+    seen = rng.uniform(0, 30, rows)
+    return frame.assign(internet=internet, price=fee.round(2), tenure=np.minimum(life, seen), churn=1 * (life <= seen))
+
+
+SERVICES = ["internet", "backup", "support", "contract"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["home first", "home last"])
+def test_drivers_add_up_and_a_repeated_fact_is_no_comparison(tmp_path, order):
+    job = run_forecast(telecom(), tmp_path, {"covariates": SERVICES[::order]})
+    drivers, total = job.table("drivers").set_index("variable"), job.table("forecast_summary")["expected_churners"][0]
+    assert job.table("repeated_facts")["same_as_variable"].tolist() == ["internet" if order > 0 else "support"] * 2
+    texts = ["Fibre against DSL", "No against Yes", "No against Yes", "Monthly against Annual"]
+    assert drivers.loc[SERVICES, "comparison_text"].tolist() == texts
+    assert drivers.loc[SERVICES, "hazard_ratio"].tolist() == pytest.approx(np.exp([0.9, 0.8, 0.7, 1.2]), rel=0.15)
+    assert drivers["strong"].all()
+    assert 0.6 * total < drivers["excess_churners"].sum() < 0.85 * total
+    assert drivers["share"].sum() == pytest.approx(drivers["excess_churners"].sum() / total)
+
+
+def test_a_driver_has_the_p_value_of_the_hazard_table_and_one_excess(tmp_path):
+    job = run_forecast(subscribers(4000), tmp_path, {})
+    driver, offer = job.table("drivers").iloc[0], job.table("recommendations").iloc[0]
+    assert driver["p_value"] == pytest.approx(job.table("cox_coefficients")["p_value"][0], rel=1e-6, abs=0)
+    assert (offer["level"], offer["excess_churners"]) == (driver["level"], pytest.approx(driver["excess_churners"]))
+
+
+@pytest.mark.parametrize(("noise", "verdict"), [(1, "entangled"), (0, "clear"), (30, "clear")])
+def test_a_plan_is_not_compared_at_a_price_that_nobody_pays(tmp_path, noise, verdict):
+    drivers = run_forecast(telecom(noise=noise), tmp_path, {"covariates": [*SERVICES, "price"]}).table("drivers")
+    internet = drivers.set_index("variable").loc["internet"]
+    assert (internet["verdict"], internet["entangled_with"]) == (verdict, "price" * (noise == 1))
+    assert np.isnan(internet["excess_churners"]) == (noise == 1)
+
+
+def test_one_customer_is_no_driver(tmp_path):
+    frame = subscribers(2000).assign(odd="no", flag=0)
+    frame.loc[0, ["odd", "churn", "tenure"]] = "yes", 1, 0.01
+    frame.loc[1, ["flag", "churn", "tenure"]] = 1, 1, 0.02
+    drivers = run_forecast(frame, tmp_path, {"covariates": ["odd", "flag", "contract"]}).table("drivers")
+    assert drivers["variable"].tolist() == ["contract"]
+
+
+@pytest.mark.parametrize("model", ["plain", "everything"])
+def test_the_error_of_time_lost_is_its_spread_over_samples(model):
+    rows = []
+    for seed in range(40):
+        forecast = cox_forecast(subscribers(500, seed, whole_months=True), MODELS[model])
+        data = ModelRows.of(forecast.customers, forecast.config.model)
+        fit = data.fit()
+        rows.append(comparison_table(data, fit, detach(data, fit), [], 0).set_index("variable").loc["contract"])
+    table = pd.DataFrame(rows)
+    errors = (table["time_lost_upper"] - table["time_lost"]) / 1.96
+    assert errors.mean() == pytest.approx(table["time_lost"].std(), rel=0.25)
+
+
+def test_failed_payments_get_a_cure_of_their_own(tmp_path):
+    rng, frame = np.random.default_rng(3), subscribers(8000)
+    frame["card"] = rng.choice(["credit", "prepaid"], 8000, p=[0.75, 0.25])
+    fails = rng.exponential(np.where(frame["card"] == "prepaid", 18, 150))
+    frame["why"] = np.where(fails < frame["tenure"], "Card declined", np.where(frame["churn"], "cancelled", ""))
+    frame = frame.assign(tenure=np.minimum(frame["tenure"], fails), churn=1 * (frame["why"] != ""))
+    job = run_forecast(frame, tmp_path, {"covariates": ["contract", "card"]}, {"cause": "why"}, groups=["card"])
+    found = job.table("recommendations")[["action", "level", "cause"]].to_numpy().tolist()
+    assert sorted(found) == [["fix_payments", "prepaid", "Card declined"], ["offer", "Monthly", "cancelled"]]
+
+
+def test_at_most_three_recommendations_differ_in_whom_when_and_what(tmp_path):
+    rng, frame = np.random.default_rng(5), subscribers(9000, whole_months=True, shape=0.7)
+    frame.loc[(frame["tenure"] >= 12) & (rng.random(9000) < 0.4), ["tenure", "churn"]] = [12, 1]
+    frame["why"] = np.where(frame["churn"], rng.choice(["payment_failed", "quit"], 9000, p=[0.15, 0.85]), "")
+    table = run_forecast(frame, tmp_path, {}, {"cause": "why"}).table("recommendations")
+    assert len(table) == table["action"].nunique() == table["window_basis"].nunique() == 3
+    assert table["expected_churners"].is_monotonic_decreasing

@@ -25,9 +25,12 @@ rule forecast:
         customers=CUSTOMERS,
         model=with_model(MODEL),
         forecaster=rules.fit_forecaster.output,
-        tables=tables("logrank_groups", "hazard_by_tenure"),
+        comparisons=with_model(rules.fit_cox.output.comparisons),
+        repeats=with_model(tables("repeated_facts")),
+        tables=tables("logrank", "logrank_groups", "hazard_by_tenure"),
     output:
         file("customers/at_risk.csv"),
+        file("customers/recommended.csv"),
         file("work/calculator.json"),
         tables("forecast_summary", "forecast_deciles", "forecast_groups", "drivers", "recommendations"),
     log:

@@ -5,6 +5,7 @@ rule fit_cox:
         truth=[file("tables/truth.csv", segment="")] if PLAN.config.data.simulate else [],
     output:
         model=MODEL,
+        comparisons=file("work/comparisons.csv"),
         residuals=file("customers/residuals.parquet"),
         influence=file("customers/influence.csv"),
         estimates=tables("cox_summary", "cox_coefficients", "cox_tests", "baseline_hazard", "influence"),

@@ -1,185 +1,192 @@
-"""One variable's riskier value against its safer one, in customers and in time."""
+"""Each variable's riskier value against its safer one under the Cox model, and whether that comparison is clear."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from survpipe.base.arrays import Bools, Floats
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.data.customers import Customers
+from survpipe.data.units import tolerance_at
 from survpipe.data.wording import number
-from survpipe.forecast.advice.cox_forecast import CoxForecast
-from survpipe.forecast.advice.population import Population, Setting
-from survpipe.forecast.cox.evidence import Evidence, columns_of
-from survpipe.forecast.cox.extended import probability_from
-from survpipe.forecast.cox.uncertainty import Slopes, Uncertainty
-from survpipe.forecast.rounding import rough_quantiles, rounded
-from survpipe.model.covariates import Categorical, Numeric
+from survpipe.forecast.advice.pairs import Pair, pair_of_levels, pair_of_numbers
+from survpipe.forecast.advice.population import Population, Setting, Variant
+from survpipe.forecast.advice.time_kept import TimeKept
+from survpipe.forecast.cox.evidence import Evidence
+from survpipe.forecast.cox.finite import fit_at, made_finite
 from survpipe.model.design import Design
+from survpipe.model.fitted import FittedModel
+from survpipe.model.repeats import Repeat
+from survpipe.model.rows import ModelRows
+from survpipe.model.verdicts import difference_verdicts
 from survpipe.stats.core.distributions import Z_95, normal_p_value
+from survpipe.stats.core.threads import one_blas_thread
+from survpipe.stats.cox.fit import CoxModel
+from survpipe.stats.cox.risk import risk_of
+from survpipe.stats.curves.logrank import holm
 
-FEWEST_CHURNERS = 10
-JUST_BEFORE_SIGN_UP = -1e-6  # so that churn at time 0 counts
-_MOST_LEVELS = 12
-_LEAST_SHARE = 0.05
-_ERROR_ROWS = 2000
+MOST_INFLATION = 5.0  # of a comparison's variance by the other columns, which then explain 80% of it
+_FEWEST_CHURNERS = 10
+_STANDARD_CELLS = 50_000  # customers x variables
+_FEWEST_STANDARD_ROWS = 500
+
+
+@one_blas_thread()
+def comparison_table(
+    rows: ModelRows, fit: CoxModel, model: FittedModel, repeats: list[Repeat], seed: int
+) -> pd.DataFrame:
+    """A row for each variable with two values that enough customers have, and an effect other than zero."""
+    if (model.status == "infinite").any():
+        model = made_finite(model, rows)
+        fit = fit_at(rows, model.coef)
+    names, customers = [*model.design.covariates, *model.design.strata_columns], rows.customers
+    # Past and present customers, as if they all signed up today.
+    chosen = np.flatnonzero(customers.is_latest())
+    if len(chosen) > (most := max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)):
+        chosen = np.random.default_rng(seed).choice(chosen, most, replace=False)
+    standard = Population.of(model, customers.take(chosen), repeats)
+    table = pd.DataFrame(filter(None, map(_Comparer(customers, fit, Evidence.of(model, rows), standard).row, names)))
+    if table.empty:
+        return table
+    # Variables without a row were looked at too, and count towards the correction.
+    p_value = table["p_value"].to_numpy()
+    chosen_p = np.minimum(p_value * table.pop("pairs"), 1)
+    p_holm = holm(np.r_[chosen_p, np.ones(len(names) - len(table))])[: len(table)]
+    verdict = difference_verdicts(p_value, np.where(table["time_lost_lower"] > 0, p_holm, 1))
+    return table.assign(p_holm=p_holm, verdict=np.where(table["entangled_with"] == "", verdict, "entangled"))
 
 
 @dataclass(frozen=True, eq=False)
-class Comparer:
-    """`active` holds the scored active customers, and `standard` those over whom time is averaged."""
-
-    forecast: CoxForecast
-    errors: Uncertainty
+class _Comparer:
+    customers: Customers
+    fit: CoxModel
     evidence: Evidence | None
-    active: Population
     standard: Population
 
+    @property
+    def model(self) -> FittedModel:
+        return self.standard.model
+
     def row(self, name: str) -> dict[str, Any] | None:
-        model = self.forecast.cox.model
-        covariate = model.design.covariates.get(name)
-        if not len(self.standard) or (
-            covariate and not np.nan_to_num(model.coef[columns_of(model.design, name)]).any()
-        ):
+        if not (pair := self._pair(name)):
             return None
-        is_number = isinstance(covariate, Numeric)
-        if not (pair := self._values(name) if is_number else self._levels(name)):
+        *settings, pairs = pair
+        riskier, safer = (self.standard.having(name, each) for each in settings)
+        counted = self.standard.can_differ_in(name) & (np.minimum(riskier.scores.stratum, safer.scores.stratum) >= 0)
+        if not counted.any():
             return None
-        riskier, safer = pair
-        lost, lost_error = self._time_lost(name, riskier, safer)
-        customers, excess, excess_error = self._excess(name, riskier, safer, is_number)
-        if self.evidence is None:
-            p_value = lost_error = excess_error = np.nan
-        elif covariate:
-            p_value = self.evidence.p_value(name)
-        else:
-            p_value = self._stratum_p_value(name, pair, lost, lost_error)
+        own = np.array([column for _, span in riskier.terms for column in range(span.start, span.stop)], dtype=np.intp)
+        blocks = self._columns(riskier), self._columns(safer)
+        lost, lost_error = self._time_lost((riskier, safer), blocks, own, counted)
+        shifts = (blocks[0] - blocks[1])[:, counted]
+        contrast, is_stratum = shifts.mean(axis=(0, 1)), name not in self.model.design.covariates
+
+        ratio, z = np.nan, lost / lost_error
+        if not is_stratum and np.allclose(shifts, contrast):
+            # One ratio holds for every customer and tenure, so its test is that of the table of hazard ratios.
+            if (self.model.status[own[contrast != 0]] != "infinite").all():
+                ratio = float(risk_of(contrast @ np.nan_to_num(self.model.coef[own])))
+            z = self._z(contrast, own)
+        elif is_stratum and self.customers.labels[name][self.customers.event].isin(settings).sum() < _FEWEST_CHURNERS:
+            z = 0.0
+        is_number = not isinstance(settings[0], str)
         return {
             "variable": name,
-            "level": "" if is_number else riskier,
-            "other_level": "" if is_number else safer,
-            "value": riskier if is_number else np.nan,
-            "other_value": safer if is_number else np.nan,
-            "comparison_text": " against ".join(number(float(each), 6) if is_number else str(each) for each in pair),
-            "hazard_ratio": self._hazard_ratio(name, riskier, safer),
-            "customers": customers,
-            "excess_churners": excess,
-            "excess_lower": excess - Z_95 * excess_error,
-            "excess_upper": excess + Z_95 * excess_error,
+            **dict(zip(["level", "other_level"], ["", ""] if is_number else settings, strict=True)),
+            **dict(zip(["value", "other_value"], settings if is_number else [np.nan, np.nan], strict=True)),
+            "comparison_text": " against ".join(
+                each if isinstance(each, str) else number(each, 6) for each in settings
+            ),
+            "hazard_ratio": ratio,
             "time_lost": lost,
             "time_lost_lower": lost - Z_95 * lost_error,
             "time_lost_upper": lost + Z_95 * lost_error,
-            "time_horizon": self.forecast.observed_horizon,
-            "standardised_over": len(self.standard),
-            "p_value": p_value,
+            "time_horizon": self._horizon,
+            "standardised_over": int(counted.sum()),
+            "p_value": normal_p_value(z) if self.evidence else np.nan,
+            "pairs": pairs,
+            "entangled_with": self._entangled_with(contrast, own) if self.evidence and not is_stratum else "",
         }
 
-    def _values(self, name: str) -> tuple[Setting, Setting] | None:
-        """The riskiest and the safest of the quartiles, or of wider quantiles where one value fills the middle."""
-        cells = self.forecast.customers.numbers[name]
-        cells = cells[~np.isnan(cells)]
-        quantiles = rough_quantiles(cells, [0.05, 0.25, 0.5, 0.75, 0.95])
-        for points in (quantiles[1:4], quantiles[::2], np.array([cells.min(), cells.max()])):
-            if points[0] < points[-1]:
-                values = np.unique(rounded(points, points[-1] - points[0])).tolist()
-                risks = [self._risk(name, value) for value in values]
-                return values[np.argmax(risks)], values[np.argmin(risks)]
-        return None
-
-    def _levels(self, name: str) -> tuple[Setting, Setting] | None:
-        """The level that holds the most excess churn against the safest of the common levels, and that one."""
-        labels = self.forecast.customers.labels[name]
-        sizes = np.bincount(labels.codes[labels.codes >= 0], minlength=len(labels.categories))
-        sizes[~labels.categories.isin(_levels_in(self.forecast.cox.model.design, name))] = 0
-        largest = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_LEVELS)]
-        if len(largest) < 2:
+    def _pair(self, name: str) -> Pair | None:
+        terms, repeats = self.model.design.terms_of[name], self.standard.repeats
+        if terms and not any(np.nan_to_num(self.model.coef[span]).any() for _, span in terms):
             return None
-        levels = labels.categories[largest].tolist()
-        risks = np.array([self._risk(name, level) for level in levels])
-        is_common = sizes[largest] >= min(_LEAST_SHARE * sizes.sum(), sizes[largest[1]])
-        is_common &= ~np.isnan(risks)
-        safest = int(np.argmin(np.where(is_common, risks, np.inf)))
-        if not len(riskier := np.flatnonzero(risks > risks[safest])):
-            return None
-        gain = np.nan_to_num(self._gain(name, levels[safest])) * self.active.weight
-        excess = np.bincount(self.active.values[name].codes, gain, len(labels.categories))[largest]
-        return levels[max(riskier, key=lambda place: (excess[place], risks[place]))], levels[safest]
+        risk = partial(self._risk, name)
+        if terms and name in self.customers.numbers:
+            return pair_of_numbers(self.customers.numbers[name][self._is_latest], risk)
+        barred = [repeat.level for repeat in repeats if repeat.variable == name]
+        facts = [repeat.same_as_level for repeat in repeats if repeat.same_as_variable == name]
+        labels = self.customers.labels[name][self._is_latest]
+        return pair_of_levels(labels, self._is_active[self._is_latest], risk, barred, facts)
 
     def _risk(self, name: str, setting: Setting) -> float:
-        probability = self.standard.having(name, setting).probability(self.forecast.cox, self.forecast.observed_horizon)
-        return float(np.nanmean(probability)) if not np.isnan(probability).all() else np.nan
+        """The mean chance of having left by the horizon."""
+        scores = self.standard.having(name, setting).scores
+        hazard = self.model.cumulative_hazard(scores, self._horizon)
+        hazard = hazard[self.standard.can_differ_in(name) & (scores.stratum >= 0)]
+        return float(-np.expm1(-hazard).mean()) if len(hazard) else np.nan
 
-    def _gain(self, name: str, safer: Setting) -> Floats:
-        """How much less likely each active customer would be to leave, were they like the safer ones."""
-        forecaster, horizon, then = self.forecast.cox, self.forecast.horizon, self.active.having(name, safer)
-        now = probability_from(self.active.scores.linear_predictor, self._baseline)
-        if name in forecaster.model.design.covariates:
-            return now - probability_from(then.scores.linear_predictor, self._baseline)
-        return now - then.probability(forecaster, horizon)
+    def _columns(self, variant: Variant) -> Floats:
+        """Those of the terms that the variant touches: periods x customers x columns."""
+        part, values = Design(tuple(term for term, _ in variant.terms)), self.standard.values | variant.changed
+        return np.stack([part.matrix(values, len(self.standard), start) for start in self.model.design.period_starts])
+
+    def _time_lost(
+        self, pair: tuple[Variant, Variant], blocks: tuple[Floats, Floats], own: Ints, counted: Bools
+    ) -> tuple[float, float]:
+        short, long = (self._time_kept.stay(variant.scores, counted) for variant in pair)
+        if self.evidence is None:
+            return long.mean - short.mean, np.nan
+        by_coef = np.tensordot(long.by_score - short.by_score, self.standard.columns)
+        by_coef[own] = np.tensordot(long.by_score, blocks[1]) - np.tensordot(short.by_score, blocks[0])
+        error = self._time_kept.error(long.by_step - short.by_step, by_coef, self.evidence.covariance)
+        return long.mean - short.mean, error or np.nan
+
+    def _z(self, contrast: Floats, own: Ints) -> float:
+        if self.evidence is None:
+            return np.nan
+        variance = contrast @ self.evidence.covariance[np.ix_(own, own)] @ contrast
+        return max(float(contrast @ self.evidence.coef[own]), 0.0) / np.sqrt(variance) if variance > 0 else np.nan
+
+    def _entangled_with(self, contrast: Floats, own: Ints) -> str:
+        """The term that goes most closely with the contrast, if the others together all but settle it."""
+        alone, _ = self.fit.likelihood.information.of(own).quadratic_form(contrast)
+        with_each = self._joint_covariance[:, own] @ contrast
+        if not with_each[own] @ contrast > MOST_INFLATION * alone:
+            return ""
+        spread = np.sqrt(np.diag(self._joint_covariance))
+        closeness = np.abs(with_each) / np.where(spread > 0, spread, np.inf)
+        closeness[own] = -1
+        return self.model.design.columns[int(closeness.argmax())].variable
 
     @cached_property
-    def _baseline(self) -> Floats:
-        active = self.active
-        return self.forecast.cox.baseline_ahead(active.scores.stratum, active.tenure, self.forecast.horizon)
+    def _joint_covariance(self) -> Floats:
+        """Huge for what the data cannot tell apart. A term that others wholly determine just follows them."""
+        kept = np.zeros(len(self.model.coef), dtype=bool)
+        for _, span in self.model.design.spans():
+            kept[span] = np.nan_to_num(self.model.coef[span]).any()
+        covariance = np.zeros((len(kept), len(kept)))
+        covariance[np.ix_(kept, kept)] = self.fit.likelihood.information.of(kept).inverse
+        return covariance
 
-    def _excess(self, name: str, riskier: Setting, safer: Setting, is_number: bool) -> tuple[int, float, float]:
-        gain = self._gain(name, safer)
-        concerned: Bools = gain > 0 if is_number else np.asarray(self.active.values[name] == riskier) & ~np.isnan(gain)
-        if not concerned.any():
-            return 0, 0.0, 0.0
-        now, scale = self.active.take(concerned), 1.0
-        customers = now.weight.sum()
-        if not is_number and not np.isnan(gain).any():
-            exact = np.count_nonzero((self.forecast.active.labels[name] == riskier) & self.forecast.scored)
-            customers, scale = exact, exact / customers
-        # They are in order of tenure, so evenly spaced ones give the slopes of all closely enough for an error.
-        few = now.take(np.arange(0, len(now), len(now) // _ERROR_ROWS + 1))
-        one, other = (
-            self.errors.of_probability(each.values, each.scores, each.tenure, self.forecast.horizon).summed(each.weight)
-            for each in (few, few.having(name, safer))
-        )
-        error = self._error(one - other) * customers / few.weight.sum()
-        return round(customers), scale * float(now.weight @ gain[concerned]), error
+    @cached_property
+    def _horizon(self) -> float:
+        """The last horizon inside follow-up, or else its end: a driver's size should not rest on extrapolation."""
+        end, horizons = self.model.follow_up.max(), self.customers.facts.horizons
+        inside = [horizon for horizon in horizons if horizon <= end + tolerance_at(end)]
+        return max(inside, default=float(end) or max(horizons))
 
-    def _time_lost(self, name: str, riskier: Setting, safer: Setting) -> tuple[float, float]:
-        pair = [self.standard.having(name, setting) for setting in (safer, riskier)]
-        if not (both := pair[0].scores.usable & pair[1].scores.usable).any():
-            return np.nan, np.nan
-        times, slopes = [], []
-        for each in (population.take(both) for population in pair):
-            paths = self.errors.grid.paths(
-                each.scores, each.tenure, self.forecast.observed_horizon - JUST_BEFORE_SIGN_UP
-            )
-            times.append(paths.time_in_cells().sum() / len(each))
-            slopes.append(self.errors.of_time(each.values, each.scores, each.tenure, paths).summed(each.weight))
-        return float(times[0] - times[1]), self._error(slopes[0] - slopes[1]) / both.sum()
+    @cached_property
+    def _time_kept(self) -> TimeKept:
+        return TimeKept.of(self.model, self.fit, self._horizon)
 
-    def _error(self, slopes: Slopes) -> float:
-        return float(np.sqrt(self.errors.variance(slopes)[0]))
+    @cached_property
+    def _is_latest(self) -> Bools:
+        return self.customers.is_latest()
 
-    def _hazard_ratio(self, name: str, riskier: Setting, safer: Setting) -> float:
-        """NaN unless one finite ratio holds for every customer and tenure."""
-        model = self.forecast.cox.model
-        if name not in model.design.covariates:
-            return np.nan
-        one, other = (self.standard.having(name, setting) for setting in (riskier, safer))
-        difference = one.scores.linear_predictor - other.scores.linear_predictor
-        first, second = (model.design.matrix(each.take(np.arange(1)).values, 1) for each in (one, other))
-        if np.ptp(difference) > 1e-9 or (model.status[(first != second)[0]] != "ok").any():
-            return np.nan
-        return float(np.exp(min(difference[0, 0], 700)))
-
-    def _stratum_p_value(self, name: str, pair: tuple[Setting, Setting], lost: float, error: float) -> float:
-        """Strata have no coefficient, so this tests the time lost, corrected for the choice of pair (Bonferroni)."""
-        customers = self.forecast.customers
-        churned = customers.labels[name][customers.event]
-        if not error > 0 or max(np.count_nonzero(churned == level) for level in pair) < FEWEST_CHURNERS:
-            return np.nan
-        levels = min(len(churned.categories), _MOST_LEVELS)
-        return min(1.0, normal_p_value(lost / error) * levels * (levels - 1) / 2)
-
-
-def _levels_in(design: Design, name: str) -> list[str]:
-    if isinstance(covariate := design.covariates.get(name), Categorical):
-        return list(covariate.levels)
-    return [levels[design.strata_columns.index(name)] for levels in design.strata]
+    @cached_property
+    def _is_active(self) -> Bools:
+        return self.customers.is_active()

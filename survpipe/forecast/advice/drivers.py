@@ -1,56 +1,97 @@
-"""The model's covariates and strata, ranked by what goes with them in customers and in time."""
+"""The forecast's leavers, shared out among the comparisons that the Cox model finds clear."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from survpipe.forecast.advice.comparison import JUST_BEFORE_SIGN_UP, Comparer
-from survpipe.forecast.advice.cox_forecast import CoxForecast
+from survpipe.base.arrays import Floats
 from survpipe.forecast.advice.population import Population
-from survpipe.forecast.cox.evidence import Evidence
-from survpipe.forecast.cox.uncertainty import Uncertainty
-from survpipe.forecast.sample import Sample
-from survpipe.stats.core.distributions import SIGNIFICANCE
-from survpipe.stats.curves.logrank import holm
+from survpipe.forecast.forecast import Forecast
+from survpipe.model.absurdity import MOST_RATIO
+from survpipe.model.fitted import FittedModel
+from survpipe.model.repeats import Repeat
 
-_STANDARD_CELLS = 50_000  # customers x variables
-_FEWEST_STANDARD_ROWS = 1000
-
-
-def driver_table(forecast: CoxForecast, errors: Uncertainty, evidence: Evidence | None, sample: Sample) -> pd.DataFrame:
-    """A row for each variable that takes two values and whose effect is not zero; strong evidence first."""
-    model, scored = forecast.cox.model, forecast.scored[sample.rows]
-    names = [*model.design.covariates, *model.design.strata_columns]
-    active = forecast.active.take(sample.rows[scored])
-    comparer = Comparer(
-        forecast,
-        errors,
-        evidence,
-        Population.of(model, active, active.duration, sample.weight[scored]),
-        _standard(forecast, max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)),
-    )
-    table = pd.DataFrame(filter(None, map(comparer.row, names)))
-    if table.empty:
-        return table
-    # Variables without a row were looked at too, and count towards the correction.
-    p_values = np.r_[table["p_value"], np.ones(len(names) - len(table))]
-    table["p_holm"] = holm(p_values)[: len(table)]
-    # A rare level can make the variable significant while the two levels compared hardly differ.
-    table["strong"] = (table["p_holm"] < SIGNIFICANCE) & (table["time_lost_lower"] > 0)
-    table = table.sort_values(["strong", "excess_churners", "time_lost"], ascending=False, kind="stable")
-    table.insert(0, "rank", np.arange(1, len(table) + 1))
-    return table
+_SHARING = ("clear", "untested")
+_COLUMNS = [
+    *("variable", "level", "other_level", "value", "other_value", "comparison_text", "hazard_ratio", "customers"),
+    *("excess_churners", "excess_lower", "excess_upper", "time_lost", "time_lost_lower", "time_lost_upper"),
+    *("time_horizon", "standardised_over", "p_value", "p_holm", "strong", "verdict", "entangled_with", "share"),
+]
 
 
-def _standard(forecast: CoxForecast, most: int) -> Population:
-    """Past and present customers, as if they all signed up today."""
-    customers, model = forecast.customers, forecast.cox.model
-    rows = np.flatnonzero(customers.is_latest())
-    if len(rows) > most:
-        rows = np.random.default_rng(forecast.config.seed).permutation(rows)
-    # In batches, since most of them may lack a covariate.
-    kept, start = rows[:0], 0
-    while len(kept) < most and start < len(rows):
-        batch = rows[start : 2 * start + most]
-        kept, start = np.r_[kept, batch[model.score(customers.take(batch)).usable]], start + len(batch)
-    chosen = customers.take(kept[:most])
-    return Population.of(model, chosen, np.full(len(chosen), JUST_BEFORE_SIGN_UP), np.ones(len(chosen)))
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    """`excess` holds, by variable, the part of each active customer's chance of leaving that goes with it."""
+
+    table: pd.DataFrame
+    excess: dict[str, Floats]
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(pd.DataFrame(columns=_COLUMNS), {})
+
+    @classmethod
+    def of(cls, forecast: Forecast, model: FittedModel, comparisons: pd.DataFrame, repeats: list[Repeat]) -> Self:
+        """With every safer value at once, a customer's hazard would fall by the product of the ratios.
+
+        What that would take off their chance of leaving is shared in proportion to the ratios' logs.
+        """
+        active = Population.of(model, forecast.active, repeats)
+        logs, sizes = {}, []
+        for row in comparisons.itertuples():
+            log_ratio = _log_ratio(active, forecast, row)
+            sizes.append(int(np.count_nonzero(active.values[row.variable] == row.level if row.level else log_ratio)))
+            if row.verdict in _SHARING:
+                logs[row.variable] = log_ratio
+        probability, together = forecast.probability, sum(logs.values(), np.zeros(len(active)))
+        per_log = _saved_per_log(probability, together)
+
+        table = comparisons.assign(customers=sizes, strong=comparisons["verdict"] == "clear").reindex(columns=_COLUMNS)
+        for row in table[table["verdict"].isin(_SHARING)].itertuples():
+            # The limits let this one ratio be as much smaller or larger as the time lost may be.
+            concerned = np.flatnonzero(logs[row.variable])
+            own, scales = (
+                logs[row.variable][concerned],
+                np.array([row.time_lost, row.time_lost_lower, row.time_lost_upper]),
+            )
+            table.loc[row.Index, ["excess_churners", "excess_lower", "excess_upper"]] = [
+                scale * own @ _saved_per_log(probability[concerned], together[concerned] + (scale - 1) * own)
+                for scale in (scales / row.time_lost if row.time_lost > 0 else np.array([1, np.nan, np.nan]))
+            ]
+        table["share"] = table["excess_churners"] / (probability.sum() or np.nan)
+        is_plain = table["verdict"] != "entangled"
+        order = table.assign(is_plain=is_plain).sort_values(
+            ["strong", "is_plain", "excess_churners", "time_lost"], ascending=False, kind="stable"
+        )
+        table = table.loc[order.index]
+        table.insert(0, "rank", np.arange(1, len(table) + 1))
+        return cls(table, {name: log_ratio * per_log for name, log_ratio in logs.items()})
+
+
+def _saved_per_log(probability: Floats, log_ratio: Floats) -> Floats:
+    """How far each chance would fall were the hazard divided by the ratio, over the ratio's log."""
+    saved = (1 - probability) ** np.exp(-log_ratio) - (1 - probability)
+    return saved / np.where(log_ratio > 0, log_ratio, np.inf)
+
+
+def _log_ratio(active: Population, forecast: Forecast, row: Any) -> Floats:
+    """By customer, against the safer value, midway through the horizon. It is 0 for those who are not concerned."""
+    model, tenure, now = active.model, forecast.active.duration, active.scores
+    then = active.having(row.variable, row.other_level or row.other_value).scores
+    concerned = active.can_differ_in(row.variable) & (then.stratum >= 0)
+    if row.level:
+        concerned = concerned & (active.values[row.variable] == row.level)
+    period = np.searchsorted(model.design.period_starts[1:], tenure + forecast.horizon / 2)
+    log_ratio = np.take_along_axis(now.linear_predictor - then.linear_predictor, period[:, None], axis=1)[:, 0]
+    if row.variable in model.design.strata_columns:
+        # Two baselines' steps over one horizon are too few for a ratio each, so these customers share one.
+        reach = np.minimum(model.follow_up[now.stratum], model.follow_up[then.stratum])
+        stop = np.minimum(tenure + forecast.horizon, reach)
+        own, safer = (
+            model.cumulative_hazard(each, stop, stop - forecast.horizon)[concerned].sum() for each in (now, then)
+        )
+        log_ratio = np.full(len(tenure), math.log(own / max(safer, own / MOST_RATIO)) if own else 0.0)
+    return np.where(concerned, log_ratio.clip(0, math.log(MOST_RATIO)), 0.0)

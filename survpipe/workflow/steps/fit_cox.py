@@ -1,12 +1,14 @@
-"""The Cox fit: hazard ratios, tests, the baseline, residuals and influence."""
+"""The Cox fit: hazard ratios, tests, the drivers' comparisons, the baseline, residuals and influence."""
 
 import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import NotEstimable
-from survpipe.data.artefacts import COX_MODEL
+from survpipe.data.artefacts import COMPARISONS, COX_MODEL
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
+from survpipe.data.tables import write_csv
+from survpipe.forecast.advice.comparison import comparison_table
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
 from survpipe.model.fitted import FittedModel
@@ -38,6 +40,9 @@ def run(job: Job) -> None:
     _write_estimates(job, customers, rows, fit, model)
     if repeats := repeated_facts(rows.customers, [*rows.settings.strata, *rows.settings.covariates]):
         job.write_table("repeated_facts", pd.DataFrame(repeats))
+    if len(comparisons := comparison_table(rows, fit, model, repeats, job.config.seed)):
+        with job.output(COMPARISONS) as path:
+            write_csv(path, comparisons)
     _write_residuals(job, rows, fit)
     if isinstance(fit, PenalisedFit):
         _write_path(job, rows, fit)

@@ -1,9 +1,8 @@
-"""A forecast by the Cox model, with the workings that the drivers need."""
+"""A forecast by the Cox model, with its workings laid open."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
-from survpipe.data.units import tolerance_at
 from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.forecast.cox.uncertainty import Uncertainty
@@ -26,10 +25,3 @@ class CoxForecast(Forecast):
     @cached_property
     def errors(self) -> Uncertainty:
         return self.forecaster.uncertainty(self.cox, self.active, self.value_horizon)
-
-    @cached_property
-    def observed_horizon(self) -> float:
-        """The last horizon inside follow-up, or else its end: a driver's size should not rest on extrapolation."""
-        end, horizons = self.cox.model.follow_up.max(), self.customers.facts.horizons
-        inside = [horizon for horizon in horizons if horizon <= end + tolerance_at(end)]
-        return max(inside, default=float(end) or max(horizons))
