@@ -26,7 +26,7 @@ rule forecast:
         model=with_model(MODEL),
         forecaster=rules.fit_forecaster.output,
         comparisons=with_model(rules.fit_cox.output.comparisons),
-        repeats=with_model(tables("repeated_facts")),
+        repeats=with_model(*tables("repeated_facts")),
         tables=tables("logrank", "logrank_groups", "hazard_by_tenure"),
     output:
         file("customers/at_risk.csv"),

@@ -107,6 +107,7 @@ class _Comparer:
             "standardised_over": int(counted.sum()),
             "p_value": normal_p_value(z) if self.evidence else np.nan,
             "pairs": pairs,
+            "relative_error": 1 / z if z > 0 else np.nan,
             "entangled_with": self._entangled_with(contrast, own) if self.evidence and not is_stratum else "",
         }
 

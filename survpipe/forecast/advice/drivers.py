@@ -13,6 +13,7 @@ from survpipe.forecast.forecast import Forecast
 from survpipe.model.absurdity import MOST_RATIO
 from survpipe.model.fitted import FittedModel
 from survpipe.model.repeats import Repeat
+from survpipe.stats.core.distributions import Z_95
 
 _SHARING = ("clear", "untested")
 _COLUMNS = [
@@ -34,10 +35,18 @@ class Drivers:
         return cls(pd.DataFrame(columns=_COLUMNS), {})
 
     @classmethod
-    def of(cls, forecast: Forecast, model: FittedModel, comparisons: pd.DataFrame, repeats: list[Repeat]) -> Self:
+    def of(
+        cls,
+        forecast: Forecast,
+        model: FittedModel,
+        comparisons: pd.DataFrame,
+        repeats: list[Repeat],
+        limits: tuple[float, float],
+    ) -> Self:
         """With every safer value at once, a customer's hazard would fall by the product of the ratios.
 
-        What that would take off their chance of leaving is shared in proportion to the ratios' logs.
+        What that would take off their chance of leaving is shared in proportion to the ratios' logs. `limits` are those
+        of the forecast's total.
         """
         active = Population.of(model, forecast.active, repeats)
         logs, sizes = {}, []
@@ -47,21 +56,24 @@ class Drivers:
             if row.verdict in _SHARING:
                 logs[row.variable] = log_ratio
         probability, together = forecast.probability, sum(logs.values(), np.zeros(len(active)))
-        per_log = _saved_per_log(probability, together)
+        per_log, total = _saved_per_log(probability, together), probability.sum() or np.inf
 
         table = comparisons.assign(customers=sizes, strong=comparisons["verdict"] == "clear").reindex(columns=_COLUMNS)
         for row in table[table["verdict"].isin(_SHARING)].itertuples():
-            # The limits let this one ratio be as much smaller or larger as the time lost may be.
             concerned = np.flatnonzero(logs[row.variable])
-            own, scales = (
-                logs[row.variable][concerned],
-                np.array([row.time_lost, row.time_lost_lower, row.time_lost_upper]),
+            own, reach = logs[row.variable][concerned], Z_95 * comparisons["relative_error"][row.Index]
+            excess, low, high = (
+                (1 + change) * own @ _saved_per_log(probability[concerned], together[concerned] + change * own)
+                for change in (0, -reach, reach)
             )
-            table.loc[row.Index, ["excess_churners", "excess_lower", "excess_upper"]] = [
-                scale * own @ _saved_per_log(probability[concerned], together[concerned] + (scale - 1) * own)
-                for scale in (scales / row.time_lost if row.time_lost > 0 else np.array([1, np.nan, np.nan]))
-            ]
-        table["share"] = table["excess_churners"] / (probability.sum() or np.nan)
+            # The ratio's error and the total's are taken to be independent.
+            below, above = np.hypot([excess - low, high - excess], excess * (np.array(limits) / total - 1))
+            table.loc[row.Index, ["excess_churners", "excess_lower", "excess_upper"]] = (
+                excess,
+                excess - below,
+                excess + above,
+            )
+        table["share"] = table["excess_churners"] / total
         is_plain = table["verdict"] != "entangled"
         order = table.assign(is_plain=is_plain).sort_values(
             ["strong", "is_plain", "excess_churners", "time_lost"], ascending=False, kind="stable"

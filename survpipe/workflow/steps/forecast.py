@@ -22,21 +22,22 @@ def run(job: Job) -> None:
     forecast = Forecast(job.customers, job.config, load(job.path(FORECASTER)))
     job.write_table("at_risk", action_list(forecast), folder="customers")
     totals = Totals.of(forecast)
-    job.write_table("forecast_summary", pd.DataFrame([totals.summary()]))
+    summary = totals.summary()
+    job.write_table("forecast_summary", pd.DataFrame([summary]))
     if len(forecast.active):
         _write_unless_empty(job, "forecast_deciles", totals.deciles())
         if groups := job.customers.facts.groups:
             _write_unless_empty(job, "forecast_groups", pd.concat(map(totals.groups, groups)))
     if text := calculator_json(forecast):
         job.write_text(CALCULATOR, text)
-    _advise(job, forecast)
+    _advise(job, forecast, (summary["churners_lower"], summary["churners_upper"]))
 
 
-def _advise(job: Job, forecast: Forecast) -> None:
+def _advise(job: Job, forecast: Forecast, limits: tuple[float, float]) -> None:
     drivers, tables = Drivers.none(), job.tables()
     if job.has(COMPARISONS) and (model := load_model(job)):
         repeats = [Repeat(*row) for row in tables.records("repeated_facts")]
-        drivers = Drivers.of(forecast, model, read_csv(job.path(COMPARISONS)), repeats)
+        drivers = Drivers.of(forecast, model, read_csv(job.path(COMPARISONS)), repeats, limits)
         job.write_table("drivers", drivers.table)
     if len(forecast.active) and (chosen := recommend(forecast, drivers, tables)):
         job.write_table("recommendations", recommendation_table(forecast, chosen))
