@@ -1,10 +1,11 @@
 """What every forecaster offers. The list, the totals, the backtests and the check of the last forecast use no more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
@@ -54,6 +55,14 @@ class Forecaster(ABC):
     @abstractmethod
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         """Of leaving within the horizon."""
+
+    def path(self, customers: Customers, horizons: Sequence[Floats | float]) -> Floats:
+        """A row of probabilities for each horizon."""
+        return np.array([self.chances(customers, horizon).probability for horizon in horizons])
+
+    def terms(self, customers: Customers) -> Floats:
+        """The length of each customer's contract, and NaN where it knows of none."""
+        return np.full(len(customers), np.nan)
 
     @abstractmethod
     def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:

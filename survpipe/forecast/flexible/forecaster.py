@@ -1,0 +1,184 @@
+"""The fitted hazards, applied to active customers. `templates/calculator-model.js` mirrors `ahead` and `chances`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.data.customers import Customers
+from survpipe.data.units import days_in, tolerance_at
+from survpipe.forecast.flexible.ahead import Ahead
+from survpipe.forecast.flexible.calendar import LEADS, Calendar, lead_row
+from survpipe.forecast.flexible.inputs import INTERVAL, columns_of
+from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
+from survpipe.forecast.flexible.layout import Layout
+from survpipe.forecast.flexible.phases import Phases
+from survpipe.forecast.flexible.pieces import Period, snapped
+from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD
+from survpipe.forecast.flexible.side_effects import SideEffects
+from survpipe.forecast.flexible.terms import is_renewal
+from survpipe.forecast.flexible.trees import Trees, moment_of
+from survpipe.forecast.interface import Chances, Forecaster, TotalError
+from survpipe.stats.core.threads import in_parallel, slices
+
+_BLOCK_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class FlexibleForecaster(Forecaster):
+    """`covariance` is that of the coefficients. With a calendar, it leaves the level's error to that."""
+
+    name: str
+    period: Period
+    follow_up: float
+    layout: Layout
+    coef: Floats
+    covariance: Floats
+    phases: Phases
+    is_rounded: bool = False  # tenures are whole periods, which says nothing of when in them customers leave
+    calendar: Calendar | None = None
+    trees: Trees | None = None
+    side: SideEffects | None = None
+    known_ends: KnownEnds | None = None
+
+    @property
+    def method(self) -> str:
+        return self.name
+
+    @property
+    def columns(self) -> list[str]:
+        return [each.name for each in (*self.layout.inputs, *(self.side.inputs if self.side else ()))]
+
+    def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
+        beyond = customers.duration + horizon > self.follow_up + tolerance_at(np.array(self.follow_up))
+        is_unknown = np.isinf(ends_in(customers))
+        return Chances(self.path(customers, [horizon])[0], np.ones(len(customers), dtype=bool), beyond & is_unknown)
+
+    def path(self, customers: Customers, horizons: Sequence[Floats | float]) -> Floats:
+        times = snapped(np.array([np.broadcast_to(each, len(customers)) for each in horizons]) / self.period.length)
+
+        def chances(rows: slice, ahead: Ahead) -> Floats:
+            return np.array([ahead.chance(time) for time in np.maximum(times[:, rows], 0)])
+
+        return self._by_block(customers, times.max(initial=0), self.chance_phases, chances)
+
+    def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:
+        length = self.period.length
+        horizon, discount = horizon / length, discount * length
+        moments = self._by_block(customers, horizon, self.phases, lambda _, ahead: ahead.remaining(horizon, discount))
+        return moments * [[length], [length], [length**2]]
+
+    def chance_error(self, customers: Customers, horizon: float) -> TotalError:
+        ahead = self.ahead(customers, horizon / self.period.length, self.chance_phases)
+        return self._total_error(customers, ahead, ahead.chance_slopes(horizon / self.period.length))
+
+    def time_error(self, customers: Customers, horizon: float, discount: float) -> TotalError:
+        length = self.period.length
+        ahead = self.ahead(customers, horizon / length, self.phases)
+        return self._total_error(customers, ahead, length * ahead.time_slopes(horizon / length, discount * length))
+
+    def terms(self, customers: Customers) -> Floats:
+        length = self.layout.terms.length[self.layout.kinds(self.columns_of(customers), len(customers))[-1]]
+        return np.where(length > 0, length * self.period.length, np.nan)
+
+    def reasons(self, customers: Customers, horizon: float) -> tuple[pd.Categorical, pd.Categorical]:
+        from survpipe.forecast.flexible.reasons import risk_factors
+
+        return risk_factors(self, customers, horizon), pd.Categorical.from_codes(np.zeros(len(customers), int), [""])
+
+    def calculator(self, customers: Customers) -> dict[str, Any] | None:
+        from survpipe.forecast.flexible.calculator import calculator_content
+
+        return calculator_content(self, customers) if self.columns else None
+
+    @cached_property
+    def chance_phases(self) -> Phases:
+        return self.phases.evened() if self.is_rounded else self.phases
+
+    def columns_of(self, customers: Customers) -> Mapping[str, Any]:
+        columns = columns_of(customers)
+        if INTERVAL in columns:
+            return columns
+        return {**columns, INTERVAL: pd.Categorical.from_codes(np.full(len(customers), -1), [""])}
+
+    def ahead(self, customers: Customers, periods: float, phases: Phases) -> Ahead:
+        columns, count, layout = self.columns_of(customers), len(customers), self.layout
+        age = snapped(np.maximum(customers.duration, 0) / self.period.length)
+        piece = np.arange(2 * int(periods) + 2)[:, None]
+        bins, lead = age.astype(np.intp) + 1 + (piece + 1) // 2, np.minimum(piece // 2, LEADS - 1)
+        rows, stage = layout.rows_at(layout.kinds(columns, count), bins)
+        risk, renews = layout.risk(columns, count, self.coef), is_renewal(stage)
+        log_rate = risk + sum(effect[row] for effect, row in zip(layout.split(self.coef)[2], rows, strict=True))
+        if self.trees:
+            log_rate += self.trees.effects(layout.inputs, columns, count)[np.arange(count), moment_of(bins, renews)]
+        if self.calendar:
+            log_rate += self.calendar.level[self._calendar_rows(customers, len(piece))][:, None]
+        # A new customer has no past in the side tables.
+        if self.side and self.side.inputs[0].name in columns:
+            log_rate += self.side.shift[lead] + self.side.slope[lead] * self.side.score(columns, risk, age)
+        known = self.known_ends or KnownEnds()
+        return Ahead(
+            phases,
+            age % 1,
+            ends_in(customers) / self.period.length,
+            np.zeros(count) if customers.lapsing is None else known.lapsed * customers.lapsing,
+            stage,
+            rows,
+            np.exp(np.minimum(log_rate, MOST_LOG_HAZARD)),
+            known.unannounced[lead, renews.astype(np.intp)],
+        )
+
+    def blocks(self, customers: Customers, periods: float) -> Iterator[slice]:
+        yield from slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
+
+    def _by_block(
+        self, customers: Customers, periods: float, phases: Phases, work: Callable[[slice, Ahead], Floats]
+    ) -> Floats:
+        def of_block(rows: slice) -> Floats:
+            return work(rows, self.ahead(customers.take(np.arange(rows.start, rows.stop)), periods, phases))
+
+        return np.hstack(in_parallel(of_block, list(self.blocks(customers, periods)), rows=len(customers)))
+
+    def _calendar_rows(self, customers: Customers, pieces: int) -> Ints:
+        """A later export starts further along the same calendar."""
+        assert self.calendar
+        days = np.datetime64(customers.facts.as_of or self.calendar.as_of) - np.datetime64(self.calendar.as_of)
+        passed = max(round(days.astype(int) / days_in(self.period.name)), 0)
+        return np.array([lead_row(passed + piece // 2) for piece in range(pieces)])
+
+    def _total_error(self, customers: Customers, ahead: Ahead, slopes: Floats) -> TotalError:
+        """By the delta method, from the derivatives of each customer's figure by the log rate of each piece."""
+        count, own = len(customers), slopes.sum(axis=0)
+        customer = np.broadcast_to(np.arange(count), slopes.shape).ravel()
+        lead = np.broadcast_to(np.arange(len(slopes))[:, None] // 2, slopes.shape)
+
+        def by(index: Ints, size: int) -> sparse.csr_array:
+            return sparse.csr_array((slopes.ravel(), (customer, index.ravel())), shape=(count, size))
+
+        timed = (by(row, len(design)) @ design for row, design in zip(ahead.rows, self.layout.designs, strict=True))
+        of_coef = np.column_stack([self.layout.matrix(self.columns_of(customers), count) * own[:, None], *timed])
+        if self.calendar:
+            of_month = by(self._calendar_rows(customers, len(slopes))[2 * lead], LEADS)
+        if self.known_ends:
+            of_notice = by(2 * np.minimum(lead, LEADS - 1) + is_renewal(ahead.stage), 2 * LEADS)
+
+        def error(weight: Floats, group: Ints, groups: int) -> Floats:
+            rows = np.flatnonzero(group >= 0)
+            adder = sparse.csr_array((weight[rows], (group[rows], rows)), shape=(groups, count))
+            variance = _quadratic(adder @ of_coef, self.covariance) + (self.widening * (adder @ own)) ** 2
+            if self.calendar:
+                variance += _quadratic((adder @ of_month).toarray(), self.calendar.covariance)
+            if self.known_ends:
+                variance += (adder @ of_notice).power(2) @ self.known_ends.variance.ravel()
+            return np.sqrt(np.maximum(variance, 0))
+
+        return error
+
+
+def _quadratic(slopes: Floats, covariance: Floats) -> Floats:
+    return ((slopes @ covariance) * slopes).sum(axis=1)

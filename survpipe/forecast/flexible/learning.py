@@ -1,0 +1,174 @@
+"""Fits the flexible forecaster, one part after another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
+from survpipe.data.side_tables import SideTable
+from survpipe.forecast.flexible.calendar import LEADS, Calendar
+from survpipe.forecast.flexible.forecaster import FlexibleForecaster
+from survpipe.forecast.flexible.inputs import columns_of
+from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
+from survpipe.forecast.flexible.layout import Layout
+from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, SLACK, snapped
+from survpipe.forecast.flexible.regression import Regression, design_of, regress
+from survpipe.forecast.flexible.shapes import tail_slope
+from survpipe.forecast.flexible.side_effects import SideEffects
+from survpipe.forecast.flexible.side_features import with_side_features
+from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Terms, is_renewal
+from survpipe.forecast.flexible.training import Training
+from survpipe.forecast.flexible.trees import Trees, moment_of
+
+_FEWEST_FOR_TREES = 500  # churners
+_HELD_OUT = 0.25
+_RECENT = 12  # periods whose customers stand for those behind today's level
+_UNSEEN_RENEWAL_SD = 0.6
+_MOST_FOR_ENDS = 50_000
+_TRAILING_MONTHS = 3
+
+
+def learn(training: Training, customers: Customers, tables: Sequence[SideTable]) -> FlexibleForecaster:
+    """`customers` are all of them, as on the day of the export."""
+    outcomes, layout = training.outcomes, training.layout
+    rate = (outcomes.weight @ outcomes.event + 0.5) / (outcomes.weight @ outcomes.exposure + 1)
+    fit = regress(training.blocks, outcomes, np.log(rate))
+    if trees := _trees(training, fit):
+        effects = trees.effects(layout.inputs, columns_of(training.customers), len(training.customers))
+        boost = effects[training.pieces.row, moment_of(training.pieces.bin, is_renewal(training.stage))]
+        fit = regress(training.blocks, outcomes, np.log(rate) + boost, start=fit)
+    parts = fit.coef[: 1 + len(layout.designs)]
+    parts[0][0] += np.log(rate)
+    parts[1][0] = tail_slope(layout.designs[0] @ parts[1], training.known_bins)
+    size = sum(map(len, parts))
+    covariance = fit.covariance[:size, :size].copy()
+    _guess_unseen_renewals(training, parts, covariance)
+    coef, period = np.concatenate(parts), training.period
+    forecaster = FlexibleForecaster(
+        "flexible",
+        period,
+        float(customers.duration.max()),
+        layout,
+        coef,
+        covariance,
+        training.phases,
+        is_rounded=not (snapped(customers.duration / period.length) % 1).any(),
+        trees=trees,
+    )
+    if not training.as_of:
+        return forecaster
+    forecaster = replace(
+        forecaster, calendar=_calendar(training, fit), covariance=_given_level(training, fit, covariance)
+    )
+    if tables:
+        risk = layout.risk(columns_of(training.customers), len(training.customers), coef)
+        forecaster = replace(forecaster, side=SideEffects.learn(tables, training, fit.log_hazard, risk))
+    return _with_known_ends(forecaster, customers, tables, training.seed)
+
+
+def trailing(flexible: FlexibleForecaster, customers: Customers, seed: int) -> FlexibleForecaster:
+    """One rate for everyone: that of the last three months. It borrows the flexible forecaster's calendar for errors."""
+    assert flexible.calendar
+    seen, period = observed(customers), flexible.period
+    since = seen.tenure_on(replace(period, name="month").days_from(str(seen.facts.as_of), -_TRAILING_MONTHS))
+    time = seen.duration - np.maximum(since, 0 if seen.entry is None else np.maximum(seen.entry, 0))
+    churners = np.count_nonzero(seen.event & (time > 0)) + 0.5
+    rate = churners / (time[time > 0].sum() / period.length + 1)
+    nothing = Layout((), Terms(EVERYONE, np.zeros(1, dtype=np.intp)), (), 1, (np.zeros((STAGES, 0)),))
+    calendar = replace(flexible.calendar, level=np.zeros(LEADS))
+    parts = nothing, np.log([rate]), np.array([[1 / churners]]), flexible.phases.evened()
+    plain = FlexibleForecaster("trailing", period, np.inf, *parts, calendar=calendar)
+    return _with_known_ends(plain, customers, (), seed)
+
+
+def _trees(training: Training, fit: Regression) -> Trees | None:
+    customers, outcomes = training.customers, training.outcomes
+    if outcomes.event.sum() < _FEWEST_FOR_TREES or not training.layout.inputs:
+        return None
+    drawn, factor = training.thinned(fit.log_hazard)
+    row, moment = training.pieces.row[drawn], moment_of(training.pieces.bin, is_renewal(training.stage))[drawn]
+    held_out = np.random.default_rng([training.seed, 1]).random(customers.customer.max() + 1) < _HELD_OUT
+    churners, expected = (outcomes.weight * outcomes.event)[drawn], outcomes.expected(fit.log_hazard)[drawn] * factor
+    columns = {each.name: columns_of(customers)[each.name][row] for each in training.layout.inputs}
+    return Trees.learn(training.layout.inputs, columns, moment, churners, expected, held_out[customers.customer[row]])
+
+
+def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: Floats) -> None:
+    """Where nobody has reached the end of a term, it is taken to lose as many as other terms' ends do.
+
+    Failing those, it loses half of what customers without a term lose in that time.
+    """
+    layout, outcomes, rows = training.layout, training.outcomes, len(training.customers)
+    columns, length = columns_of(training.customers), layout.terms.length
+    kinds, renews = layout.kinds(columns, rows), is_renewal(training.stage)
+    kind, exposure = kinds[-1][training.pieces.row], outcomes.weight * outcomes.exposure
+    coef = np.concatenate(parts)
+    for place, own in enumerate(np.flatnonzero(length)):
+        if exposure[renews & (kind == own)].sum() >= 5 or not (members := kinds[-1] == own).any():
+            continue
+        like, scale = (renews, 1.0) if exposure[renews].sum() >= 20 else (length[kind] == 0, length[own] / 2)
+        hazard = scale * (outcomes.event[like].sum() + 0.5) / (exposure[like].sum() + 1)
+        at_renewal, _ = layout.rows_at([each[members] for each in kinds], np.full(members.sum(), length[own]))
+        timed = sum(effect[row] for effect, row in zip(layout.split(coef)[2], at_renewal, strict=True))
+        parts[-1][place] += np.log(min(hazard, 0.5) / np.exp(layout.risk(columns, rows, coef)[members] + timed).mean())
+        column = len(coef) - len(parts[-1]) + place
+        covariance[column], covariance[:, column] = 0, 0
+        covariance[column, column] = _UNSEEN_RENEWAL_SD**2
+
+
+def _calendar(training: Training, fit: Regression) -> Calendar:
+    assert training.as_of
+    outcomes, block = training.outcomes, training.blocks[-1]
+    effect = design_of(block.families) @ fit.coef[-1]
+    sums = outcomes.weight * outcomes.event, outcomes.expected(fit.log_hazard)
+    churners, expected = (np.bincount(block.index, each, len(effect)) for each in sums)
+    level = effect + (churners - expected) / np.maximum(expected, 1e-9)
+    return Calendar.learn(training.as_of, training.period, level[:CALENDAR_PERIODS], expected[:CALENDAR_PERIODS])
+
+
+def _given_level(training: Training, fit: Regression, covariance: Floats) -> Floats:
+    """The errors of the coefficients, once the constant moves to keep recent churn as it was."""
+    due = training.outcomes.expected(fit.log_hazard) * (training.pieces.ago < _RECENT)
+    designs = [(block.index, design_of(block.families)) for block in training.blocks[:-1]]
+    mean = np.concatenate([np.bincount(index, due, len(design)) @ design for index, design in designs])
+    contrast = np.eye(len(mean))
+    contrast[0] -= mean / max(due.sum(), 1e-12)
+    return contrast @ covariance @ contrast.T
+
+
+def _with_known_ends(
+    forecaster: FlexibleForecaster, customers: Customers, tables: Sequence[SideTable], seed: int
+) -> FlexibleForecaster:
+    active, length = customers.take(customers.is_active()), forecaster.period.length
+    ends = ends_in(active) / length
+    planned, lapsing = ends <= LEADS, 0 if active.lapsing is None else int(active.lapsing.sum())
+    if not planned.any() and not lapsing:
+        return forecaster
+    due, scheduled, overdue = np.zeros((LEADS, 2)), np.zeros((LEADS, 2)), 0.0
+    if planned.any():
+        lead = np.maximum(np.ceil(ends[planned] - SLACK).astype(np.intp) - 1, 0)
+        bins = np.ceil(snapped(active.duration / length + np.where(planned, ends, 0))).astype(np.intp)
+        stage = forecaster.layout.terms.stage(forecaster.layout.kinds(columns_of(active), len(active))[-1], bins)
+        np.add.at(scheduled, (lead, is_renewal(stage[planned]).astype(np.intp)), 1)
+        some, weight = _some(active, seed)
+        ahead = forecaster.ahead(with_side_features(some, tables, forecaster.period), lead.max(), forecaster.phases)
+        hazard = ahead.hazard(np.inf)
+        leaving = weight * np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard)
+        np.add.at(due, (np.arange(len(hazard))[:, None] // 2, is_renewal(ahead.stage).astype(np.intp)), leaving)
+    if lapsing:
+        then = observed(customers)
+        some, weight = _some(replace(then.take(then.is_active()), scheduled_end=None, lapsing=None), seed)
+        since = some.tenure_on(str(customers.facts.as_of)) - some.duration
+        overdue = weight * forecaster.chances(some, since).probability.sum() - (
+            customers.event.sum() - then.event.sum()
+        )
+    return replace(forecaster, known_ends=KnownEnds.of(due, scheduled, overdue, lapsing))
+
+
+def _some(customers: Customers, seed: int) -> tuple[Customers, float]:
+    """A sample if they are many, and how many each stands for."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(customers))[:_MOST_FOR_ENDS])
+    return customers.take(rows), len(customers) / max(len(rows), 1)

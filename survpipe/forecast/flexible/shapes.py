@@ -1,0 +1,79 @@
+"""Risk by tenure: one shape for everyone, and each kind of customer's departure from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import xlogy
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.forecast.flexible.regression import Family
+from survpipe.forecast.flexible.terms import EVERYONE, Tally, Terms
+
+BINS_PAST_FOLLOW_UP = 120  # then the hazard stays level
+_KNOTS = np.array([2, 3, 4, 6, 9, 13, 18, 26, 38, 56, 84, 126])
+_STRETCHES = np.array([0, 2, 3, 4, 5, 7, 10, 14, 20, 30])
+_MOST_SHAPES = 2  # besides everyone's and the contracts'
+_ROUGH_BINS = 26
+_FEWEST_CHURNERS = 10
+
+
+def shaped_tallies(tallies: Sequence[Tally], terms: Terms) -> list[Tally]:
+    """Everyone's, the contracts', and those of the columns whose kinds most clearly differ in shape."""
+    chosen = [tally for tally in tallies if tally.source in (EVERYONE, terms.source)]
+    others = sorted((tally for tally in tallies if tally not in chosen), key=lambda tally: -_difference(tally))
+    return chosen + [tally for tally in others[:_MOST_SHAPES] if _difference(tally) > 4]
+
+
+def last_known_bin(everyone: Tally) -> int:
+    """The last with enough churners at or after it to show a slope."""
+    later = np.cumsum(everyone.churners[0, ::-1])[::-1]
+    return max(int(np.count_nonzero(later >= _FEWEST_CHURNERS)) - 1, 1)
+
+
+def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
+    """With a row for each kind and bin. Smooth in the logarithm of tenure, but for the bins that stand out.
+
+    Everyone's first coefficient is the slope past the known bins, which `tail_slope` must supply.
+    """
+    kinds, seen = tally.churners.shape
+    bins = np.arange(seen + BINS_PAST_FOLLOW_UP).clip(min=1)[:, None]
+    time = np.log(np.minimum(bins, known))
+    line, bends = time - np.log(min(known, 6)), np.minimum(time - np.log(_KNOTS[known / 1.3 > _KNOTS]), 0)
+    bends = bends - bends[min(known, 6)]
+    families = []
+    if tally.source == EVERYONE:
+        families += [Family(np.log(np.maximum(bins / (seen - 1), 1)), 0.25, learnt=False), Family(line, 1.0)]
+        families += [Family(bends, 1.0), Family(1.0 * (bins == np.arange(1, min(known, _ROUGH_BINS) + 1)), 0.5)]
+    for kind in range(kinds - (tally.source != EVERYONE)):
+        own = np.eye(kinds)[:, [kind]]
+        if tally.source != EVERYONE:
+            families += [Family(np.kron(own, line), 1.0), Family(np.kron(own, bends), 1.0)]
+        spikes = _spikes(tally, terms, kind)
+        families += [Family(np.kron(own, bins == spike), 2.0) for spike in spikes]
+    return [family for family in families if family.columns.size]
+
+
+def tail_slope(shape: Floats, known: int) -> float:
+    """The fickle leave first, so a hazard that was still falling goes on as a power of tenure. A rise is not carried."""
+    start = max(known // 2, 1)
+    return float(np.clip((shape[known] - shape[start]) / np.log(known / start), -1, 0)) if known > 1 else 0.0
+
+
+def _spikes(tally: Tally, terms: Terms, kind: int) -> Ints:
+    """The bins that stand out, unless renewals explain them."""
+    odd = tally.odd_bins(kind)
+    lengths = terms.length[[kind]] if tally.source == terms.source else terms.length
+    for term in lengths[lengths > 0]:
+        odd = odd[(odd % term != 0) & ((term < 6) | ((odd + 2) % term > 4) | (odd <= 2))]
+    return odd[odd > 0]
+
+
+def _difference(tally: Tally) -> float:
+    """A z-score for kinds having different shapes, against one shape at different levels."""
+    starts = _STRETCHES[tally.churners.shape[1] > _STRETCHES]
+    churners, exposure = (np.add.reduceat(each, starts, axis=1) for each in (tally.churners, tally.exposure))
+    expected = exposure + 1e-12
+    for axis in (0, 1) * 5:
+        expected = expected * (churners.sum(axis, keepdims=True) + 1e-9) / expected.sum(axis, keepdims=True)
+    freedom = max((np.count_nonzero(churners.sum(axis=1)) - 1) * (np.count_nonzero(churners.sum(axis=0)) - 1), 1)
+    return float((2 * xlogy(churners, churners / expected).sum() - freedom) / np.sqrt(2 * freedom))

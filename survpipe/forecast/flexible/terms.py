@@ -1,0 +1,136 @@
+"""Contract terms, found as tenures at which churn stands out and then stands out again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import xlogy
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.data.units import days_in
+from survpipe.forecast.flexible.inputs import INTERVAL, Input
+from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.regression import Family
+from survpipe.ingest.histories.intervals import months_in
+
+ORDINARY, OPENING, FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE = range(STAGES := 6)
+EVERYONE = -1
+
+_USUAL_TERMS = {"month": (2, 3, 4, 6, 12, 18, 24, 36, 48, 60), "week": (2, 4, 13, 26, 52), "day": (7, 14, 28, 30)}
+_CLEAR = 7.0  # in log-likelihood: z of 3.7
+_COST_OF_A_KIND = 2.0
+_LEAST_RATIO = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Churners and exposure by kind of customer and bin. `source` is the input that gives the kinds, or EVERYONE."""
+
+    source: int
+    churners: Floats
+    exposure: Floats
+
+    def standing_out(self, kind: int, bins: Ints) -> tuple[float, float]:
+        """The hazard in these bins over that in their neighbours, and the log-likelihood that the excess gains."""
+        churners, near, share = (each[bins].sum() for each in self.beside_neighbours(kind))
+        if not churners + near or not share:
+            return 1.0, 0.0
+        share /= churners + near
+        ratio = (churners + 0.5) / (near + 0.5) * (1 - share) / share
+        return ratio, float(_gain(churners, near, share)) if churners > share * (churners + near) else 0.0
+
+    def odd_bins(self, kind: int) -> Ints:
+        churners, near, share = self.beside_neighbours(kind)
+        return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _CLEAR * 0.6)
+
+    def beside_neighbours(self, kind: int) -> tuple[Floats, Floats, Floats]:
+        """By bin: its churners, those within two bins of it, and its due part of both."""
+        churners, exposure = self.churners[kind], self.exposure[kind]
+        near, near_exposure = (np.convolve(each, [1, 1, 0, 1, 1])[2:-2] for each in (churners, exposure))
+        share = np.clip(exposure / np.maximum(exposure + near_exposure, 1e-9), 1e-9, 1 - 1e-9)
+        return churners, near, share * (churners + near)
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """`length` is in periods, by kind of customer, and 0 where there is no term."""
+
+    source: int
+    length: Ints
+
+    @classmethod
+    def find(cls, tallies: Sequence[Tally], inputs: Sequence[Input], period: Period) -> Self:
+        """From the column that shows terms best. `tallies` starts with everyone's."""
+        found = []
+        for tally in tallies:
+            column = None if tally.source == EVERYONE else inputs[tally.source]
+            length, evidence = np.zeros(len(tally.churners), dtype=np.intp), 0.0
+            for kind in range(column.size if column else 1):
+                length[kind], gain = _best_term(tally, kind, _USUAL_TERMS.get(period.name, ()))
+                evidence += max(gain - _COST_OF_A_KIND, 0)
+                named = _named_term(column, kind, period) if column and not length[kind] else 0
+                # A name is believed where the data could not yet show its term.
+                if column and named and (column.name == INTERVAL or _is_untried(tally, kind, named)):
+                    length[kind], evidence = named, evidence + _COST_OF_A_KIND
+            found.append((evidence, tally.source, length))
+        _, source, length = max(found, key=lambda each: each[0])
+        return cls(source, length)
+
+    def stage(self, kind: Ints, bins: Ints) -> Ints:
+        plain = np.where(bins == 1, OPENING, ORDINARY)
+        if not self.length.any():
+            return plain
+        term = self.length[kind]
+        into = np.where(term > 0, bins % np.maximum(term, 1), -2)
+        stages = [bins == term, into == 0, (into == 1) & (bins > 1), (into == term - 1) & (term > 3)]
+        return np.select(stages, [FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE], plain)
+
+    def families(self) -> list[Family]:
+        """With a row for each kind and stage. The first holds the size of each term's cliff."""
+        kinds, stage = np.eye(len(self.length))[:, self.length > 0], np.arange(STAGES)[:, None]
+        return [
+            Family(np.kron(kinds, is_renewal(stage)), 4.0, learnt=False),
+            Family(np.kron(kinds, stage == LATER_RENEWAL), 0.35, learnt=False),
+            Family(np.kron(kinds, stage == JUST_AFTER), 2.0),
+            Family(np.kron(kinds, stage == JUST_BEFORE), 2.0),
+        ]
+
+
+def is_renewal(stage: Ints) -> np.ndarray:
+    return (stage == FIRST_RENEWAL) | (stage == LATER_RENEWAL)
+
+
+def _best_term(tally: Tally, kind: int, usual: Sequence[int]) -> tuple[int, float]:
+    best, bins = (0, 0.0), tally.churners.shape[1]
+    for term in (term for term in usual if term < bins):
+        multiples = np.arange(term, bins, term)
+        ratio, first = tally.standing_out(kind, multiples[:1])
+        if ratio < _LEAST_RATIO or first < _CLEAR / 2:
+            continue
+        # A discount that ends makes one spike. A term makes the later ones too, as far as they can be seen.
+        churners, near, due = (each[multiples[1:]].sum() for each in tally.beside_neighbours(kind))
+        lesser = ratio**0.6
+        repeats = churners * np.log(lesser) - (churners + near) * np.log1p((lesser - 1) * due / max(churners + near, 1))
+        gain = tally.standing_out(kind, multiples)[1]
+        if repeats > -1 and gain > max(best[1], _CLEAR):
+            best = term, gain
+    return best
+
+
+def _named_term(column: Input, kind: int, period: Period) -> int:
+    months = months_in(column.levels[kind]) if column.levels and period.name else None
+    periods = round((months or 0) * days_in("month") / days_in(period.name or "month"))
+    return periods if periods > 1 and (months or 0) > 1 else 0
+
+
+def _is_untried(tally: Tally, kind: int, term: int) -> bool:
+    """Few have reached the term, and those within it leave far less than other customers."""
+    churners, exposure = tally.churners[:, :term].sum(axis=1), tally.exposure[:, :term].sum(axis=1)
+    others = (churners.sum() - churners[kind]) / max(exposure.sum() - exposure[kind], 1e-9)
+    return bool(tally.exposure[kind, term : term + 1].sum() < 20 and churners[kind] + 1 < others * exposure[kind] / 3)
+
+
+def _gain(churners: Floats, near: Floats, share: Floats) -> Floats:
+    total, share = np.maximum(churners + near, 1e-9), np.clip(share, 1e-9, 1 - 1e-9)
+    return xlogy(churners, churners / total / share) + xlogy(near, near / total / (1 - share))

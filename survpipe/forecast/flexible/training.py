@@ -1,0 +1,127 @@
+"""From the customer table to what the regressions learn from."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
+from survpipe.forecast.flexible.calendar import calendar_families
+from survpipe.forecast.flexible.inputs import INTERVAL, Input, columns_of, go_with_leaving, learn_input
+from survpipe.forecast.flexible.layout import Layout, kinds_of
+from survpipe.forecast.flexible.phases import Phases
+from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, Period, Pieces
+from survpipe.forecast.flexible.regression import Block, Family, Outcomes, design_of
+from survpipe.forecast.flexible.shapes import BINS_PAST_FOLLOW_UP, last_known_bin, shape_families, shaped_tallies
+from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Tally, Terms
+
+MOST_ROWS = 20_000  # of churners, and again of others
+_MOST_BINS = 400_000  # likewise
+_MOST_KINDS = 12
+_LEAST_EXPOSURE = 1e-3
+_STAYERS_PER_CHURNER = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`blocks` are the customers' own, those of the layout's designs and, with dates, the calendar's."""
+
+    customers: Customers
+    as_of: str | None
+    period: Period
+    pieces: Pieces
+    stage: Ints
+    outcomes: Outcomes
+    phases: Phases
+    layout: Layout
+    blocks: list[Block]
+    known_bins: int
+    seed: int
+
+    @classmethod
+    def of(cls, everyone: Customers, names: Sequence[str], trusted: Sequence[str], unit: str, seed: int) -> Self:
+        as_of = None if everyone.start_date is None else everyone.facts.as_of
+        period = Period.of(everyone, unit)
+        customers, weight = _sampled(observed(everyone), period, seed)
+        entry = np.zeros(len(customers)) if customers.entry is None else customers.entry / period.length
+        age = customers.tenure_on(as_of) / period.length if as_of else None
+        pieces = Pieces.of(entry, customers.duration / period.length, customers.event, age)
+        plain = np.zeros_like(pieces.bin)
+        rough, seen = Phases.learn(pieces, plain, 1).outcomes(pieces, plain, weight), int(pieces.bin.max(initial=1)) + 1
+        columns, rows = columns_of(customers), len(customers)
+        learnt = list(_inputs(customers, [*names, *[INTERVAL] * (INTERVAL in columns)], trusted, pieces, rough))
+        inputs = tuple(each for each, _ in learnt)
+
+        sources = [place for place, each in enumerate(inputs) if each.is_discrete and each.size <= _MOST_KINDS]
+        tallies = []
+        for source in (EVERYONE, *sources):
+            kinds = 1 if source == EVERYONE else inputs[source].size + 1
+            cell = kinds_of(inputs, source, columns, rows)[pieces.row] * seen + pieces.bin
+            sums = (np.bincount(cell, rough.weight * each, kinds * seen) for each in (rough.event, rough.exposure))
+            tallies.append(Tally(source, *(each.reshape(kinds, seen).astype(float) for each in sums)))
+        terms, known = Terms.find(tallies, inputs, period), last_known_bin(tallies[0])
+        shaped = shaped_tallies(tallies, terms)
+        timed = [*(shape_families(tally, terms, known) for tally in shaped), terms.families()]
+        shapes = tuple(tally.source for tally in shaped)
+        layout = Layout(inputs, terms, shapes, seen + BINS_PAST_FOLLOW_UP, tuple(map(design_of, timed)))
+
+        indexes, stage = layout.rows_at([kind[pieces.row] for kind in layout.kinds(columns, rows)], pieces.bin)
+        phases = Phases.learn(pieces, stage, STAGES)
+        outcomes = phases.outcomes(pieces, stage, weight)
+        kept = np.flatnonzero(pieces.event | (outcomes.exposure > _LEAST_EXPOSURE))
+        pieces = pieces.take(kept)
+        own = [Family(np.ones((rows, 1)), 3.0, learnt=False), *(family for _, each in learnt for family in each)]
+        blocks = [
+            Block(pieces.row, own),
+            *(Block(index[kept], each) for index, each in zip(indexes, timed, strict=True)),
+        ]
+        if as_of:
+            blocks.append(Block(pieces.ago, calendar_families(min(pieces.ago.max(initial=0), CALENDAR_PERIODS) + 1)))
+        return cls(
+            customers, as_of, period, pieces, stage[kept], outcomes.take(kept), phases, layout, blocks, known, seed
+        )
+
+    def thinned(self, log_hazard: Floats) -> tuple[Ints, Floats]:
+        """Every churner's piece and some of the others, which say little each; and how many each stands for."""
+        chance = np.minimum(_STAYERS_PER_CHURNER * self.outcomes.expected(log_hazard), 1)
+        chance[self.pieces.event] = 1
+        drawn = np.flatnonzero(np.random.default_rng(self.seed).random(len(chance)) < chance)
+        return drawn, 1 / chance[drawn]
+
+
+def _sampled(customers: Customers, period: Period, seed: int) -> tuple[Customers, Floats]:
+    """Whole spells. A churner has the weight 1, so that errors are those of the sample."""
+    spell = customers.spells()
+    churned = np.bincount(spell, customers.event)[spell] > 0
+    bins = (customers.duration - (0 if customers.entry is None else np.maximum(customers.entry, 0))) / period.length
+    left, stayed = (
+        min(MOST_ROWS / max(rows.sum(), 1), _MOST_BINS / max(bins[rows].sum(), 1), 1) for rows in (churned, ~churned)
+    )
+    chance = np.where(churned, left, stayed)
+    drawn = np.random.default_rng(seed).random(spell.max(initial=0) + 1)[spell] < chance
+    return customers.take(drawn), left / chance[drawn]
+
+
+def _inputs(
+    customers: Customers, names: Sequence[str], trusted: Sequence[str], pieces: Pieces, outcomes: Outcomes
+) -> Iterator[tuple[Input, list[Family]]]:
+    """A cell may have been emptied or filled when its customer left, and then it would not be so on today's list."""
+    churners, exposure = outcomes.weight * outcomes.event, outcomes.weight * outcomes.exposure
+    hazard = (np.bincount(pieces.bin, churners) + 1e-9) / (np.bincount(pieces.bin, exposure) + 1e-6)
+    left, due = (np.bincount(pieces.row, each, len(customers)) for each in (churners, exposure * hazard[pieces.bin]))
+    columns, active = columns_of(customers), customers.is_active()
+    for name in names:
+        blank, reads_blanks = np.asarray(pd.isna(columns[name])), True
+        if blank.all():
+            continue
+        if blank.any() and name not in trusted and left.any():
+            is_for_leavers = (~blank[active]).sum() < 0.2 * (~blank[customers.event]).mean() * active.sum()
+            if is_for_leavers and go_with_leaving(~blank, left, due):
+                continue
+            reads_blanks = not go_with_leaving(blank, left, due)
+        if found := learn_input(name, columns[name], reads_blanks):
+            yield found
