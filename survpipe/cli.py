@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from datetime import date
 from pathlib import Path
 from typing import NoReturn
 
@@ -62,6 +63,12 @@ def _check(options: argparse.Namespace) -> None:
     from survpipe.ingest.describe import describe
 
     print(describe(load_config(options.config, data=options.data, as_of=options.as_of)).rstrip("\n"))
+
+
+def _score(options: argparse.Namespace) -> None:
+    from survpipe.forecast.scoring import score_to
+
+    print(score_to(options.list, options.run, options.file, options.side_tables, options.as_of), file=sys.stderr)
 
 
 def _history(options: argparse.Namespace) -> None:
@@ -130,6 +137,13 @@ def _parser() -> argparse.ArgumentParser:
 
     check = add("check", _check, "Validate a config and its data, and show how each column is read.", "data", "as-of")
     check.add_argument("config", type=Path, metavar="CONFIG")
+
+    score = add("score", _score, "Print the action list of a file, by a finished run's forecaster.")
+    score.add_argument("run", type=Path, metavar="RUN_DIR")
+    score.add_argument("file", type=Path, metavar="FILE", help="it may hold active customers only")
+    score.add_argument("side_tables", nargs="*", type=Path, metavar="SIDE_TABLE", help="default: those of the run")
+    score.add_argument("--as-of", type=date.fromisoformat, metavar="DATE", help="the file's day; default: the run's")
+    score.add_argument("--out", dest="list", type=Path, metavar="CSV", help="write the list to this new file")
 
     history = add("history", _history, "List the finished runs.", "out")
     history.add_argument("--json", action="store_true", help="print JSON")

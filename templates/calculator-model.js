@@ -1,10 +1,87 @@
 // The chance of leaving within `horizon`, given `tenure`, from the aggregates in calculator.json.
-// It mirrors survpipe/forecast/forecaster.py. `profile` is a Map, or an array of pairs, from column name to level or
-// number; a column that it leaves out takes its reference, mean or first level. The probability is NaN for a profile
-// that the model never saw.
+// `profile` is a Map, or an array of pairs, from column name to level or number.
 function churnProbability(model, profile, tenure, horizon) {
   "use strict";
-  const values = new Map(profile);
+  return (model.method === "cox" ? coxProbability : flexibleProbability)(model, new Map(profile), tenure, horizon);
+}
+
+// Mirrors survpipe/forecast/flexible/forecaster.py. A value that is null or left out is a blank.
+function flexibleProbability(model, values, tenure, horizon) {
+  "use strict";
+  const [ORDINARY, OPENING, FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE, STAGES] = [0, 1, 2, 3, 4, 5, 6];
+  const snapped = (time) => (Math.abs(time - Math.round(time)) < model.slack ? Math.round(time) : time);
+  const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+  const capped = (table, row) => table[Math.min(row, table.length - 1)];
+
+  function between(table, place) {
+    const row = Math.floor(place);
+    return place === row ? table[row] : table[row] + (place - row) * (table[row + 1] - table[row]);
+  }
+
+  function placeOf({ name, levels, knots, effect }) {
+    const [value, size] = [values.get(name) ?? NaN, effect.length - 2];
+    if (Number.isNaN(value)) return size + 1;
+    if (levels.length) return levels.includes(value) ? levels.indexOf(value) : size;
+    const above = knots.findIndex((knot) => knot > value);
+    if (above <= 0) return above ? size - 1 : 0;
+    return above - 1 + (value - knots[above - 1]) / (knots[above] - knots[above - 1]);
+  }
+
+  const effectOf = (input) => between(input.effect, placeOf(input));
+  const places = model.inputs.map(placeOf);
+  const kindOf = (source) => (source < 0 ? 0 : Math.min(Math.floor(places[source] + 0.5), model.inputs[source].effect.length - 2));
+  const [age, periods] = [snapped(tenure / model.period), snapped(horizon / model.period)];
+  const risk = model.constant + sum(model.inputs.map(effectOf));
+  const { side, trees, terms, calendar } = model;
+  const news = side && sum(side.inputs.map(effectOf)) + side.overlap[0] * risk + side.overlap[1] * Math.log1p(age);
+  const term = terms.length[kindOf(terms.source)];
+  const beforeTerm = Math.ceil(snapped((values.get(model.term_start) ?? 0) / model.period));
+
+  function stageOf(bin) {
+    const inTerm = bin - beforeTerm;
+    const into = term && inTerm > 0 ? inTerm % term : NaN;
+    if (into === 0) return inTerm === term ? FIRST_RENEWAL : LATER_RENEWAL;
+    if (into === 1 && inTerm > 1) return JUST_AFTER;
+    if (into === term - 1 && term > 3) return JUST_BEFORE;
+    return bin === 1 ? OPENING : ORDINARY;
+  }
+
+  function inTrees(bin, renews) {
+    const own = trees.reads.map(([input, level]) => (level < 0 ? places[input] : Number(places[input] === level)));
+    const features = [trees.stretch_ends.filter((end) => end < bin).length, renews, ...own];
+    const leafFrom = (node) =>
+      trees.feature[node] < 0 ? node : leafFrom(features[trees.feature[node]] <= trees.threshold[node] ? trees.left[node] : trees.right[node]);
+    return sum(trees.roots.map((root) => trees.value[leafFrom(root)]));
+  }
+
+  function hazardIn(bin, lead, opens, closes) {
+    const stage = stageOf(bin);
+    const renews = Number(stage === FIRST_RENEWAL || stage === LATER_RENEWAL);
+    const before = model.phases[stage];
+    const passed = (phase) => (phase > 1 - model.slack ? 1 : between(before, phase * (before.length - 1)));
+    let log = risk + terms.effect[kindOf(terms.source) * STAGES + stage];
+    log += sum(model.shapes.map(({ source, effect }) => effect[kindOf(source) * model.bins + Math.min(bin, model.bins - 1)]));
+    if (trees) log += inTrees(bin, renews);
+    if (calendar.length) log += calendar[lead < calendar.length ? lead : calendar.length - 12 + ((lead - calendar.length) % 12)];
+    if (side) log += capped(side.shift, lead) + capped(side.slope, lead) * news;
+    const rate = Math.exp(Math.min(log, model.most_log_hazard)) * capped(model.unannounced, lead)[renews];
+    return rate * (passed(Math.max(closes, opens)) - passed(opens));
+  }
+
+  const [bin, phase] = [Math.floor(age) + 1, age % 1];
+  let hazard = 0;
+  for (let lead = 0; lead < Math.min(periods, 10000); lead++) {
+    const reach = phase + Math.min(periods - lead, 1);
+    hazard += hazardIn(bin + lead, lead, phase, Math.min(reach, 1)) + hazardIn(bin + lead + 1, lead, 0, reach - 1);
+  }
+  const slack = model.tolerance * Math.max(1, model.follow_up);
+  return { probability: -Math.expm1(-hazard), extrapolated: tenure + horizon > model.follow_up + slack };
+}
+
+// Mirrors survpipe/forecast/cox/extended.py. A column that is left out takes its reference, mean or first level. The
+// probability is NaN for a profile that the model never saw.
+function coxProbability(model, values, tenure, horizon) {
+  "use strict";
   const valueOf = (name, otherwise) => (values.has(name) ? values.get(name) : otherwise);
   const slack = (time) => model.tolerance * Math.max(1, Math.abs(time));
   const clip = (value, low, high) => Math.min(Math.max(value, low), high);

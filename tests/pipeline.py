@@ -48,7 +48,9 @@ def run_steps(config, folder, *steps):
 def analysis_steps(config):
     steps = ["simulate"] * bool(config.data.simulate) + ["read_data", "estimate_curves", "time_churn"]
     steps += MODEL_STEPS * bool(config.model)
-    steps += ["estimate_causes"] + ["fit_forecaster", "forecast"] * (not config.data.gone_by)
+    steps += ["estimate_causes"] + [*["read_events"] * bool(config.events), "fit_forecaster", "forecast"] * (
+        not config.data.gone_by
+    )
     return steps + ["backtest"] * bool(config.backtest)
 
 

@@ -1,5 +1,6 @@
 """A forecast made from an earlier day of one export, against what followed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -13,6 +14,7 @@ from survpipe.changes.outcomes import FollowUp
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed, rewound
+from survpipe.data.side_tables import SideTable
 from survpipe.data.units import tenure_between
 from survpipe.forecast.fitting import fit_forecaster
 from survpipe.forecast.followed import what_followed
@@ -20,7 +22,9 @@ from survpipe.forecast.forecast import Forecast
 from survpipe.model.estimation import fit_model
 
 
-def backtest(customers: Customers, config: Config, day: date) -> tuple[pd.DataFrame, pd.DataFrame]:
+def backtest(
+    customers: Customers, config: Config, day: date, tables: Sequence[SideTable] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table by decile, and the one-row summary. The forecast's horizon is the time from `day` to the export."""
     assert isinstance(config.data.as_of, date)
     then = rewound(customers, day)
@@ -33,14 +37,13 @@ def backtest(customers: Customers, config: Config, day: date) -> tuple[pd.DataFr
         # As in a real run, data that cannot support the model are forecast from their curve.
         with suppress(NotEstimable):
             model = fit_model(observed(then), config)
-    forecast = Forecast(then, config, fit_forecaster(then, config, model))
+    forecaster, _ = fit_forecaster(then, config, model, tables)
+    forecast = Forecast(forecaster.prepared(then, tables), config, forecaster)
     if not len(forecast.active):
         raise NotEstimable(f"No customer was active on {day}.")
-    rows = np.flatnonzero(then.is_active())
-    rows = rows[np.argsort(then.duration[rows], kind="stable")]
     seen = FollowUp(*what_followed(forecast.active, customers))
     probability = np.where(forecast.scored, forecast.probability, np.nan)
-    prediction = Prediction(then, rows, probability, forecast.decile.astype(float), elapsed)
+    prediction = Prediction(then, forecast.rows, probability, forecast.decile.astype(float), elapsed)
     deciles, summary = check_forecast(prediction, seen)
     notes = {
         "horizon": elapsed,

@@ -65,6 +65,11 @@ def load_config(
         problems += conflicts(config)
     if problems:
         raise Refusal(*(f"{path}: {problem}" for problem in problems))
+    events = [
+        table.model_copy(update={"path": table.path and (path.parent / table.path.expanduser()).resolve()})
+        for table in config.events
+    ]
+    config = config.model_copy(update={"events": events})
     if config.data.path is None:
         return config
     return config.with_data(path=(path.parent / config.data.path.expanduser()).resolve())
@@ -162,6 +167,8 @@ def _known_keys(keys: dict[str, Any], section: type[Section], prefix: str, probl
     for name, inner in subsections(section).items():
         if isinstance(known.get(name), dict):
             known[name] = _known_keys(known[name], inner, f"{prefix}{name}.", problems)
+        elif isinstance(known.get(name), list) and all(isinstance(item, dict) for item in known[name]):
+            known[name] = [_known_keys(item, inner, f"{prefix}{name}.", problems) for item in known[name]]
     return known
 
 
@@ -171,14 +178,15 @@ def _explained(errors: list[ErrorDetails]) -> list[str]:
     expected: dict[tuple[str, str], list[str]] = {}
     problems = []
     for error in errors:
-        paths = (".".join(map(str, error["loc"][:length])) for length in range(len(error["loc"]), 0, -1))
+        names = [part for part in error["loc"] if isinstance(part, str)]
+        paths = (".".join(names[:length]) for length in range(len(names), 0, -1))
         key = next(name for name in paths if name in schema)
         if error["type"] == "missing":
             is_item = isinstance(error["loc"][-1], int)
             problems.append(f"{key} must hold pairs: [[a, b]]." if is_item else f"{key} is required.")
             continue
         wording = _EXPECTED.get(error["type"]) or _EXPECTED.get(error["type"].partition("_")[0], "something else")
-        is_quotable = isinstance(error["input"], str) and not key.startswith("data.sql")
+        is_quotable = isinstance(error["input"], str) and ".sql" not in key
         found = f", not {_shown(error['input'])}" if is_quotable else ""
         expected.setdefault((key, found), []).append(wording.format(**error.get("ctx", {})))
     return problems + [f"{key} takes {' or '.join(kinds)}{found}." for (key, found), kinds in expected.items()]

@@ -25,15 +25,21 @@ def mentions(config: Config) -> Iterator[tuple[str, str]]:
     model = config.model
     lists = {
         "model.covariates": model.covariates if model else [],
+        "forecast.covariates": config.forecast.covariates,
         "groups": config.groups or [],
         "model.strata": model.strata if model else [],
         "logrank.strata": config.logrank.strata or [],
         "model.cluster": [model.cluster] if model and model.cluster else [],
+        "forecast.keep": config.forecast.keep,
         "segments": [config.segments] if config.segments else [],
     }
     yield from ((key, name) for key, names in lists.items() for name in names)
     yield from ((f"data.{role}", name) for role in (*ROLES, *DETAILS) if (name := getattr(config.data, role)))
     yield from (("data.ignore", name) for name in config.data.ignore)
+
+
+def trusted_columns(config: Config) -> list[str]:
+    return [*(config.model.trusted if config.model else []), *config.forecast.trusted]
 
 
 def with_simulated_columns(config: Config) -> Config:
@@ -67,6 +73,7 @@ def with_one_spelling(config: Config) -> Config:
             "data": section(config.data, *ROLES, *DETAILS, "ignore"),
             "model": section(config.model, "covariates", "strata", "cluster", "interactions", *_ABOUT_COVARIATES),
             "logrank": section(config.logrank, "strata"),
+            "forecast": section(config.forecast, "covariates", "trusted", "keep"),
             "groups": respelt(config.groups),
             "segments": respelt(config.segments),
             "profiles": {name: respelt(values) for name, values in config.profiles.items()},
@@ -80,7 +87,7 @@ def conflicts(config: Config) -> list[str]:
         problems += _model(config.model)
     if config.model and config.data.gone_by:
         problems.append("model needs exact times of churn, which data.gone_by lacks. Remove model, and use groups.")
-    return [*problems, *_profiles(config), *_backtest(config)]
+    return [*problems, *_profiles(config), *_backtest(config), *_forecast(config)]
 
 
 def _repeats(key: str, names: Any) -> Iterator[str]:
@@ -109,7 +116,7 @@ def _roles(config: Config) -> Iterator[str]:
 
 
 def _model(model: Model) -> Iterator[str]:
-    settings = {key: list(getattr(model, key)) for key in _ABOUT_COVARIATES}
+    settings = {key: list(getattr(model, key)) for key in _ABOUT_COVARIATES if key != "trusted"}
     for key, names in settings.items():
         yield from _repeats(f"model.{key}", names)
     settings["interactions"] = list(dict.fromkeys(name for pair in model.interactions for name in pair))
@@ -156,3 +163,21 @@ def _backtest(config: Config) -> Iterator[str]:
         yield f"backtest.as_of ({earlier}) must lie before data.as_of ({data.as_of})."
     elif data.observed_from and earlier <= data.observed_from:
         yield f"backtest.as_of ({earlier}) must lie after data.observed_from ({data.observed_from})."
+
+
+def _forecast(config: Config) -> Iterator[str]:
+    data, keys = config.data, ("model.covariates", "model.strata", "forecast.covariates", "groups")
+    valid = [name for key, name in mentions(config) if key in keys]
+    for name in (name for name in trusted_columns(config) if folded(name) not in map(folded, valid)):
+        yield f"model.trusted names '{name}', which is not in model.covariates or groups. {suggestion(name, valid)}"
+    if config.forecast.rank_by == "revenue" and not data.revenue:
+        yield "forecast.rank_by: revenue needs data.revenue. Name that column, or rank by probability."
+    if config.events and not (data.is_dated and data.id):
+        yield "events needs dates and data.id, to tell what was known of each customer at each time."
+    for events in config.events:
+        if bool(events.path) == bool(events.sql):
+            yield "each table in events takes either path or sql."
+        yield from _repeats("a table in events", [events.id, events.date, *events.values])
+    for title, count in Counter(events.title for events in config.events).items():
+        if count > 1:
+            yield f"events has {count} tables called '{title}'. Give each its own name."

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
+from survpipe.config.events import Events
 from survpipe.config.forecast import Backtest, Forecast
 from survpipe.config.model import Bootstrap, Logrank, Model, Validation
 from survpipe.config.monitoring import Alerts, Gates
@@ -26,11 +27,21 @@ class Config(Section):
     bootstrap: Bootstrap = Field(default_factory=Bootstrap, description="Bootstrap limits, on request.")
     validation: Validation = Field(default_factory=Validation, description="Cross-validation of the model.")
     forecast: Forecast = Field(default_factory=Forecast, description="The action list and customer value.")
+    events: list[Events] = Field([], description="A list of dated side tables, such as usage and tickets.")
     backtest: Backtest | None = Field(None, description="A backtest from a single export.")
     gates: Gates = Field(default_factory=Gates, description="Refusals that protect a scheduled report.")
     alerts: Alerts = Field(default_factory=Alerts, description="Alerts for `summary.json`.")
     segments: str | None = Field(None, description="A column: one more report for each of its levels.")
     seed: int = Field(1, ge=0, description="The seed of every fold, sample, resample and control flag.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trust_without_a_model(cls, keys: Any) -> Any:
+        """`model.trusted` may stand alone, and then there is no Cox model."""
+        if not (isinstance(keys, dict) and isinstance(keys.get("model"), dict) and set(keys["model"]) == {"trusted"}):
+            return keys
+        forecast = keys.get("forecast") or {}
+        return keys | {"model": None, "forecast": keys["model"] | forecast if isinstance(forecast, dict) else forecast}
 
     @field_validator("horizons")
     @classmethod

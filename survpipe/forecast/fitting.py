@@ -1,12 +1,104 @@
-"""From customers and a config to the forecaster that the run uses."""
+"""From customers and a config to the forecaster that the run uses, and the trials that chose it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from survpipe.base.errors import NotEstimable
+from survpipe.config.rules import trusted_columns
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
+from survpipe.data.side_tables import SideTable
+from survpipe.forecast import trials
+from survpipe.forecast.choice import chosen_method, widening
 from survpipe.forecast.cox.forecaster import CoxForecaster
+from survpipe.forecast.flexible.cause_shares import CauseShares
+from survpipe.forecast.flexible.learning import learn, trailing
+from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.training import Training
 from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.trials import Trial
+from survpipe.ingest.checks.leaks import find_leaks
+from survpipe.model.causes import pooled_causes
+from survpipe.model.estimation import fit_model
 from survpipe.model.fitted import FittedModel
 
 
-def fit_forecaster(customers: Customers, config: Config, model: FittedModel | None) -> Forecaster:
+def fit_forecaster(
+    customers: Customers, config: Config, model: FittedModel | None, tables: Sequence[SideTable] = ()
+) -> tuple[Forecaster, list[Trial]]:
     """`model` is the Cox model of these customers, if there is one."""
-    return CoxForecaster.fit(customers, config, model)
+    entrants = Entrants(customers, config, model, tables)
+    some, horizon = trials.sampled(customers, config.seed), customers.facts.forecast_horizon
+    if customers.start_date is None:
+        tried = list(trials.cross_validation(some, horizon, config.seed, entrants.refitted, entrants.prepared))
+    else:
+        period = Period.of(customers, config.data.time_unit)
+        tried = list(trials.backtests(some, horizon, period, entrants.refitted, entrants.prepared))
+    forecaster = entrants.cox if config.forecast.method == "cox" else entrants.best(tried)
+    causes = None
+    if customers.cause is not None and (names := tuple(pooled_causes(observed(customers)).categories)):
+        causes = CauseShares.learn(entrants.training, names)
+    wider = widening([trial for trial in tried if trial.method == forecaster.method])
+    return replace(forecaster, widening=wider, causes=causes), tried
+
+
+@dataclass(frozen=True, eq=False)
+class Entrants:
+    """The forecasters that a run compares. Each is fitted on all customers only if it is needed."""
+
+    customers: Customers
+    config: Config
+    model: FittedModel | None
+    tables: Sequence[SideTable]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Covariates were checked when they were read. A group or stratum that holds the outcome is only left out."""
+        config, model = self.config, self.config.model
+        covariates = [*(model.covariates if model else []), *config.forecast.covariates]
+        others = [
+            name for name in (*(model.strata if model else []), *self.customers.facts.groups) if name not in covariates
+        ]
+        doubted = [name for name in others if name not in trusted_columns(config)]
+        leaks = find_leaks(self.customers, doubted, config.seed) if doubted else {}
+        return [name for name in dict.fromkeys(covariates + others) if name not in leaks]
+
+    @cached_property
+    def training(self) -> Training:
+        return self._training(self.customers)
+
+    @cached_property
+    def cox(self) -> CoxForecaster:
+        return CoxForecaster.fit(self.customers, self.config, self.model)
+
+    def best(self, tried: Sequence[Trial]) -> Forecaster:
+        flexible = learn(self.training, self.customers, self.tables)
+        method = chosen_method(tried, ["cox", "trailing"])
+        if method == "cox":
+            active = self.customers.take(self.customers.is_active())
+            # Cox knows nothing of ends that have shown themselves, and leaves customers with a blank unscored.
+            if not flexible.known_ends and self.cox.extended.model.score(active).usable.all():
+                return self.cox
+        return trailing(flexible, self.customers, self.config.seed) if method == "trailing" else flexible
+
+    def refitted(self, some: Customers) -> dict[str, Forecaster]:
+        """Each forecaster, from these customers alone."""
+        flexible, config, model = learn(self._training(some), some, self.tables), self.config, None
+        if config.model and self.model:
+            # Choosing the penalty again would be most of the cost.
+            penalty = config.model.penalty and config.model.penalty.model_copy(update={"strength": self.model.strength})
+            settings = config.model.model_copy(update={"penalty": penalty})
+            with suppress(NotEstimable):
+                model = fit_model(observed(some), config.model_copy(update={"model": settings}))
+        fitted: dict[str, Forecaster] = {"flexible": flexible, "cox": CoxForecaster.fit(some, config, model)}
+        return fitted | ({"trailing": trailing(flexible, some, config.seed)} if flexible.calendar else {})
+
+    def prepared(self, forecaster: Forecaster, some: Customers) -> Customers:
+        return forecaster.prepared(some, self.tables)
+
+    def _training(self, some: Customers) -> Training:
+        config = self.config
+        return Training.of(some, self.columns, trusted_columns(config), config.data.time_unit, config.seed)

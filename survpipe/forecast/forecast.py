@@ -11,7 +11,7 @@ from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.data.units import days_in
 from survpipe.forecast.interface import Chances, Forecaster
-from survpipe.model.causes import pooled_causes
+from survpipe.forecast.renewals import next_renewal
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,18 @@ class Forecast:
     forecaster: Forecaster
 
     @cached_property
-    def active(self) -> Customers:
+    def prepared(self) -> Customers:
+        return self.forecaster.prepared(self.customers)
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Where the active customers are in the table."""
         rows = np.flatnonzero(self.customers.is_active())
-        return self.customers.take(rows[np.argsort(self.customers.duration[rows], kind="stable")])
+        return rows[np.argsort(self.customers.duration[rows], kind="stable")]
+
+    @cached_property
+    def active(self) -> Customers:
+        return self.prepared.take(self.rows)
 
     @property
     def horizon(self) -> float:
@@ -58,18 +67,19 @@ class Forecast:
 
     @cached_property
     def by_cause(self) -> dict[str, Floats]:
-        """The chance of leaving by each cause, at the shares seen so far."""
-        if self.customers.cause is None:
+        """They add up to `probability`. Empty without causes."""
+        if not (causes := self.forecaster.causes):
             return {}
-        counts = pooled_causes(self.customers).value_counts()
-        return {str(cause): self.probability * count / counts.sum() for cause, count in counts.items()}
+        return dict(zip(causes.names, causes.split(self.forecaster, self.active, self.horizon), strict=True))
+
+    @cached_property
+    def terms(self) -> Floats:
+        return self.forecaster.terms(self.active)
 
     @cached_property
     def next_renewal(self) -> Floats:
-        """The tenure at which a billing interval of more than a month next ends; NaN without one."""
-        months = np.nan if self.active.term_months is None else self.active.term_months
-        term = np.where(months > 1, months, np.nan) * days_in("month") / days_in(self.config.data.time_unit)
-        return (self.active.duration // term + 1) * term
+        """As a tenure. NaN without a term."""
+        return next_renewal(self.active, self.terms)
 
     @cached_property
     def revenue(self) -> Floats | None:

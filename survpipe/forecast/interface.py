@@ -3,13 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.data.side_tables import SideTable
+from survpipe.data.units import days_in
+from survpipe.forecast.renewals import INTERVAL, with_term_starts
+
+if TYPE_CHECKING:
+    from survpipe.forecast.flexible.cause_shares import CauseShares
 
 TotalError = Callable[[Floats, Ints, int], Floats]
 """From each customer's weight and group, and the number of groups, to the standard error of each group's total.
@@ -34,14 +40,21 @@ class Forecaster(ABC):
     widening: float = field(default=0.0, kw_only=True)
     """The standard error of the log hazard that backtests found beyond the forecaster's own."""
 
+    causes: "CauseShares | None" = field(default=None, kw_only=True)
+
     @property
     @abstractmethod
     def method(self) -> str: ...
 
     @property
     @abstractmethod
+    def reads(self) -> dict[str, bool]:
+        """The export's columns that it needs besides tenure, and whether each holds numbers."""
+
+    @property
     def columns(self) -> list[str]:
-        """The columns that it reads, besides tenure."""
+        """Those, and the ones that `prepared` takes from side tables."""
+        return list(self.reads)
 
     @property
     def basis(self) -> str:
@@ -52,6 +65,10 @@ class Forecaster(ABC):
         """Whether its errors include those of the columns' effects."""
         return bool(self.columns)
 
+    def prepared(self, customers: Customers, tables: Sequence[SideTable] = ()) -> Customers:
+        """A whole table, with the columns that sum up each customer's past. Take the active customers from this."""
+        return with_term_starts(customers, self.terms(customers))
+
     @abstractmethod
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         """Of leaving within the horizon."""
@@ -60,9 +77,15 @@ class Forecaster(ABC):
         """A row of probabilities for each horizon."""
         return np.array([self.chances(customers, horizon).probability for horizon in horizons])
 
+    @property
+    def term_column(self) -> str:
+        """The column that tells contracts apart. Empty if all customers have the same."""
+        return INTERVAL
+
     def terms(self, customers: Customers) -> Floats:
         """The length of each customer's contract, and NaN where it knows of none."""
-        return np.full(len(customers), np.nan)
+        months = np.zeros(len(customers)) if customers.term_months is None else customers.term_months
+        return np.where(months > 1, months, np.nan) * days_in("month") / days_in(customers.facts.time_unit)
 
     @abstractmethod
     def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:
@@ -80,5 +103,5 @@ class Forecaster(ABC):
         """What goes with each customer's risk, and why they have no score."""
 
     @abstractmethod
-    def calculator(self, customers: Customers) -> dict[str, Any] | None:
-        """What `templates/calculator-model.js` needs, with fields that suit these customers. None if it is too much."""
+    def calculator(self) -> dict[str, Any] | None:
+        """What `templates/calculator-model.js` needs. None if it is too much."""

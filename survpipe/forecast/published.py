@@ -1,13 +1,14 @@
 """The forecaster and the Cox model of a finished run. Each raises OSError or ValueError if its files are damaged."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from survpipe.config.schema import Config
-from survpipe.data.artefacts import COX_MODEL, FORECASTER
+from survpipe.data.artefacts import COX_MODEL, CUSTOMER_TABLE, FORECASTER, SIDE_FEATURES
 from survpipe.data.customers import Customers
 from survpipe.data.tables import read_csv
 from survpipe.forecast.cox.forecaster import CoxForecaster
@@ -22,9 +23,22 @@ from survpipe.model.rows import complete_rows
 
 def published_forecaster(run: Path, customers: Customers, config: Config) -> tuple[Forecaster, Customers]:
     """From the run's own customers and config. The customers come back with every column that it reads."""
-    if _is_format_1(run):
-        return CoxForecaster.fit(customers, config, published_model(run, customers, config)), customers
-    return load(run / FORECASTER), customers
+    forecaster = stored_forecaster(run, config)
+    if (run / SIDE_FEATURES).exists():
+        customers = with_stored_features(customers, run / SIDE_FEATURES)
+    return forecaster, forecaster.prepared(customers)
+
+
+def stored_forecaster(run: Path, config: Config) -> Forecaster:
+    if not _is_format_1(run):
+        return load(run / FORECASTER)
+    customers = Customers.read(run / CUSTOMER_TABLE)
+    return CoxForecaster.fit(customers, config, published_model(run, customers, config))
+
+
+def with_stored_features(customers: Customers, path: Path) -> Customers:
+    features = {str(name): values.to_numpy() for name, values in pd.read_parquet(path).items()}
+    return replace(customers, numbers={**customers.numbers, **features})
 
 
 def published_model(run: Path, customers: Customers, config: Config) -> FittedModel | None:

@@ -25,3 +25,8 @@ def rounded(values: ArrayLike, spread: float, direction: Callable[[Floats], Floa
     decimals = decimals_for(spread)
     steps = np.round(np.asarray(values, dtype=float) * 10.0**decimals, 6)
     return np.round(direction(steps) / 10.0**decimals, decimals) + 0.0
+
+
+def short(values: ArrayLike) -> list[float]:
+    """For a page's data: enough digits to repeat any result, and no more."""
+    return [float(f"{value:.12g}") for value in np.ravel(values)]

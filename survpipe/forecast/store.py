@@ -8,6 +8,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
+from zlib import error as ZlibError
 
 import numpy as np
 
@@ -15,12 +16,28 @@ from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.forecast.cox.rates import Tail
 from survpipe.forecast.cox.steps import Steps
+from survpipe.forecast.flexible.calendar import Calendar
+from survpipe.forecast.flexible.cause_shares import CauseShares
+from survpipe.forecast.flexible.forecaster import FlexibleForecaster
+from survpipe.forecast.flexible.inputs import Input
+from survpipe.forecast.flexible.known_ends import KnownEnds
+from survpipe.forecast.flexible.layout import Layout
+from survpipe.forecast.flexible.phases import Phases
+from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.side_effects import SideEffects
+from survpipe.forecast.flexible.side_features import Feature
+from survpipe.forecast.flexible.terms import Terms
+from survpipe.forecast.flexible.trees import Trees
 from survpipe.forecast.interface import Forecaster
 from survpipe.model.covariates import Categorical, Numeric
 from survpipe.model.design import Design, Term
 from survpipe.model.fitted import FittedModel
 
-_PARTS = (CoxForecaster, ExtendedModel, FittedModel, Design, Term, Numeric, Categorical, Steps, Tail)
+_PARTS = (
+    *(CoxForecaster, ExtendedModel, FittedModel, Design, Term, Numeric, Categorical, Steps, Tail),
+    *(FlexibleForecaster, Period, Layout, Input, Terms, Phases, Calendar, Trees, SideEffects, Feature, KnownEnds),
+    CauseShares,
+)
 _BY_NAME = {part.__name__: part for part in _PARTS}
 
 
@@ -28,7 +45,7 @@ def save(forecaster: Forecaster, path: Path) -> None:
     arrays: dict[str, Any] = {}
     description = json.dumps(_described(forecaster, arrays))
     with path.open("wb") as file:
-        np.savez(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)
+        np.savez_compressed(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)
 
 
 def load(path: Path) -> Forecaster:
@@ -36,7 +53,7 @@ def load(path: Path) -> Forecaster:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             return _restored(json.loads(arrays["description"].tobytes()), arrays)
-    except (BadZipFile, EOFError, LookupError, TypeError) as error:
+    except (BadZipFile, ZlibError, EOFError, LookupError, TypeError) as error:
         raise ValueError(f"{path.name} holds no forecaster.") from error
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
-from survpipe.data.customers import Customers
+from survpipe.data.customers import FEWEST_FOR_REVENUE, Customers
+from survpipe.data.units import TIME_TOLERANCE
+from survpipe.forecast.flexible.known_ends import ends_in
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.interface import Forecaster, TotalError
 from survpipe.forecast.sample import Sample
@@ -27,7 +29,7 @@ def churner_limits(
     """How many of these active customers should leave within the horizon, and whole-number limits at this level."""
     mean, variance = churner_moments(forecaster, customers, horizon)
     z = NormalDist().inv_cdf((1 + level) / 2)
-    lower, upper = _whole(mean, *limits(np.array(mean), np.array(variance), np.array(len(customers)), z))
+    lower, upper = whole_limits(mean, *limits(np.array(mean), np.array(variance), np.array(len(customers)), z))
     return mean, float(lower), float(upper)
 
 
@@ -103,7 +105,10 @@ class Totals:
         if forecast.revenue is not None and forecast.active.revenue is not None:
             row["revenue_missing"] = int(np.isnan(forecast.active.revenue).sum())
             row["value_horizon"], row["discount_rate"] = forecast.value_horizon, forecast.config.forecast.discount_rate
-        return row | {"coefficient_error": forecast.forecaster.has_coefficient_error, "sampled": len(self.sample.rows)}
+        forecaster, is_scheduled = forecast.forecaster, ends_in(forecast.active) <= forecast.horizon + TIME_TOLERANCE
+        row |= {"coefficient_error": forecaster.has_coefficient_error, "sampled": len(self.sample.rows)}
+        row |= {"method": forecaster.method, "scheduled": int(is_scheduled.sum()), "widened": forecaster.widening > 0}
+        return row | {"as_of_text": forecast.customers.facts.as_of or ""}
 
     def groups(self, variable: str) -> pd.DataFrame:
         """A row for each level that has an active customer."""
@@ -122,7 +127,15 @@ class Totals:
         table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
         if forecast.revenue is not None:
             table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
-        return table[customers > 0]
+        return hidden_if_few(table, customers)[customers > 0]
+
+    def causes(self) -> pd.DataFrame:
+        forecast, chances = self.forecast, np.array(list(self.forecast.by_cause.values()))
+        table = pd.DataFrame({"cause": list(forecast.by_cause), "expected_churners": chances.sum(axis=1)})
+        table["share"] = table["expected_churners"] / table["expected_churners"].sum()
+        if forecast.revenue is not None:
+            table["revenue_at_risk"] = chances @ forecast.revenue
+        return hidden_if_few(table, len(forecast.active))
 
     def _by_group(self, group: Ints, groups: int) -> pd.DataFrame:
         forecast, group = self.forecast, group.astype(np.intp)
@@ -131,17 +144,28 @@ class Totals:
             columns |= quantity.by_group(group, groups, self.sample)
         expected, size = columns["expected_churners"], np.where(columns["active"] > 0, columns["active"], np.nan)
         bounds = ["churners_lower", "churners_upper"]
-        columns |= zip(bounds, _whole(expected, *(columns[name] for name in bounds)), strict=True)
+        columns |= zip(bounds, whole_limits(expected, *(columns[name] for name in bounds)), strict=True)
         columns["churn_probability"] = expected / size
         if forecast.revenue is not None:
             columns["active_revenue"] = _sums(forecast.revenue, group, groups)
             columns["mean_remaining"] = _sums(forecast.remaining[0], group, groups) / size
             columns["mean_value"] = columns["total_value"] / size
-        return pd.DataFrame(columns)
+        return hidden_if_few(pd.DataFrame(columns), columns["active"])
 
 
-def _whole(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+def whole_limits(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     return np.minimum(np.round(lower), np.floor(mean)), np.maximum(np.round(upper), np.ceil(mean))
+
+
+def hidden_if_few(table: pd.DataFrame, customers: Any) -> pd.DataFrame:
+    """Without the money of a row that holds so few customers that it could be told whose it is."""
+    money = [
+        name
+        for name in table
+        if name not in ("value_horizon", "revenue_missing") and ("revenue" in name or "value" in name)
+    ]
+    few = np.broadcast_to((np.asarray(customers) > 0) & (np.asarray(customers) < FEWEST_FOR_REVENUE), len(table))
+    return table.assign(**{name: table[name].mask(few) for name in money})
 
 
 def _names(total: str, prefix: str) -> tuple[str, str, str]:

@@ -11,13 +11,13 @@ import pandas as pd
 
 from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
-from survpipe.config.rules import mentions
+from survpipe.config.rules import mentions, trusted_columns
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
 from survpipe.data.customers import METHOD, Customers, Facts
 from survpipe.ingest import limits
 from survpipe.ingest.checks.giveaways import confirmed_table, find_doubts, unconfirmed
-from survpipe.ingest.checks.leaks import find_leaks
+from survpipe.ingest.checks.leaks import find_leaks, find_marks_of_staying
 from survpipe.ingest.checks.privacy import exposing_columns
 from survpipe.ingest.checks.settings import check_model_size, unmet_settings
 from survpipe.ingest.formats.header import locate
@@ -137,17 +137,23 @@ def _nobody_churned(data: Data) -> str:
 
 
 def _leaks(customers: Customers, config: Config, problems: Problems) -> dict[str, str]:
-    if (model := config.model) is None:
-        return {}
-    leaks = {}
+    model, leaks = config.model, {}
+    keys = dict.fromkeys(config.forecast.covariates, "forecast.covariates")
+    keys |= dict.fromkeys(model.covariates if model else [], "model.covariates")
     with problems.collected():
-        check_model_size(customers, model)
-        leaks = find_leaks(customers, model.covariates, config.seed)
+        if model:
+            check_model_size(customers, model)
+        leaks = find_leaks(customers, list(keys), config.seed) if keys else {}
+        if not model and config.forecast.method == "auto" and customers.gone_by is None:
+            # The groups are then the forecast's covariates.
+            leaks |= find_marks_of_staying(
+                customers, [name for name in customers.facts.groups if name not in keys], config.seed
+            )
     problems += (
-        f"covariate '{name}' already contains the outcome: it {evidence}. Remove it from model.covariates or, if "
-        "its values were known before the outcome, list it under model.trusted."
+        f"{'covariate' if name in keys else 'group'} '{name}' already contains the outcome: it {evidence}. Remove it "
+        f"from {keys.get(name, 'groups')} or, if its values were known before the outcome, list it under model.trusted."
         for name, evidence in leaks.items()
-        if name not in model.trusted
+        if name not in trusted_columns(config)
     )
     return leaks
 

@@ -11,6 +11,7 @@ from tests.forecast.cox_forecast import CoxForecast
 from tests.pipeline import config_of, run_steps
 
 COVARIATES = ["contract", "price"]
+COX = {"horizon": 3, "method": "cox"}
 MODELS = {
     "plain": {},
     "strata": {"strata": ["region"]},

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from survpipe.data.tables import read_csv
 from survpipe.forecast.advice.actions import control_flags
-from tests.forecast.cases import MODELS, run_forecast, subscribers
+from tests.forecast.cases import COX, MODELS, run_forecast, subscribers
 
 MONEY = {"revenue": "price"}
 
@@ -14,17 +16,23 @@ def actions(job):
     return read_csv(job.folder / "customers/at_risk.csv")
 
 
-@pytest.mark.parametrize("model", [None, *MODELS.values()], ids=["none", *MODELS])
-def test_the_list_holds_every_active_customer_and_the_tables_add_up_to_it(tmp_path, model):
+@pytest.mark.parametrize(("method", "model"), [*product(["auto", "cox"], ["none", "everything"]), ("cox", "lasso")])
+def test_the_list_holds_every_active_customer_and_the_tables_add_up_to_it(tmp_path, method, model):
     frame = subscribers(600)
-    job = run_forecast(frame, tmp_path, model, MONEY, groups=["contract"])
+    job = run_forecast(
+        frame, tmp_path, MODELS.get(model), MONEY, groups=["contract"], forecast=COX | {"method": method}
+    )
     listed, summary = actions(job), job.table("forecast_summary").iloc[0]
     assert sorted(listed["id"]) == sorted(frame["id"][frame["churn"] == 0])
     assert listed["churn_probability"].is_monotonic_decreasing
     assert listed["risk_decile"].is_monotonic_increasing
     assert np.ptp(job.table("forecast_deciles")["customers"]) <= 1
-    assert summary["basis"] == ("curve" if model is None else "model")
-    assert job.has("work/calculator.json") == job.has("tables/drivers.csv") == (model is not None)
+    assert summary["basis"] == ("curve" if (method, model) == ("cox", "none") else "model")
+    assert job.has("work/calculator.json") == (summary["basis"] == "model")
+    path = job.table("forecast_path").set_index("time")
+    assert_allclose(path["churners"][[0, 3]], [0, summary["expected_churners"]])
+    assert_allclose(path["revenue"][0] - path["revenue"][3], summary["revenue_at_risk"])
+    assert path["customers_upper"][3] == summary["active"] - summary["churners_lower"]
     assert_allclose(listed["revenue_at_risk"], listed["revenue"] * listed["churn_probability"])
     for total, column in [("expected_churners", "churn_probability"), ("total_value", "value")]:
         assert_allclose([summary[total], job.table("forecast_groups")[total].sum()], listed[column].sum())
@@ -44,7 +52,7 @@ def test_unscored_customers_stay_on_the_list_and_in_the_totals(tmp_path):
     frame.loc[first, "price"] = np.nan
     frame.loc[second, "region"] = None
     frame.loc[third, ["contract", "region"]] = [None, "Moon"]
-    job = run_forecast(frame, tmp_path / "model", MODELS["strata"], MONEY)
+    job = run_forecast(frame, tmp_path / "model", MODELS["strata"], MONEY, forecast=COX)
     unscored, summary = actions(job).tail(3), job.table("forecast_summary").iloc[0]
     assert unscored["reason"].tolist() == [
         "Not scored: price is missing",
@@ -52,7 +60,7 @@ def test_unscored_customers_stay_on_the_list_and_in_the_totals(tmp_path):
         "Not scored: contract is missing; the model never saw this region",
     ]
     assert unscored[["churn_probability", "risk_decile", "value"]].isna().all(axis=None)
-    overall = actions(run_forecast(frame, tmp_path / "curve")).set_index("id")["churn_probability"]
+    overall = actions(run_forecast(frame, tmp_path / "curve", forecast=COX)).set_index("id")["churn_probability"]
     assert (summary["unscored"], summary["revenue_missing"]) == (3, 1)
     assert_allclose(
         summary["expected_churners"], actions(job)["churn_probability"].sum() + overall[unscored["id"]].sum()
@@ -64,9 +72,9 @@ def test_a_history_is_scored_by_its_latest_row(tmp_path):
     frame = subscribers(600).assign(entry=0.0)
     split = frame["tenure"] > 5
     before, after = frame[split].assign(tenure=5.0, churn=0), frame[split].assign(entry=5.0)
-    whole = actions(run_forecast(frame, tmp_path / "whole", {}, {"entry": "entry"}))
+    whole = actions(run_forecast(frame, tmp_path / "whole", {}, {"entry": "entry"}, forecast=COX))
     history = pd.concat([frame[~split], before, after])
-    pieces = actions(run_forecast(history, tmp_path / "pieces", {}, {"entry": "entry"}))
+    pieces = actions(run_forecast(history, tmp_path / "pieces", {}, {"entry": "entry"}, forecast=COX))
     assert pieces["id"].tolist() == whole["id"].tolist()
     assert_allclose(pieces["churn_probability"], whole["churn_probability"], rtol=1e-6)
 

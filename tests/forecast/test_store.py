@@ -15,7 +15,7 @@ from survpipe.data.tables import read_csv
 from survpipe.forecast.published import published_forecaster
 from survpipe.forecast.store import load, save
 from survpipe.forecast.totals import churner_limits
-from tests.forecast.cases import MODELS, cox_forecast, run_forecast, subscribers
+from tests.forecast.cases import COX, MODELS, cox_forecast, run_forecast, subscribers
 
 (FORMAT_1,) = (Path(__file__).parents[1] / "workflow/format_1").glob("2*")
 
@@ -42,10 +42,10 @@ def test_a_file_that_is_no_forecaster_is_not_loaded(tmp_path):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_run_of_format_1_gets_its_forecaster_from_its_tables(model, tmp_path):
-    job = run_forecast(subscribers(400), tmp_path, MODELS[model])
+    job = run_forecast(subscribers(400), tmp_path, MODELS[model], forecast=COX)
     for name in (FORECASTER, COX_MODEL):
         job.path(name).unlink()
-    job.path("manifest.json").write_text('{"format_version": 1}')
+    (tmp_path / "manifest.json").write_text('{"format_version": 1}')
     forecaster, customers = published_forecaster(tmp_path, job.customers, job.config)
     chances = forecaster.chances(customers.take(customers.is_active()), 3).probability
     assert_allclose(np.sort(chances), read_csv(job.path("customers/at_risk.csv"))["churn_probability"][::-1])

@@ -52,6 +52,7 @@ LEAKS = {
         "being blank",
     ),
     "rare reason or none": (lambda w: np.where(w.e & (w.u < 0.2), "price", "none"), "by its value"),
+    "switched off on leaving": (lambda w: np.where(~w.e & (w.u < 0.6), "on", "off"), "nobody churned"),
     "next invoice": (lambda w: np.where(w.e, np.nan, w.fee), "being blank"),
 }
 
@@ -74,7 +75,7 @@ HONEST = {
     "age": (lambda w: 18 + 50 * w.u + w.t / 12, None),
     "income": (lambda w: 3000 + 80 * w.t + w.rng.gamma(2, 700, w.n), None),
     "small count": (lambda w: np.minimum(w.rng.poisson(0.7, w.n), w.t), None),
-    "rare level without churn": (lambda w: np.where(~w.e & (w.u < 0.1), "staff", "other"), None),
+    "rare level without churn": (lambda w: np.where(~w.e & (w.u < 0.01), "staff", "other"), None),
     "often blank": (lambda w: np.where(w.u < 0.3, np.nan, w.z), None),
     "many levels": (lambda w: (w.u * 25).astype(int).astype(str), None),
     "constant": (lambda w: np.ones(w.n), None),

@@ -5,6 +5,8 @@ READING_KEYS = (
     "profiles",
     "logrank",
     "segments",
+    "forecast.trusted",
+    "forecast.method",
     "backtest",
     "forecast.horizon",
     "forecast.keep",

@@ -1,10 +1,37 @@
+def side_tables(wildcards):
+    return [file("work/side_tables.parquet", segment="")] if PLAN.config.events else []
+
+
+FORECASTER_KEYS = ("model", "groups", "seed", "events", "forecast.method", "forecast.covariates", "forecast.trusted")
+
+
+rule read_events:
+    """Read the side tables."""
+    input:
+        customers=CUSTOMERS,
+    output:
+        file("work/side_tables.parquet"),
+    log:
+        log_of("read_events"),
+    conda:
+        environment
+    resources:
+        **PLAIN_JOB,
+    params:
+        settings=digest("events"),
+    shell:
+        step("read_events")
+
+
 rule fit_forecaster:
     """Fit the forecaster, and try it on what followed earlier days."""
     input:
         customers=CUSTOMERS,
         model=with_model(MODEL),
+        events=side_tables,
     output:
         forecaster=file("model/forecaster.npz"),
+        features=file("customers/side_features.parquet"),
         tables=tables("forecast_backtests", "forecast_methods"),
     log:
         log_of("fit_forecaster"),
@@ -14,7 +41,7 @@ rule fit_forecaster:
     resources:
         **MODEL_JOB,
     params:
-        settings=digest("model", "groups", "seed", "events", "forecast.method", "forecast.covariates"),
+        settings=digest(*FORECASTER_KEYS),
     shell:
         step("fit_forecaster")
 
@@ -32,6 +59,7 @@ rule forecast:
         file("customers/at_risk.csv"),
         file("customers/recommended.csv"),
         file("work/calculator.json"),
+        tables("forecast_path", "forecast_renewals", "forecast_terms", "forecast_causes", "lifetime_value"),
         tables("forecast_summary", "forecast_deciles", "forecast_groups", "drivers", "recommendations"),
     log:
         log_of("forecast"),
@@ -50,6 +78,7 @@ rule backtest:
     """Forecast from an earlier day, and compare with what followed."""
     input:
         customers=CUSTOMERS,
+        events=side_tables,
     output:
         tables("backtest", "backtest_summary", "backtest_not_estimable"),
     log:
@@ -60,6 +89,6 @@ rule backtest:
     resources:
         **MODEL_JOB,
     params:
-        settings=digest("model", "backtest", "validation.folds", "forecast.horizon", "seed"),
+        settings=digest(*FORECASTER_KEYS, "backtest", "validation.folds"),
     shell:
         step("backtest")

@@ -12,6 +12,7 @@ def results(segment=""):
     settings = config_in(segment)
     made_by = [rules.read_segment if segment else rules.read_data, rules.estimate_curves]
     made_by += [] if settings.data.gone_by else [rules.time_churn, rules.fit_forecaster, rules.forecast]
+    made_by += [rules.read_events] if settings.events and not segment else []
     made_by += [rules.estimate_causes] if settings.data.cause else []
     made_by += [rules.simulate] if settings.data.simulate and not segment else []
     if settings.model:

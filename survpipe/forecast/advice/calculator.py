@@ -10,7 +10,7 @@ MOST_BYTES = 250_000
 
 def calculator_json(forecast: Forecast) -> str | None:
     """None if the forecaster reads no column, or is too large for a page."""
-    if not (content := forecast.forecaster.calculator(forecast.customers)):
+    if not (content := forecast.forecaster.calculator()):
         return None
     content = {
         "unit": forecast.config.data.time_unit,

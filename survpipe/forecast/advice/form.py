@@ -13,6 +13,7 @@ import pandas as pd
 from survpipe.base.arrays import Floats
 from survpipe.data.customers import Customers
 from survpipe.forecast.forecast import Forecast
+from survpipe.forecast.renewals import TERM_START
 from survpipe.forecast.rounding import rough_quantiles, rounded
 
 _FEWEST = 30  # rows that a range or a typical value may describe
@@ -20,7 +21,8 @@ _MOST_LEVELS = 30  # of a column whose combinations are listed
 
 
 def form_content(forecast: Forecast) -> dict[str, Any]:
-    customers, names = forecast.customers, forecast.forecaster.columns
+    customers = forecast.prepared
+    names = forecast.forecaster.columns + [TERM_START] * (TERM_START in customers.numbers)
     numbers = {name: customers.numbers[name] for name in names if name in customers.numbers}
     labels = {name: customers.labels[name] for name in names if name not in numbers}
     few = {name: cells for name, cells in labels.items() if len(cells.categories) <= _MOST_LEVELS}

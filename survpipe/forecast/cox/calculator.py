@@ -5,19 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from survpipe.base.arrays import Floats
-from survpipe.data.customers import Customers
 from survpipe.data.units import TIME_TOLERANCE
 from survpipe.forecast.cox.extended import ExtendedModel
-from survpipe.forecast.rounding import decimals_for, rough_quantiles, rounded
+from survpipe.forecast.rounding import rounded, short
 from survpipe.model.covariates import Covariate, Numeric
 
 MOST_STRATA = 100
 MOST_STEPS = 4000
-_DIGITS = 12
 
 
-def calculator_content(extended: ExtendedModel, customers: Customers) -> dict[str, Any] | None:
+def calculator_content(extended: ExtendedModel) -> dict[str, Any] | None:
     """None if the model has too many strata."""
     model, design = extended.model, extended.model.design
     if len(design.strata) > MOST_STRATA:
@@ -33,9 +30,12 @@ def calculator_content(extended: ExtendedModel, customers: Customers) -> dict[st
         for term, span in design.spans()
     ]
     return {
+        "method": "cox",
+        "follow_up": float(model.follow_up.max()),
+        "blanks": False,
         "tolerance": TIME_TOLERANCE,
         "thinned": any(stratum["hazard_error"] for stratum in strata),
-        "covariates": [_covariate(covariate, customers) for covariate in design.covariates.values()],
+        "covariates": [_covariate(covariate) for covariate in design.covariates.values()],
         "terms": terms,
         "period_starts": design.period_starts,
         "strata_columns": design.strata_columns,
@@ -65,31 +65,18 @@ def _stratum(extended: ExtendedModel, place: int, most: int) -> dict[str, Any]:
         "follow_up": float(extended.model.follow_up[place]),
         "tail_rate": float(extended.tail.rate[place]),
         "hazard_error": error,
-        "time": _short(time),
-        "hazard": _short(hazard),
-        "gap_rate": _short(gap_rate),
+        "time": short(time),
+        "hazard": short(hazard),
+        "gap_rate": short(gap_rate),
     }
 
 
-def _covariate(covariate: Covariate, customers: Customers) -> dict[str, Any]:
+def _covariate(covariate: Covariate) -> dict[str, Any]:
     if not isinstance(covariate, Numeric):
         return {"name": covariate.name, "levels": covariate.levels, "reference": covariate.reference}
-    cells = customers.numbers[covariate.name]
-    cells = cells[~np.isnan(cells)]
-    low, typical, high = rough_quantiles(cells, [0.01, 0.5, 0.99])
-    if low == high:
-        low, high = cells.min(), cells.max()
-    is_whole, spread = bool((cells == np.rint(cells)).all()), float(high - low)
-    spread = max(spread, 10) if is_whole else spread
-    return {
-        "name": covariate.name,
-        "mean": covariate.mean,
-        "typical": float(rounded(typical, spread)),
-        "min": float(rounded(low, spread, np.floor)),
-        "max": float(rounded(high, spread, np.ceil)),
-        "step": 10.0 ** -decimals_for(spread),
-        **({"spline": _spline(covariate)} if covariate.spline else {}),
-    }
+    return {"name": covariate.name, "mean": covariate.mean} | (
+        {"spline": _spline(covariate)} if covariate.spline else {}
+    )
 
 
 def _spline(covariate: Numeric) -> dict[str, Any]:
@@ -111,7 +98,3 @@ def _spline(covariate: Numeric) -> dict[str, Any]:
         moved[:, power] /= widths[:, None] ** power
     moved[:, 0] -= covariate.spline.basis(np.array([covariate.mean]))
     return {"knots": knots.tolist(), "polynomials": moved.tolist()}
-
-
-def _short(values: Floats) -> list[float]:
-    return [float(f"{value:.{_DIGITS}g}") for value in values]

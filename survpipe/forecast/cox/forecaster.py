@@ -19,7 +19,7 @@ from survpipe.forecast.cox.grid import Grid
 from survpipe.forecast.cox.reasons import risk_factors, why_unscored
 from survpipe.forecast.cox.uncertainty import Slopes, Uncertainty, risk_set_means
 from survpipe.forecast.interface import Chances, Forecaster, TotalError
-from survpipe.model.covariates import values_of
+from survpipe.model.covariates import Numeric, values_of
 from survpipe.model.fitted import FittedModel, Scores
 from survpipe.model.rows import ModelRows
 
@@ -54,9 +54,10 @@ class CoxForecaster(Forecaster):
         return "cox"
 
     @property
-    def columns(self) -> list[str]:
+    def reads(self) -> dict[str, bool]:
         design = self.extended.model.design
-        return [*design.covariates, *design.strata_columns]
+        covariates = {name: isinstance(covariate, Numeric) for name, covariate in design.covariates.items()}
+        return covariates | dict.fromkeys(design.strata_columns, False)
 
     @property
     def has_coefficient_error(self) -> bool:
@@ -98,8 +99,8 @@ class CoxForecaster(Forecaster):
         scores = model.score(customers)
         return risk_factors(self.extended, customers, scores, horizon), why_unscored(model.design, customers, scores)
 
-    def calculator(self, customers: Customers) -> dict[str, Any] | None:
-        return calculator_content(self.extended, customers) if self.columns else None
+    def calculator(self) -> dict[str, Any] | None:
+        return calculator_content(self.extended) if self.columns else None
 
     def uncertainty(self, extended: ExtendedModel, customers: Customers, horizon: float) -> Uncertainty:
         grid = self._grid(extended, customers, horizon)

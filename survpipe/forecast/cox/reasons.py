@@ -1,42 +1,29 @@
 """The action list's words: what goes with each customer's risk, and why some have no score."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats, Ints
+from survpipe.base.arrays import Ints
 from survpipe.data.customers import Customers
 from survpipe.forecast.cox.evidence import wald_p_value
 from survpipe.forecast.cox.extended import ExtendedModel
+from survpipe.forecast.reasons import Factor, as_categories, combinations, largest_factors
 from survpipe.model.covariates import Covariate, Numeric, Values, values_of
 from survpipe.model.design import Design, Term
 from survpipe.model.fitted import Scores
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.core.risk_set import distinct
 
-MOST_FACTORS = 3
-LEAST_RATIO = 1.1
-
-# By customer, the log of the hazard ratio against the average customer and a code; and each code's words.
-Factor = tuple[Floats, Ints, list[str]]
-
 
 def risk_factors(extended: ExtendedModel, active: Customers, scores: Scores, horizon: float) -> pd.Categorical:
     """The few things that raise each customer's hazard most above that of the average active customer."""
-    rows, texts = np.flatnonzero(scores.usable), [""]
+    rows, place = np.flatnonzero(scores.usable), np.zeros(len(active), dtype=np.intp)
     scored = (active, scores) if scores.usable.all() else (active.take(rows), scores.take(rows))
-    sizes = np.full((MOST_FACTORS, len(rows)), math.log(LEAST_RATIO), dtype=np.float32)
-    codes = np.zeros((MOST_FACTORS, len(rows)), dtype=np.int32)
-    for size, code, words in _factors(extended, *scored, horizon) if len(rows) else ():
-        _insert(sizes, codes, size.astype(np.float32), code.astype(np.int32) + len(texts))
-        texts += words
-    combination, first = _combinations(codes)
-    sentences = ["; ".join(texts[code] for code in chosen if code) for chosen in codes[:, first].T.tolist()]
-    place = np.zeros(len(active), dtype=np.intp)
+    texts, combination = largest_factors(_factors(extended, *scored, horizon), len(rows))
     place[rows] = combination + 1
-    return _texts(["", *(f"Linked to higher churn: {words}" if words else "" for words in sentences)], place)
+    return as_categories(["", *texts], place)
 
 
 def why_unscored(design: Design, active: Customers, scores: Scores) -> pd.Categorical:
@@ -50,10 +37,10 @@ def why_unscored(design: Design, active: Customers, scores: Scores) -> pd.Catego
     unseen = (scores.stratum[rows] < 0) & ~np.logical_or.reduce([np.zeros(len(rows), dtype=bool), *absent.values()])
     faults |= absent | {f"the model never saw this {' and '.join(design.strata_columns)}": unseen}
     flags, words = np.array(list(faults.values())), np.array(list(faults), dtype=object)
-    combination, first = _combinations(flags)
+    combination, first = combinations(flags)
     place = np.zeros(len(active), dtype=np.intp)
     place[rows] = combination + 1
-    return _texts(["", *(f"Not scored: {'; '.join(words[flags[:, row]])}" for row in first)], place)
+    return as_categories(["", *(f"Not scored: {'; '.join(words[flags[:, row]])}" for row in first)], place)
 
 
 def _factors(extended: ExtendedModel, active: Customers, scores: Scores, horizon: float) -> Iterator[Factor]:
@@ -93,27 +80,3 @@ def _describe(covariate: Covariate, values: Values) -> tuple[Ints, list[str]]:
         third = np.digitize(cells, np.quantile(cells, [1 / 3, 2 / 3]), right=True)
         return third, [f"{word} {name}" for word in ("low", "middling", "high")]
     return (cells > cells.mean()).astype(np.int8), [f"low {name}", f"high {name}"]
-
-
-def _insert(sizes: Floats, codes: Ints, size: Floats, code: Ints) -> None:
-    """Keeps each customer's largest factors in descending order, without ever holding them all."""
-    for rank in range(MOST_FACTORS):
-        swap = (code - codes[rank]) * (size > sizes[rank])
-        codes[rank] += swap
-        code = code - swap
-        sizes[rank], size = np.maximum(sizes[rank], size), np.minimum(sizes[rank], size)
-
-
-def _combinations(codes: np.ndarray) -> tuple[Ints, Ints]:
-    """Numbers the distinct columns, and gives one example of each."""
-    combination: Ints = np.zeros(codes.shape[1], dtype=np.int64)
-    for row in codes:
-        combination = distinct(combination * (int(row.max(initial=0)) + 1) + row)[1]
-    example = np.zeros(combination.max(initial=-1) + 1, dtype=np.intp)
-    example[combination] = np.arange(len(combination))
-    return combination, example
-
-
-def _texts(texts: list[str], place: Ints) -> pd.Categorical:
-    codes, unique = pd.factorize(pd.array(texts, dtype="str"))
-    return pd.Categorical.from_codes(codes[place], pd.Index(unique))

@@ -1,7 +1,7 @@
 """The fitted hazards, applied to active customers. `templates/calculator-model.js` mirrors `ahead` and `chances`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,19 +11,24 @@ from scipy import sparse
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.data.side_tables import SideTable
 from survpipe.data.units import days_in, tolerance_at
 from survpipe.forecast.flexible.ahead import Ahead
+from survpipe.forecast.flexible.calculator import calculator_content
 from survpipe.forecast.flexible.calendar import LEADS, Calendar, lead_row
-from survpipe.forecast.flexible.inputs import INTERVAL, columns_of
+from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
-from survpipe.forecast.flexible.layout import Layout
+from survpipe.forecast.flexible.layout import Layout, term_bins
 from survpipe.forecast.flexible.phases import Phases
 from survpipe.forecast.flexible.pieces import Period, snapped
+from survpipe.forecast.flexible.reasons import risk_factors
 from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD
 from survpipe.forecast.flexible.side_effects import SideEffects
-from survpipe.forecast.flexible.terms import is_renewal
+from survpipe.forecast.flexible.side_features import with_side_features
+from survpipe.forecast.flexible.terms import EVERYONE, is_renewal
 from survpipe.forecast.flexible.trees import Trees, moment_of
 from survpipe.forecast.interface import Chances, Forecaster, TotalError
+from survpipe.forecast.renewals import INTERVAL
 from survpipe.stats.core.threads import in_parallel, slices
 
 _BLOCK_CELLS = 200_000
@@ -51,8 +56,17 @@ class FlexibleForecaster(Forecaster):
         return self.name
 
     @property
+    def reads(self) -> dict[str, bool]:
+        return {each.name: not each.levels for each in self.layout.inputs if each.name != INTERVAL}
+
+    @property
     def columns(self) -> list[str]:
         return [each.name for each in (*self.layout.inputs, *(self.side.inputs if self.side else ()))]
+
+    def prepared(self, customers: Customers, tables: Sequence[SideTable] = ()) -> Customers:
+        if INTERVAL in self.columns:
+            customers = replace(customers, labels={**customers.labels, INTERVAL: columns_of(customers)[INTERVAL]})
+        return with_side_features(super().prepared(customers), tables if self.side else (), self.period)
 
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         beyond = customers.duration + horizon > self.follow_up + tolerance_at(np.array(self.follow_up))
@@ -82,38 +96,43 @@ class FlexibleForecaster(Forecaster):
         ahead = self.ahead(customers, horizon / length, self.phases)
         return self._total_error(customers, ahead, length * ahead.time_slopes(horizon / length, discount * length))
 
+    @property
+    def term_column(self) -> str:
+        source = self.layout.terms.source
+        return "" if source == EVERYONE else self.layout.inputs[source].name
+
     def terms(self, customers: Customers) -> Floats:
-        length = self.layout.terms.length[self.layout.kinds(self.columns_of(customers), len(customers))[-1]]
+        length = self.layout.terms.length[self.layout.kinds(columns_of(customers), len(customers))[-1]]
         return np.where(length > 0, length * self.period.length, np.nan)
 
     def reasons(self, customers: Customers, horizon: float) -> tuple[pd.Categorical, pd.Categorical]:
-        from survpipe.forecast.flexible.reasons import risk_factors
-
         return risk_factors(self, customers, horizon), pd.Categorical.from_codes(np.zeros(len(customers), int), [""])
 
-    def calculator(self, customers: Customers) -> dict[str, Any] | None:
-        from survpipe.forecast.flexible.calculator import calculator_content
-
-        return calculator_content(self, customers) if self.columns else None
+    def calculator(self) -> dict[str, Any] | None:
+        return calculator_content(self) if self.columns else None
 
     @cached_property
     def chance_phases(self) -> Phases:
         return self.phases.evened() if self.is_rounded else self.phases
 
-    def columns_of(self, customers: Customers) -> Mapping[str, Any]:
-        columns = columns_of(customers)
-        if INTERVAL in columns:
-            return columns
-        return {**columns, INTERVAL: pd.Categorical.from_codes(np.full(len(customers), -1), [""])}
+    def tenure_effect(self, customers: Customers, horizon: float) -> Floats:
+        """The log of what tenure and renewals make of the hazard over the horizon."""
+        periods = horizon / self.period.length
+
+        def effect(_: slice, ahead: Ahead) -> Floats:
+            share = ahead.hazard(periods) / ahead.rate / ahead.unannounced
+            return np.log((share * np.exp(self.layout.timed(ahead.rows, self.coef))).sum(axis=0) + 1e-6 * periods)
+
+        return self._by_block(customers, periods, self.chance_phases, effect)
 
     def ahead(self, customers: Customers, periods: float, phases: Phases) -> Ahead:
-        columns, count, layout = self.columns_of(customers), len(customers), self.layout
+        columns, count, layout = columns_of(customers), len(customers), self.layout
         age = snapped(np.maximum(customers.duration, 0) / self.period.length)
         piece = np.arange(2 * int(periods) + 2)[:, None]
         bins, lead = age.astype(np.intp) + 1 + (piece + 1) // 2, np.minimum(piece // 2, LEADS - 1)
-        rows, stage = layout.rows_at(layout.kinds(columns, count), bins)
+        rows, stage = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, self.period.length))
         risk, renews = layout.risk(columns, count, self.coef), is_renewal(stage)
-        log_rate = risk + sum(effect[row] for effect, row in zip(layout.split(self.coef)[2], rows, strict=True))
+        log_rate = risk + layout.timed(rows, self.coef)
         if self.trees:
             log_rate += self.trees.effects(layout.inputs, columns, count)[np.arange(count), moment_of(bins, renews)]
         if self.calendar:
@@ -133,16 +152,14 @@ class FlexibleForecaster(Forecaster):
             known.unannounced[lead, renews.astype(np.intp)],
         )
 
-    def blocks(self, customers: Customers, periods: float) -> Iterator[slice]:
-        yield from slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
-
     def _by_block(
         self, customers: Customers, periods: float, phases: Phases, work: Callable[[slice, Ahead], Floats]
     ) -> Floats:
         def of_block(rows: slice) -> Floats:
             return work(rows, self.ahead(customers.take(np.arange(rows.start, rows.stop)), periods, phases))
 
-        return np.hstack(in_parallel(of_block, list(self.blocks(customers, periods)), rows=len(customers)))
+        blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
+        return np.hstack(in_parallel(of_block, blocks, rows=len(customers)))
 
     def _calendar_rows(self, customers: Customers, pieces: int) -> Ints:
         """A later export starts further along the same calendar."""
@@ -161,7 +178,7 @@ class FlexibleForecaster(Forecaster):
             return sparse.csr_array((slopes.ravel(), (customer, index.ravel())), shape=(count, size))
 
         timed = (by(row, len(design)) @ design for row, design in zip(ahead.rows, self.layout.designs, strict=True))
-        of_coef = np.column_stack([self.layout.matrix(self.columns_of(customers), count) * own[:, None], *timed])
+        of_coef = np.column_stack([self.layout.matrix(columns_of(customers), count) * own[:, None], *timed])
         if self.calendar:
             of_month = by(self._calendar_rows(customers, len(slopes))[2 * lead], LEADS)
         if self.known_ends:

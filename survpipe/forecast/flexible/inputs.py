@@ -10,9 +10,9 @@ import pandas as pd
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.regression import Family, design_of
+from survpipe.forecast.renewals import INTERVAL
 from survpipe.model.covariates import positions_in, values_of
 
-INTERVAL = "billing interval"
 FEW_VALUES = 8
 _FEWEST_ROWS = 5  # at a knot or beyond it, so that one huge account counts as a large one
 _MOST_LEVELS = 100
@@ -64,7 +64,7 @@ class Input:
 def columns_of(customers: Customers) -> Mapping[str, Any]:
     """Every column that a forecast may read."""
     if customers.term_months is None:
-        return values_of(customers)
+        return values_of(customers, {INTERVAL: pd.Categorical.from_codes(np.full(len(customers), -1), [""])})
     codes, months = pd.factorize(customers.term_months, sort=True)
     codes = np.append(pd.factorize(np.round(months, 2))[0], -1)[codes]
     names = [f"{term:g} month{'s' * int(term != 1)}" for term in np.unique(np.round(months, 2))]

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
+from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.inputs import Input
+from survpipe.forecast.flexible.pieces import snapped
 from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Terms
+from survpipe.forecast.renewals import term_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +47,19 @@ class Layout:
         """Each customer's kind for each design."""
         return [kinds_of(self.inputs, source, columns, rows) for source in (*self.shapes, self.terms.source)]
 
-    def rows_at(self, kinds: list[Ints], bins: Ints) -> tuple[list[Ints], Ints]:
+    def timed(self, rows: list[Ints], coef: Floats) -> Floats:
+        """What does, at these rows of the designs."""
+        return sum((effect[row] for effect, row in zip(self.split(coef)[2], rows, strict=True)), np.zeros(1))
+
+    def rows_at(self, kinds: list[Ints], bins: Ints, before_term: Ints | int = 0) -> tuple[list[Ints], Ints]:
         """The row of each design, and the stage of the contract."""
-        stage, capped = self.terms.stage(kinds[-1], bins), np.minimum(bins, self.bins - 1)
+        stage, capped = self.terms.stage(kinds[-1], bins, before_term), np.minimum(bins, self.bins - 1)
         return [*(kind * self.bins + capped for kind in kinds[:-1]), kinds[-1] * STAGES + stage], stage
+
+
+def term_bins(customers: Customers, length: float) -> Ints:
+    """The bins that had begun before each customer's contract did."""
+    return np.ceil(snapped(term_starts(customers) / length)).astype(np.intp)
 
 
 def kinds_of(inputs: tuple[Input, ...], source: int, columns: Mapping[str, Any], rows: int) -> Ints:

@@ -13,7 +13,7 @@ from survpipe.forecast.flexible.calendar import LEADS, Calendar
 from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
-from survpipe.forecast.flexible.layout import Layout
+from survpipe.forecast.flexible.layout import Layout, term_bins
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, SLACK, snapped
 from survpipe.forecast.flexible.regression import Regression, design_of, regress
 from survpipe.forecast.flexible.shapes import tail_slope
@@ -70,7 +70,7 @@ def learn(training: Training, customers: Customers, tables: Sequence[SideTable])
 
 
 def trailing(flexible: FlexibleForecaster, customers: Customers, seed: int) -> FlexibleForecaster:
-    """One rate for everyone: that of the last three months. It borrows the flexible forecaster's calendar for errors."""
+    """One rate for everyone: that of the last three months. Its errors borrow the flexible calendar."""
     assert flexible.calendar
     seen, period = observed(customers), flexible.period
     since = seen.tenure_on(replace(period, name="month").days_from(str(seen.facts.as_of), -_TRAILING_MONTHS))
@@ -112,7 +112,7 @@ def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: 
         like, scale = (renews, 1.0) if exposure[renews].sum() >= 20 else (length[kind] == 0, length[own] / 2)
         hazard = scale * (outcomes.event[like].sum() + 0.5) / (exposure[like].sum() + 1)
         at_renewal, _ = layout.rows_at([each[members] for each in kinds], np.full(members.sum(), length[own]))
-        timed = sum(effect[row] for effect, row in zip(layout.split(coef)[2], at_renewal, strict=True))
+        timed = layout.timed(at_renewal, coef)
         parts[-1][place] += np.log(min(hazard, 0.5) / np.exp(layout.risk(columns, rows, coef)[members] + timed).mean())
         column = len(coef) - len(parts[-1]) + place
         covariance[column], covariance[:, column] = 0, 0
@@ -142,7 +142,7 @@ def _given_level(training: Training, fit: Regression, covariance: Floats) -> Flo
 def _with_known_ends(
     forecaster: FlexibleForecaster, customers: Customers, tables: Sequence[SideTable], seed: int
 ) -> FlexibleForecaster:
-    active, length = customers.take(customers.is_active()), forecaster.period.length
+    active, length = forecaster.prepared(customers).take(customers.is_active()), forecaster.period.length
     ends = ends_in(active) / length
     planned, lapsing = ends <= LEADS, 0 if active.lapsing is None else int(active.lapsing.sum())
     if not planned.any() and not lapsing:
@@ -151,7 +151,9 @@ def _with_known_ends(
     if planned.any():
         lead = np.maximum(np.ceil(ends[planned] - SLACK).astype(np.intp) - 1, 0)
         bins = np.ceil(snapped(active.duration / length + np.where(planned, ends, 0))).astype(np.intp)
-        stage = forecaster.layout.terms.stage(forecaster.layout.kinds(columns_of(active), len(active))[-1], bins)
+        stage = forecaster.layout.terms.stage(
+            forecaster.layout.kinds(columns_of(active), len(active))[-1], bins, term_bins(active, length)
+        )
         np.add.at(scheduled, (lead, is_renewal(stage[planned]).astype(np.intp)), 1)
         some, weight = _some(active, seed)
         ahead = forecaster.ahead(with_side_features(some, tables, forecaster.period), lead.max(), forecaster.phases)
@@ -159,7 +161,7 @@ def _with_known_ends(
         leaving = weight * np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard)
         np.add.at(due, (np.arange(len(hazard))[:, None] // 2, is_renewal(ahead.stage).astype(np.intp)), leaving)
     if lapsing:
-        then = observed(customers)
+        then = forecaster.prepared(observed(customers))
         some, weight = _some(replace(then.take(then.is_active()), scheduled_end=None, lapsing=None), seed)
         since = some.tenure_on(str(customers.facts.as_of)) - some.duration
         overdue = weight * forecaster.chances(some, since).probability.sum() - (

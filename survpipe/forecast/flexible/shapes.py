@@ -54,7 +54,7 @@ def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
 
 
 def tail_slope(shape: Floats, known: int) -> float:
-    """The fickle leave first, so a hazard that was still falling goes on as a power of tenure. A rise is not carried."""
+    """The fickle leave first, so a hazard that was still falling goes on as a power of tenure. A rise stops."""
     start = max(known // 2, 1)
     return float(np.clip((shape[known] - shape[start]) / np.log(known / start), -1, 0)) if known > 1 else 0.0
 

@@ -46,12 +46,14 @@ def side_features(
 
 
 def with_side_features(customers: Customers, tables: Sequence[SideTable], period: Period) -> Customers:
-    """With each feature as a column of numbers, as known on the day of the export."""
+    """With each feature of the active customers as a column of numbers, as known on the day of the export."""
     if not tables:
         return customers
     assert customers.facts.as_of
-    features = side_features(tables, customers.id, customers.facts.as_of, period, 1)
-    today = {feature.name: values[:, 0] for feature, values in features.items()}
+    active, today = customers.is_active(), {}
+    for feature, values in side_features(tables, customers.id[active], customers.facts.as_of, period, 1).items():
+        today[feature.name] = np.full(len(customers), np.nan)
+        today[feature.name][active] = values[:, 0]
     return replace(customers, numbers={**customers.numbers, **today})
 
 

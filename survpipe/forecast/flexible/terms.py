@@ -9,9 +9,10 @@ from scipy.special import xlogy
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.data.units import days_in
-from survpipe.forecast.flexible.inputs import INTERVAL, Input
+from survpipe.forecast.flexible.inputs import Input
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.regression import Family
+from survpipe.forecast.renewals import INTERVAL
 from survpipe.ingest.histories.intervals import months_in
 
 ORDINARY, OPENING, FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE = range(STAGES := 6)
@@ -77,13 +78,13 @@ class Terms:
         _, source, length = max(found, key=lambda each: each[0])
         return cls(source, length)
 
-    def stage(self, kind: Ints, bins: Ints) -> Ints:
+    def stage(self, kind: Ints, bins: Ints, before_term: Ints | int) -> Ints:
         plain = np.where(bins == 1, OPENING, ORDINARY)
         if not self.length.any():
             return plain
-        term = self.length[kind]
-        into = np.where(term > 0, bins % np.maximum(term, 1), -2)
-        stages = [bins == term, into == 0, (into == 1) & (bins > 1), (into == term - 1) & (term > 3)]
+        term, bins = self.length[kind], bins - before_term
+        into = np.where((term > 0) & (bins > 0), bins % np.maximum(term, 1), -2)
+        stages = [(into == 0) & (bins == term), into == 0, (into == 1) & (bins > 1), (into == term - 1) & (term > 3)]
         return np.select(stages, [FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE], plain)
 
     def families(self) -> list[Family]:

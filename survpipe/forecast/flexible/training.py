@@ -11,13 +11,14 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.forecast.flexible.calendar import calendar_families
-from survpipe.forecast.flexible.inputs import INTERVAL, Input, columns_of, go_with_leaving, learn_input
-from survpipe.forecast.flexible.layout import Layout, kinds_of
+from survpipe.forecast.flexible.inputs import Input, columns_of, go_with_leaving, learn_input
+from survpipe.forecast.flexible.layout import Layout, kinds_of, term_bins
 from survpipe.forecast.flexible.phases import Phases
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, Period, Pieces
 from survpipe.forecast.flexible.regression import Block, Family, Outcomes, design_of
 from survpipe.forecast.flexible.shapes import BINS_PAST_FOLLOW_UP, last_known_bin, shape_families, shaped_tallies
 from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Tally, Terms
+from survpipe.forecast.renewals import INTERVAL, with_term_starts
 
 MOST_ROWS = 20_000  # of churners, and again of others
 _MOST_BINS = 400_000  # likewise
@@ -53,7 +54,7 @@ class Training:
         plain = np.zeros_like(pieces.bin)
         rough, seen = Phases.learn(pieces, plain, 1).outcomes(pieces, plain, weight), int(pieces.bin.max(initial=1)) + 1
         columns, rows = columns_of(customers), len(customers)
-        learnt = list(_inputs(customers, [*names, *[INTERVAL] * (INTERVAL in columns)], trusted, pieces, rough))
+        learnt = list(_inputs(customers, [INTERVAL, *names], trusted, pieces, rough))
         inputs = tuple(each for each, _ in learnt)
 
         sources = [place for place, each in enumerate(inputs) if each.is_discrete and each.size <= _MOST_KINDS]
@@ -69,7 +70,10 @@ class Training:
         shapes = tuple(tally.source for tally in shaped)
         layout = Layout(inputs, terms, shapes, seen + BINS_PAST_FOLLOW_UP, tuple(map(design_of, timed)))
 
-        indexes, stage = layout.rows_at([kind[pieces.row] for kind in layout.kinds(columns, rows)], pieces.bin)
+        by_design = layout.kinds(columns, rows)
+        customers = with_term_starts(customers, terms.length[by_design[-1]] * period.length)
+        before_term = term_bins(customers, period.length)[pieces.row]
+        indexes, stage = layout.rows_at([kind[pieces.row] for kind in by_design], pieces.bin, before_term)
         phases = Phases.learn(pieces, stage, STAGES)
         outcomes = phases.outcomes(pieces, stage, weight)
         kept = np.flatnonzero(pieces.event | (outcomes.exposure > _LEAST_EXPOSURE))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -82,24 +83,41 @@ class Trees:
     def effects(self, inputs: Sequence[Input], columns: Mapping[str, Any], rows: int) -> Floats:
         """A row for each customer and a column for each moment."""
         blocks = np.array_split(_features(self.reads, inputs, columns), rows // _BLOCK_ROWS + 1, axis=1)
-        return np.concatenate([self._effects(block) for block in blocks])
+        weights = self._when[self.feature < 0] * self.value[self.feature < 0, None]
+        return np.concatenate([self._who(block) @ weights for block in blocks])
 
-    def _effects(self, columns: Floats) -> Floats:
-        """A leaf is some customers at some moments, so each node is visited once for all moments."""
-        who = np.ones((len(self.value), columns.shape[1]), dtype=bool)
-        when, times = np.ones((len(self.value), MOMENTS), dtype=bool), np.divmod(np.arange(MOMENTS), 2)
+    def by_input(self, inputs: Sequence[Input], columns: Mapping[str, Any], rows: int) -> dict[int, Floats]:
+        """The effects that hold at all times, with each leaf's shared among the inputs that lead to it."""
+        uses = np.zeros((len(self.value), len(inputs)))
         for node in np.flatnonzero(self.feature >= 0):
-            left, right, feature = self.left[node], self.right[node], self.feature[node]
-            who[left] = who[right] = who[node]
-            when[left] = when[right] = when[node]
-            divided, values = (
-                (when, times[feature]) if feature < TIME_FEATURES else (who, columns[feature - TIME_FEATURES])
+            own = (
+                self.feature[node] >= TIME_FEATURES
+                and np.arange(len(inputs)) == self.reads[self.feature[node] - TIME_FEATURES, 0]
             )
-            goes_left = values <= self.threshold[node]
-            divided[left] &= goes_left
-            divided[right] &= ~goes_left
-        leaves = self.feature < 0
-        return who[leaves].T.astype(float) @ (when[leaves] * self.value[leaves, None])
+            uses[[self.left[node], self.right[node]]] = np.maximum(uses[node], own)
+        weights = uses * (self.value * self._when.all(axis=1) / np.maximum(uses.sum(axis=1), 1))[:, None]
+        blocks = np.array_split(_features(self.reads, inputs, columns), rows // _BLOCK_ROWS + 1, axis=1)
+        return dict(enumerate(np.concatenate([self._who(block) @ weights[self.feature < 0] for block in blocks]).T))
+
+    @cached_property
+    def _when(self) -> Bools:
+        """A leaf is some customers at some moments, so each node is visited once for all customers and moments."""
+        return self._reached(np.array(np.divmod(np.arange(MOMENTS), 2), dtype=float), 0)
+
+    def _who(self, features: Floats) -> Floats:
+        return self._reached(features, TIME_FEATURES)[self.feature < 0].T.astype(float)
+
+    def _reached(self, features: Floats, first: int) -> Bools:
+        """By node and column of `features`, which are numbered from `first`. Other features let everything pass."""
+        reached = np.ones((len(self.value), features.shape[1]), dtype=bool)
+        for node in np.flatnonzero(self.feature >= 0):
+            left, right, feature = self.left[node], self.right[node], self.feature[node] - first
+            reached[left] = reached[right] = reached[node]
+            if 0 <= feature < len(features):
+                goes_left = features[feature] <= self.threshold[node]
+                reached[left] &= goes_left
+                reached[right] &= ~goes_left
+        return reached
 
 
 def _reads(inputs: Sequence[Input], columns: Mapping[str, Any]) -> Ints:

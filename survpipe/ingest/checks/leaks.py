@@ -7,10 +7,14 @@ import numpy as np
 
 from survpipe.base.arrays import Ints
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
 from survpipe.ingest.checks.leaks_of_churn import gives_churn_away
+from survpipe.ingest.checks.leaks_of_staying import Staying
 from survpipe.ingest.checks.leaks_of_tenure import Tenure
+from survpipe.model.covariates import values_of
 
 SAMPLE_SIZE = 20_000
+_STAYING_ROWS = 100_000
 _MAX_RATES = 50
 
 
@@ -20,7 +24,7 @@ def find_leaks(customers: Customers, names: Sequence[str], seed: int) -> dict[st
     opening, closing = customers.take(first), customers.take(last)
     # In a history, a later row may rightly sum up the rows before it. The first row may know nothing of what follows.
     views = [opening]
-    if customers.facts.repeats == "history":
+    if customers.has_histories():
         views = [replace(opening, duration=closing.duration, event=closing.event), opening]
     rates = dict(list(opening.numbers.items())[:_MAX_RATES])
     if opening.revenue is not None:
@@ -38,15 +42,27 @@ def find_leaks(customers: Customers, names: Sequence[str], seed: int) -> dict[st
             continue
         if evidence := next(filter(None, found), None):
             leaks[name] = evidence
-    return leaks
+    return leaks | find_marks_of_staying(customers, [name for name in names if name not in leaks], seed)
+
+
+def find_marks_of_staying(customers: Customers, names: Sequence[str], seed: int) -> dict[str, str]:
+    """The one kind of leak that a mere group is refused for, since it would halve the forecast unseen."""
+    spell = customers.spells()
+    if len(customers) > _STAYING_ROWS:
+        luck = np.random.default_rng(seed).random(spell.max() + 1)
+        customers = customers.take(luck[spell] < _STAYING_ROWS / len(customers))
+    customers = observed(customers)
+    staying, columns = Staying(customers), values_of(customers)
+    found = {name: staying.leak_in(columns[name]) for name in names if name in columns}
+    return {name: evidence for name, evidence in found.items() if evidence}
 
 
 def _sample(customers: Customers, seed: int) -> tuple[Ints, Ints]:
     """The first and the last row of up to `SAMPLE_SIZE` subscriptions."""
     first = last = np.arange(len(customers))
-    if customers.facts.repeats == "history":
-        order = np.lexsort((customers.duration, customers.customer))
-        starts = np.r_[True, np.diff(customers.customer[order]) > 0]
+    if customers.has_histories():
+        order = np.lexsort((customers.duration, customers.spells()))
+        starts = np.r_[True, np.diff(customers.spells()[order]) > 0]
         first, last = order[starts], order[np.roll(starts, -1)]
     if len(first) <= SAMPLE_SIZE:
         return first, last

@@ -1,0 +1,64 @@
+"""Given that a customer leaves, the chance of each cause. It rests on the same columns and tenure as the hazard."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.data.customers import Customers
+from survpipe.forecast.flexible.inputs import columns_of
+from survpipe.forecast.flexible.layout import Layout, term_bins
+from survpipe.forecast.flexible.pieces import Period, snapped
+from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD, Block, Outcomes, design_of, regress
+from survpipe.forecast.flexible.training import Training
+from survpipe.forecast.interface import Forecaster
+from survpipe.model.causes import OTHER
+from survpipe.stats.core.threads import slices
+
+_RECENT = 3  # periods, whose mix of causes is taken to go on
+_BLOCK_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class CauseShares:
+    """A complementary log-log model of each cause among the churners, scaled to add up to 1."""
+
+    names: tuple[str, ...]
+    period: Period
+    layout: Layout
+    coef: Floats  # a row for each cause
+
+    @classmethod
+    def learn(cls, training: Training, names: tuple[str, ...]) -> Self:
+        """A cause that is not among the names is `other`."""
+        left, cause, coef = training.pieces.event, training.customers.cause, []
+        assert cause is not None
+        own = np.asarray(cause[training.pieces.row[left]])
+        own, ones = np.where(np.isin(own, names), own, OTHER), np.ones(left.sum())
+        blocks = [Block(block.index[left], block.families) for block in training.blocks]
+        for name in names:
+            is_own = np.asarray(own == name)
+            typical = np.log(-np.log1p(-(is_own.sum() + 0.5) / (len(own) + 1)))
+            parts = regress(blocks, Outcomes(is_own, ones, 1.0 * is_own, ones), typical).coef
+            if training.as_of:
+                typical += (design_of(blocks[-1].families) @ parts.pop())[:_RECENT].mean()
+            parts[0][0] += typical
+            coef.append(np.concatenate(parts))
+        return cls(names, training.period, training.layout, np.array(coef))
+
+    def split(self, forecaster: Forecaster, customers: Customers, horizon: float) -> Floats:
+        """A row of chances for each cause. Each bin's part of the whole chance is split by that bin's shares."""
+        blocks = slices(slice(0, len(customers)), _BLOCK_ROWS)
+        parts = [self._split(forecaster, customers.take(np.arange(rows.start, rows.stop)), horizon) for rows in blocks]
+        return np.hstack([np.zeros((len(self.names), 0)), *parts])
+
+    def _split(self, forecaster: Forecaster, customers: Customers, horizon: float) -> Floats:
+        layout, length, columns, count = self.layout, self.period.length, columns_of(customers), len(customers)
+        bins = snapped(customers.duration / length).astype(np.intp) + 1 + np.arange(int(horizon / length) + 2)[:, None]
+        by_then = forecaster.path(customers, list(np.minimum(bins * length - customers.duration, horizon)))
+        by_then = np.maximum.accumulate(np.minimum(by_then, by_then[-1]), axis=0)
+        rows, _ = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, length))
+        scores = np.array([layout.risk(columns, count, coef) + layout.timed(rows, coef) for coef in self.coef])
+        shares = -np.expm1(-np.exp(np.minimum(scores, MOST_LOG_HAZARD)))
+        return (shares / shares.sum(axis=0) * np.diff(by_then, axis=0, prepend=0)).sum(axis=1)

@@ -1,0 +1,73 @@
+"""Today's customers and their revenue month by month, and the renewals that lie ahead of them."""
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Floats
+from survpipe.data.units import TIME_TOLERANCE, days_in
+from survpipe.forecast.flexible.inputs import columns_of
+from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.forecast import Forecast
+from survpipe.forecast.sample import Sample
+from survpipe.forecast.totals import hidden_if_few, limits, whole_limits
+
+_MONTHS = 12
+_MOST_MONTHS = 120
+
+
+def path_table(forecast: Forecast, sample: Sample) -> pd.DataFrame:
+    """No new customers join, and revenue stays as it is."""
+    table, active, revenue = _months(forecast), forecast.active, forecast.revenue
+    gone = np.maximum.accumulate(forecast.forecaster.path(active, list(table["time"])), axis=0)
+    drawn, everyone = active.take(sample.rows), np.zeros_like(sample.rows)
+    amounts = {"customers": np.ones(len(active))} | ({} if revenue is None else {"revenue": revenue})
+    errors = np.zeros((len(table), len(amounts)))
+    for step, time in enumerate(table["time"].iloc[1:], 1):
+        error = forecast.forecaster.chance_error(drawn, time)
+        errors[step] = [error(sample.weight * amount[sample.rows], everyone, 1)[0] for amount in amounts.values()]
+    for (name, amount), shared in zip(amounts.items(), errors.T, strict=True):
+        lost, total = gone @ amount, amount.sum()
+        least, most = limits(lost, (gone * (1 - gone)) @ amount**2 + shared**2, total)
+        if name == "customers":
+            least, most = whole_limits(lost, least, most)
+        table[name], table[f"{name}_lower"], table[f"{name}_upper"] = total - lost, total - most, total - least
+    table.insert(6, "churners", len(active) - table["customers"])
+    return hidden_if_few(table, len(active))
+
+
+def renewal_table(forecast: Forecast) -> pd.DataFrame:
+    """Each customer's next renewal only, in the month in which it falls. Empty if no term is known."""
+    table, wait = _months(forecast), forecast.next_renewal - forecast.active.duration
+    times = table["time"].to_numpy()
+    step = np.searchsorted(times, wait - TIME_TOLERANCE)
+    if not len(rows := np.flatnonzero(step < len(times))):
+        return pd.DataFrame()
+    step = np.maximum(step[rows], 1)
+    before, after = forecast.forecaster.path(forecast.active.take(rows), [times[step - 1], times[step]])
+
+    def by_month(values: Floats | None) -> Floats:
+        return np.bincount(step, values, len(times))
+
+    table["renewals"], table["expected_churners"] = by_month(None), by_month(after - before)
+    if forecast.revenue is not None:
+        revenue = forecast.revenue[rows]
+        table["revenue"], table["revenue_at_risk"] = by_month(revenue), by_month(revenue * (after - before))
+    return hidden_if_few(table, table["renewals"]).iloc[1:]
+
+
+def term_table(forecast: Forecast) -> pd.DataFrame:
+    """The contracts that have a term, with its length. Empty if none is known."""
+    name = forecast.forecaster.term_column
+    level = pd.Series(columns_of(forecast.active)[name]).astype(str).str.removesuffix(".0") if name else ""
+    terms = pd.DataFrame({"variable": name, "level": level, "term": forecast.terms})
+    return terms.groupby(["variable", "level", "term"]).size().rename("active").reset_index()
+
+
+def _months(forecast: Forecast) -> pd.DataFrame:
+    month, as_of = (
+        Period("month", days_in("month") / days_in(forecast.config.data.time_unit)),
+        forecast.customers.facts.as_of,
+    )
+    step = np.arange(int(np.clip(np.ceil(forecast.horizon / month.length - TIME_TOLERANCE), _MONTHS, _MOST_MONTHS)) + 1)
+    dates = month.days_from(as_of, step).astype(str) if as_of else ""
+    return pd.DataFrame({"step": step, "time": step * month.length, "date_text": dates})

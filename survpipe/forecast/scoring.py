@@ -1,0 +1,89 @@
+"""The action list of another file, by a finished run's forecaster. Nothing is fitted."""
+
+import json
+import sys
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from survpipe.base.errors import Refusal
+from survpipe.config.schema import Config
+from survpipe.data.side_tables import SideTable
+from survpipe.data.tables import read_csv, write_csv
+from survpipe.forecast.advice.actions import action_list
+from survpipe.forecast.forecast import Forecast
+from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.published import stored_forecaster
+from survpipe.ingest import read_customers
+from survpipe.ingest.formats.sql import snapshot_query
+from survpipe.ingest.side_tables import read_side_table
+from survpipe.stats.core.threads import one_blas_thread
+
+
+def score_to(target: Path | None, run: Path, file: Path, side_files: Sequence[Path], as_of: date | None) -> str:
+    """Writes the list to a new file or to standard output, and returns a line that says what was scored."""
+    if target and target.exists():
+        raise Refusal(f"{target}: exists already. Name a new file.")
+    table, excluded = score(run, file, side_files, as_of)
+    with TemporaryDirectory() as folder:
+        write_csv(path := target or Path(folder, "list.csv"), table)
+        if not target:
+            sys.stdout.write(path.read_bytes().decode())
+    day = f" as of {table['as_of'].iloc[0]}" if len(table) and table["as_of"].iloc[0] else ""
+    return f"Active customers scored{day}: {len(table):,}. Unusable rows: {excluded:,}."
+
+
+@one_blas_thread()
+def score(
+    run: Path, file: Path, side_files: Sequence[Path] = (), as_of: date | None = None
+) -> tuple[pd.DataFrame, int]:
+    """The list, and how many rows could not be used. By default the day and the side tables are the run's."""
+    try:
+        config = Config.model_validate(json.loads((run / "manifest.json").read_bytes())["config"])
+        forecaster, summary = stored_forecaster(run, config), read_csv(run / "tables/forecast_summary.csv").iloc[0]
+    except (OSError, ValueError, LookupError):
+        raise Refusal(
+            f"{run}: holds no forecast that can be read. Name a finished run, such as results/latest."
+        ) from None
+    if side_files and len(side_files) != len(config.events):
+        raise Refusal(
+            f"the run has {len(config.events)} side tables in `events`. Name them all, in that order, or none."
+        )
+    config = config.with_data(path=file, sql=None, simulate=None, as_of=as_of or config.data.as_of)
+    numbers = [name for name, is_number in forecaster.reads.items() if is_number]
+    settings = {
+        "horizon": float(summary["horizon"]),
+        "value_horizon": summary.get("value_horizon"),
+        "covariates": numbers,
+    }
+    # Each column is read as the run read it, whatever this file's few cells look like.
+    levels = config.logrank.model_copy(update={"strata": [name for name in forecaster.reads if name not in numbers]})
+    config = Config(
+        data=config.data,
+        forecast=config.forecast.model_copy(update=settings),
+        logrank=levels,
+        horizons=config.horizons or [settings["horizon"]],
+        events=config.events,
+        seed=config.seed,
+    )
+    reading = read_customers(config, file, active_only=True)
+    if texts := [name for name in numbers if name not in reading.customers.numbers]:
+        raise Refusal(*(f"{file}: column '{name}' holds text, but the run read it as numbers." for name in texts))
+    customers = forecaster.prepared(reading.customers, _side_tables(forecaster, config, side_files))
+    return action_list(Forecast(customers, config, forecaster)), len(reading.excluded)
+
+
+def _side_tables(forecaster: Forecaster, config: Config, files: Sequence[Path]) -> list[SideTable]:
+    tables = []
+    for place, events in enumerate(config.events if set(forecaster.columns) - set(forecaster.reads) else []):
+        if files:
+            events = events.model_copy(update={"name": events.title, "path": files[place]})
+        with TemporaryDirectory() as folder:
+            path = events.path or Path(folder, "events.parquet")
+            if events.sql and not files:
+                snapshot_query(events.sql, path)
+            tables.append(read_side_table(events, path, config.data))
+    return tables
