@@ -46,7 +46,9 @@ def _run(options: argparse.Namespace) -> None:
             signal.signal(number, signal.default_int_handler)
     profile = ["--profile", str(bundled("workflow/profiles/slurm"))] if options.slurm else []
     config_file = options.config or bundled("config/config.yaml")
-    request = Request(config_file, _output(options), data=options.data, as_of=options.as_of)
+    request = Request(
+        config_file, _output(options), data=options.data, as_of=options.as_of, accept_export=options.accept_export
+    )
     plan = launch(request, options.cores, profile + options.snakemake)
     if plan.is_published and not only_looks(options.snakemake):
         print(f"Report: {plan.out.report}")
@@ -130,6 +132,9 @@ def _parser() -> argparse.ArgumentParser:
 
     run = add("run", _run, "Build the report. Arguments after -- go to Snakemake.", "data", "as-of", "out", "cores")
     run.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="default: the demo")
+    run.add_argument(
+        "--accept-export", action="store_true", help="go on though this export does not follow on from the last"
+    )
     run.add_argument("--slurm", action="store_true", help="submit the jobs to Slurm")
 
     init = add("init", _init, "Profile an export and print a config for it.")

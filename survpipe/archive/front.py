@@ -4,12 +4,15 @@ Whatever else has taken one of their names is set aside, never replaced.
 """
 
 import hashlib
+import json
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from survpipe.archive.history import finished_runs, index_entry
-from survpipe.archive.manifest import Run
+from survpipe.archive.history import finished_runs
+from survpipe.archive.listing import index_entries
+from survpipe.archive.manifest import NewerFormat, Run
 from survpipe.archive.output import Output, is_our_link
 from survpipe.archive.summary import SUMMARY, as_json, is_summary, summary_of_failure
 from survpipe.base.files import flush, scratch, sha256_of, write_text
@@ -37,17 +40,17 @@ def restore_front(out: Output) -> None:
 
 
 def write_index(out: Output, runs: list[Run]) -> None:
-    with scratch(out.root) as front:
-        write_text(front / INDEX, _index_page(runs))
-        _put(front / INDEX, out)
+    if runs:
+        attempt = json.loads((out.root / SUMMARY).read_bytes()) if is_summary(out.root / SUMMARY) else {"status": "ok"}
+        _write(out, INDEX, _index_page(runs, None if attempt["status"] == "ok" else attempt))
 
 
 def record_failure(out: Output, error: BaseException) -> None:
     summary = summary_of_failure(error, out.latest.resolve().name if is_our_link(out.latest) else None)
     # On a full disk, the first error is the one to show.
-    with suppress(OSError), scratch(out.root) as front:
-        write_text(front / SUMMARY, as_json(summary))
-        _put(front / SUMMARY, out)
+    with suppress(OSError, NewerFormat):
+        _write(out, SUMMARY, as_json(summary))
+        write_index(out, finished_runs(out))
 
 
 def write_front(front: Path, runs: list[Run]) -> None:
@@ -73,6 +76,12 @@ def move_front(front: Path, out: Output) -> None:
     flush(out.root)
 
 
+def _write(out: Output, name: str, text: str) -> None:
+    with scratch(out.root) as front:
+        write_text(front / name, text)
+        _put(front / name, out)
+
+
 def _put(source: Path, out: Output) -> None:
     target = out.root / source.name
     if (target.exists() or target.is_symlink()) and not _is_ours(target, out):
@@ -91,10 +100,10 @@ def _is_ours(path: Path, out: Output) -> bool:
     return path.name == SUMMARY and is_summary(path)
 
 
-def _index_page(runs: list[Run]) -> str:
+def _index_page(runs: list[Run], failure: dict[str, Any] | None = None) -> str:
     from survpipe.report.indexes import history_page
 
-    return _sealed(history_page([index_entry(run) for run in runs]))
+    return _sealed(history_page(index_entries(runs), failure))
 
 
 def _sealed(page: str) -> str:

@@ -1,13 +1,17 @@
-"""The finished runs of an output folder, and which of them a new run is measured against."""
+"""The finished runs of an output folder, their histories, and which runs a new one is measured against.
+
+A history is the series of runs of one config file, followed through moves and renames.
+"""
 
 import os
 from pathlib import Path
-from typing import Any
 
 from survpipe.archive.manifest import NewerFormat, Run
 from survpipe.archive.output import Output
 from survpipe.base.errors import Failure
 from survpipe.config.schema import Config
+
+Identity = dict[str, str]
 
 
 def finished_runs(out: Output) -> list[Run]:
@@ -29,44 +33,87 @@ def finished_runs(out: Output) -> list[Run]:
     return sorted(runs, key=lambda run: (run.manifest["sequence"], run.id))
 
 
-def index_entry(run: Run) -> dict[str, Any]:
-    """What the history shows of a run."""
-    manifest = run.manifest
-    return manifest["headline"] | {
-        "run_id": run.id,
-        "created": manifest["created"],
-        "title": manifest["config"]["title"],
-        "config_name": Path(manifest["config_file"]["path"]).name,
-        "as_of": run.as_of,
-        "href": f"runs/{run.id}/report.html",
-    }
-
-
-def config_identity(config_file: Path, out: Output) -> dict[str, str]:
+def config_identity(config_file: Path, out: Output) -> Identity:
     """A config file stays the same one if it stays where it is, or if it moves along with the output folder."""
     path = config_file.parent.resolve() / config_file.name
     return {"path": str(path), "from_output": os.path.relpath(path, out.root)}
 
 
-def of_same_config(runs: list[Run], identity: dict[str, str]) -> list[Run]:
-    return [run for run in runs if run.manifest["config_file"].items() & identity.items()]
+def histories(runs: list[Run]) -> dict[str, list[Run]]:
+    """Each history by its name, which is the id of its first run. Format 1 recorded only the config file."""
+    found: dict[str, list[Run]] = {}
+    for run in runs:
+        name = run.manifest.get("history") or _with_config(found, run.manifest["config_file"]) or run.id
+        found.setdefault(name, []).append(run)
+    return found
 
 
-def gate_baseline(config: Config, earlier: list[Run]) -> Run | None:
-    """The last run of a present-day export. A backdated run has fewer customers on purpose, so it sets no baseline."""
-    if config.data.backdated or config.data.simulate:
+def history_to_continue(known: dict[str, list[Run]], identity: Identity, config: Config, out: Output) -> str | None:
+    """That of the same config file. A new file takes over from one that is gone, since it was moved or renamed."""
+
+    def is_abandoned(run: Run) -> bool:
+        was = run.manifest["config_file"]
+        is_gone = not (Path(was["path"]).exists() or (out.root / was["from_output"]).exists())
+        return is_gone and run.is_simulated == bool(config.data.simulate)
+
+    abandoned = (name for name, runs in known.items() if is_abandoned(runs[-1]))
+    by_likeness = sorted(abandoned, key=lambda name: (_reads_alike(known[name][-1], config), known[name][-1].id))
+    return _with_config(known, identity) or next(reversed(by_likeness), None)
+
+
+def superseded(history: list[Run]) -> dict[str, str]:
+    """The id of each run whose export was run again or corrected, with that of the run that stands in its place."""
+    standing = {_export_of(run): run.id for run in history}
+    return {run.id: later for run in history if (later := standing[_export_of(run)]) != run.id}
+
+
+def gate_baseline(config: Config, history: list[Run], everyone: list[Run]) -> Run | None:
+    """The export that this one must follow on from. A backdated run lacks customers on purpose, so it is none."""
+    if config.data.backdated or config.data.simulate or config.gates.max_customer_loss == 1:
         return None
-    exports = (
-        run for run in reversed(earlier) if not run.is_backdated and run.manifest["input"]["kind"] != "simulation"
-    )
-    return next(exports, None)
+    # The copy of a config starts a history of its own, but its export is still the one that we know.
+    candidates = history or [run for run in everyone if _reads_alike(run, config)]
+    exports = _standing([run for run in candidates if not (run.is_backdated or run.is_simulated)])
+    if not exports:
+        return None
+    baseline = exports[-1]
+    if config.data.as_of and baseline.as_of == str(config.data.as_of):
+        # A correction need not agree with the export that it corrects.
+        baseline = max(_before(exports, config), key=lambda run: str(run.as_of), default=baseline)
+    # A file that has been delivered again for days is as old as its first run.
+    return next(run for run in exports if run.input_sha256 == baseline.input_sha256)
 
 
-def run_to_compare(config: Config, earlier: list[Run]) -> Run | None:
-    """The last undamaged run, but never one from a backdated run's future, nor a backdated one over a regular one."""
-    if config.data.backdated:
-        before = [run for run in earlier if run.as_of and run.as_of <= str(config.data.as_of)]
-        ranked = sorted(before, key=lambda run: str(run.as_of))
+def run_to_compare(config: Config, input_sha256: str, history: list[Run]) -> Run | None:
+    """The latest undamaged run of an earlier export. If there is none, the last run of this same export."""
+    if config.data.as_of:
+        earlier = sorted(_before(history, config), key=lambda run: (str(run.as_of), not run.is_backdated))
     else:
-        ranked = sorted(earlier, key=lambda run: not run.is_backdated)
-    return next((run for run in reversed(ranked) if run.is_whole()), None)
+        earlier = [run for run in history if run.input_sha256 != input_sha256]
+    as_of = config.data.as_of and str(config.data.as_of)
+    same = [run for run in history if (run.input_sha256, run.as_of) == (input_sha256, as_of)]
+    return next((run for run in reversed(same + earlier) if run.is_whole()), None)
+
+
+def _with_config(known: dict[str, list[Run]], identity: Identity) -> str | None:
+    return next(
+        (name for name, runs in known.items() if runs[-1].manifest["config_file"].items() & identity.items()), None
+    )
+
+
+def _reads_alike(run: Run, config: Config) -> bool:
+    then, now = run.manifest["config"]["data"], config.data.model_dump(mode="json")
+    return all(now[key] == value for key, value in then.items() if key != "as_of")
+
+
+def _export_of(run: Run) -> tuple[str, bool]:
+    return run.as_of or run.input_sha256, run.is_backdated
+
+
+def _standing(history: list[Run]) -> list[Run]:
+    replaced = superseded(history)
+    return [run for run in history if run.id not in replaced]
+
+
+def _before(runs: list[Run], config: Config) -> list[Run]:
+    return [run for run in runs if (run.as_of or "") < str(config.data.as_of)]

@@ -1,20 +1,36 @@
-"""`survpipe history`: the finished runs as a table, or as JSON."""
+"""What the history shows of each run: on its page, as a table, or as JSON."""
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
-from survpipe.archive.history import finished_runs, index_entry
+from survpipe.archive.history import finished_runs, histories, superseded
+from survpipe.archive.manifest import Run
 from survpipe.archive.output import Output
+from survpipe.archive.summary import outlook
 
-_HEADINGS = ("run", "config", "as of", "customers", "churned", "retention", "concordance", "alerts")
+_HEADINGS = ("run", "config", "as of", "customers", "active", "churned", "retention", "concordance", "alerts", "")
+
+
+def index_entries(runs: list[Run]) -> list[dict[str, Any]]:
+    """`outcome` is what the next export's run found of this run's forecast."""
+    entries: dict[str, dict[str, Any]] = {}
+    for name, history in histories(runs).items():
+        replaced = superseded(history)
+        for run in history:
+            entries[run.id] = _entry(run) | {"history": name, "superseded_by": replaced.get(run.id), "outcome": None}
+            before = run.manifest["previous_run_id"]
+            if before in entries and run.id not in replaced and (check := entries[run.id]["forecast_check"]):
+                entries[before]["outcome"] = check | {"as_of": run.as_of}
+    return [entries[run.id] for run in runs]
 
 
 def listing(out: Output, *, as_json: bool) -> str:
     runs = finished_runs(out)
     for folder in sorted(set(out.runs.glob("*Z-*")) - {run.folder for run in runs}):
         print(f"{folder}: not listed, because its manifest is missing or damaged.", file=sys.stderr)
-    entries = [index_entry(run) for run in runs]
+    entries = index_entries(runs)
     if as_json:
         return json.dumps(entries, indent=1)
     if not entries:
@@ -24,6 +40,21 @@ def listing(out: Output, *, as_json: bool) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
+def _entry(run: Run) -> dict[str, Any]:
+    manifest = run.manifest
+    # The headline of format 1 lacks these figures, but its tables have them.
+    figures = manifest["headline"] if "active" in manifest["headline"] else outlook(run.folder) | manifest["headline"]
+    return figures | {
+        "run_id": run.id,
+        "created": manifest["created"],
+        "title": manifest["config"]["title"],
+        "config_name": Path(manifest["config_file"]["path"]).name,
+        "as_of": run.as_of,
+        "accepted": manifest.get("accepted", []),
+        "href": f"runs/{run.id}/report.html",
+    }
+
+
 def _cells(entry: dict[str, Any]) -> tuple[str, ...]:
     first = next((point for point in entry["retention"] if point["survival"] is not None), None)
     return (
@@ -31,8 +62,10 @@ def _cells(entry: dict[str, Any]) -> tuple[str, ...]:
         entry["config_name"],
         entry["as_of"] or "-",
         f"{entry['customers']:,}",
+        "-" if entry["active"] is None else f"{entry['active']:,}",
         f"{entry['events']:,}",
         f"{first['survival']:.1%} at {first['time']:g} {entry['time_unit']}" if first else "-",
         "-" if entry["concordance"] is None else f"{entry['concordance']:.3f}",
         str(entry["alerts"]),
+        "superseded" if entry["superseded_by"] else "",
     )

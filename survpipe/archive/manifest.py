@@ -63,6 +63,20 @@ class Run:
         return self.manifest["config"]["data"]["backdated"]
 
     @property
+    def input_sha256(self) -> str:
+        return self.manifest["input"]["sha256"]
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.manifest["input"]["kind"] == "simulation"
+
+    @property
+    def pointer(self) -> dict[str, str]:
+        """What a later run's jobs need to find this one."""
+        recorded = {"checksum": self.manifest["checksum"], "input_sha256": self.input_sha256, "as_of": self.as_of or ""}
+        return {"run_id": self.id, "path": str(self.folder), **recorded}
+
+    @property
     def is_sealed(self) -> bool:
         return self.manifest["checksum"] == checksum_of(self.manifest)
 

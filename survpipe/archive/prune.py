@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from survpipe.archive.front import write_index
-from survpipe.archive.history import finished_runs, of_same_config
+from survpipe.archive.history import finished_runs, histories, superseded
 from survpipe.archive.manifest import Run
 from survpipe.archive.output import Output
 from survpipe.base.errors import Failure
@@ -17,7 +17,8 @@ def prune(out: Output, *, keep: int | None, days: int | None, dry_run: bool) -> 
         raise Failure(f"No finished runs in {out.root}.")
     with out.lock():
         runs = finished_runs(out)
-        doomed = [run for run in runs if _may_go(run, runs, keep or 1, days or 0, out) and _is_all_ours(run)]
+        kept = {run.id for history in histories(runs).values() for run in _kept_of(history, keep or 1, days or 0, out)}
+        doomed = [run for run in runs if run.id not in kept and _is_all_ours(run)]
         if doomed and not dry_run:
             write_index(out, [run for run in runs if run not in doomed])
             # A rename takes a run away whole, so a kill cannot leave half of one.
@@ -36,11 +37,13 @@ def _is_all_ours(run: Run) -> bool:
     return not theirs
 
 
-def _may_go(run: Run, runs: list[Run], keep: int, days: int, out: Output) -> bool:
-    """Besides what the options keep, the run that the next gate and comparison start from stays."""
-    family = of_same_config(runs, run.manifest["config_file"])
-    regular = [other for other in family if not other.is_backdated]
-    age = datetime.now(UTC) - datetime.fromisoformat(run.manifest["created"])
-    is_recent = days > 0 and age.days < days
-    is_linked = run.folder.resolve() == out.latest.resolve()
-    return not (is_recent or is_linked or run in family[-keep:] or run in regular[-1:])
+def _kept_of(history: list[Run], keep: int, days: int, out: Output) -> list[Run]:
+    """Besides what the options keep, the run stays that the next export will be checked against."""
+    replaced, now = superseded(history), datetime.now(UTC)
+    by_worth = sorted(history, key=lambda run: run.id not in replaced)
+    return [
+        *by_worth[-keep:],
+        *[run for run in history if not run.is_backdated][-1:],
+        *(run for run in history if days and (now - datetime.fromisoformat(run.manifest["created"])).days < days),
+        *(run for run in history if run.folder.resolve() == out.latest.resolve()),
+    ]

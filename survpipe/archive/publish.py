@@ -47,14 +47,20 @@ def _assemble(folder: Path, known: dict[str, Any], artefacts: Mapping[str, Artef
     # One file is hashed while another waits for the disk.
     with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
         list(pool.map(_copy, artefacts.values(), (folder / name for name in artefacts)))
-    summary = summary_of(known, folder, artefacts)
+    summary = summary_of(known, folder)
     write_text(folder / SUMMARY, as_json(summary))
     files = {name: artefact.sha256 for name, artefact in artefacts.items()} | {SUMMARY: sha256_of(folder / SUMMARY)}
     steps: dict[str, list[str]] = {}
     for name, artefact in artefacts.items():
         steps.setdefault(artefact.step, []).append(name)
     headline = summary["headline"] | {"alerts": len(summary["alerts"])}
-    manifest = {"format_version": FORMAT_VERSION, **known, "headline": headline, "steps": steps}
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        **known,
+        "accepted": summary["accepted"],
+        "headline": headline,
+        "steps": steps,
+    }
     manifest["files"] = dict(sorted(files.items()))
     manifest["checksum"] = checksum_of(manifest)
     write_text(folder / MANIFEST, as_json(manifest))

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,31 +14,47 @@ _FORMAT_VERSION = 1
 
 
 def rows_of(path: Path) -> list[dict[str, str]]:
-    """A small table as text. Importing pandas would take longer than the jobs that use this."""
-    with path.open(encoding="utf-8", newline="") as file:
+    """A small table as text, with no rows if there is no such table. The launcher must start without pandas."""
+    with suppress(FileNotFoundError), path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+    return []
 
 
-def headline(folder: Path, files: Collection[str]) -> dict[str, Any]:
-    def first(table: str, column: str) -> float | None:
-        name = f"tables/{table}.csv"
-        rows = rows_of(folder / name) if name in files else []
-        return _number(rows[0][column]) if rows else None
-
-    counts = rows_of(folder / "tables/data_summary.csv")[0]
+def headline(folder: Path) -> dict[str, Any]:
+    counts = _first(folder, "tables/data_summary")
     overall = (row for row in rows_of(folder / "tables/retention.csv") if not row["variable"])
     return {
         "customers": int(counts["customers"]),
         "events": int(counts["events"]),
         "time_unit": counts["time_unit"],
-        "retention": [{key: _number(row[key]) for key in ("time", "survival", "lower", "upper")} for row in overall],
-        "concordance": first("concordance", "concordance"),
-        "expected_churners": first("forecast_summary", "expected_churners"),
+        "retention": [_numbers(row, "time", "survival", "lower", "upper") for row in overall],
+        **_numbers(_first(folder, "tables/concordance"), "concordance"),
+        **outlook(folder),
     }
 
 
-def summary_of(manifest: dict[str, Any], folder: Path, files: Collection[str]) -> dict[str, Any]:
-    alerts = rows_of(folder / "changes/alerts.csv") if "changes/alerts.csv" in files else []
+def outlook(folder: Path) -> dict[str, Any]:
+    """The active customers, their forecast, and how the forecast before it turned out."""
+    active, check = (
+        _first(folder, "tables/data_summary").get("active"),
+        _first(folder, "changes/forecast_check_summary"),
+    )
+    outcome = _numbers(check, "elapsed", "predicted_churners", "actual_churners") | {"verdict": check.get("verdict")}
+    return {
+        "active": int(active) if active else None,
+        **_numbers(
+            _first(folder, "tables/forecast_summary"),
+            "horizon",
+            "expected_churners",
+            "churners_lower",
+            "churners_upper",
+        ),
+        "forecast_check": outcome if check else None,
+    }
+
+
+def summary_of(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
+    alerts = rows_of(folder / "changes/alerts.csv")
     return {
         "format_version": _FORMAT_VERSION,
         "status": "ok",
@@ -48,10 +63,10 @@ def summary_of(manifest: dict[str, Any], folder: Path, files: Collection[str]) -
         "title": manifest["config"]["title"],
         "as_of": manifest["config"]["data"]["as_of"],
         "previous_run_id": manifest["previous_run_id"],
-        "headline": headline(folder, files),
+        "headline": headline(folder),
+        "accepted": [row["finding"] for row in rows_of(folder / "changes/export_check.csv")],
         "alerts": [
-            {"alert": row["alert"], "message": row["message_text"]}
-            | {key: _number(row[key]) for key in ("previous", "current", "threshold")}
+            {"alert": row["alert"], "message": row["message_text"]} | _numbers(row, "previous", "current", "threshold")
             for row in alerts
         ],
     }
@@ -79,5 +94,9 @@ def as_json(keys: dict[str, Any]) -> str:
     return f"{json.dumps(keys, indent=1)}\n"
 
 
-def _number(cell: str) -> float | None:
-    return float(cell) if cell else None
+def _first(folder: Path, table: str) -> dict[str, str]:
+    return next(iter(rows_of(folder / f"{table}.csv")), {})
+
+
+def _numbers(row: dict[str, str], *columns: str) -> dict[str, Any]:
+    return {name: float(cell) if (cell := row.get(name)) else None for name in columns}

@@ -1,21 +1,23 @@
 """A forecast against what then happened, by risk decile and in all."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Floats, Ints
 from survpipe.base.errors import NotEstimable
 from survpipe.changes.outcomes import FollowUp
 from survpipe.data.customers import Customers
 from survpipe.data.units import tolerance_at
+from survpipe.forecast.totals import limits
 from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.core.risk_set import RiskSet
-from survpipe.stats.curves.product_limit import Curves
 from survpipe.stats.metrics.prediction_error import Outcomes
 
+_Z_99 = NormalDist().inv_cdf(0.995)
 _COUNTS = {
     "predicted": "predicted_churners",
     "actual": "actual_churners",
@@ -33,6 +35,7 @@ class Prediction:
     probability: Floats
     decile: Floats
     elapsed: float
+    shared_error: float | None = None  # of the total, relative to it, apart from the customers' own luck
 
 
 def check_forecast(forecast: Prediction, seen: FollowUp) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -42,14 +45,18 @@ def check_forecast(forecast: Prediction, seen: FollowUp) -> tuple[pd.DataFrame, 
     if not checked.any():
         raise NotEstimable("No customer who had a forecast could be followed up.")
     elapsed, probability, decile = forecast.elapsed, forecast.probability[checked], forecast.decile[checked]
-    time, churned = _within(seen.time[checked], seen.churned[checked], elapsed)
+    cut = seen.take(checked).within(elapsed)
+    time, churned = cut.time, cut.churned
     by_decile = [
-        {"decile": int(value), **_rates(probability[rows], time[rows], churned[rows], elapsed)}
+        {"decile": int(value), **_rates(probability[rows], cut.take(rows), elapsed)}
         for value, rows in ((value, decile == value) for value in np.unique(decile))
     ]
-    total = _rates(probability, time, churned, elapsed)
-    error = _relative_error(forecast.customers, forecast.customers.duration[forecast.rows[checked]], elapsed)
-    total["predicted_lower"], total["predicted_upper"] = 1 - (1 - total["predicted"]) ** np.exp([-error, error])
+    total, error = _rates(probability, cut, elapsed), forecast.shared_error
+    if error is None:
+        error = _relative_error(forecast.customers, forecast.customers.duration[forecast.rows[checked]], elapsed)
+    total["predicted_lower"], total["predicted_upper"] = 1 - (1 - total["predicted"]) ** np.exp(
+        [-Z_95 * error, Z_95 * error]
+    )
     vanished = scored & ~seen.is_found
     summary = {
         "listed": len(scored),
@@ -62,24 +69,17 @@ def check_forecast(forecast: Prediction, seen: FollowUp) -> tuple[pd.DataFrame, 
         **{name: total[rate] * total["customers"] for rate, name in _COUNTS.items()},
         "auc": Outcomes.at(elapsed, time, churned).auc(probability, np.zeros(len(time), dtype=np.intp)),
         "verdict": _verdict(total, forecast.probability[vanished]),
+        **_alert_limits(probability, error),
     }
     return pd.DataFrame(by_decile), pd.DataFrame([summary])
 
 
-def _within(time: Floats, churned: Bools, elapsed: float) -> tuple[Floats, Bools]:
-    """Follow-up cut to the elapsed time. A cancellation that was dated back counts at its start."""
-    tolerance = tolerance_at(np.array(elapsed))
-    return np.where(time >= elapsed - tolerance, elapsed, np.maximum(time, 0)), churned & (time <= elapsed + tolerance)
-
-
-def _rates(probability: Floats, time: Floats, churned: Bools, elapsed: float) -> dict[str, float]:
-    """Kaplan-Meier's share that churned. Its limits are Jeffreys', at the size that gives Greenwood's variance."""
-    curve = Curves.fit(time, churned).steps
-    actual, error = 1 - curve.survival[-1], curve.std_error[-1]
-    size = actual * (1 - actual) / error**2 if error > 0 else np.count_nonzero(churned | (time == elapsed))
+def _rates(probability: Floats, seen: FollowUp, elapsed: float) -> dict[str, float]:
+    """Kaplan-Meier's share that churned, with Jeffreys' limits."""
+    actual, size = seen.share_churned(elapsed)
     lower, upper = betaincinv(size * actual + 0.5, size * (1 - actual) + 0.5, [0.025, 0.975])
     return {
-        "customers": len(time),
+        "customers": len(probability),
         "predicted": probability.mean(),
         "actual": actual if size else np.nan,
         "lower": (lower if actual > 0 else 0.0) if size else np.nan,
@@ -87,15 +87,23 @@ def _rates(probability: Floats, time: Floats, churned: Bools, elapsed: float) ->
     }
 
 
+def _alert_limits(probability: Floats, shared_error: float) -> dict[str, float]:
+    """Whole-number limits on how many leave, which hold 99 times in 100."""
+    mean = probability.sum()
+    variance = probability @ (1 - probability) + (shared_error * mean) ** 2
+    lower, upper = limits(np.array(mean), np.array(variance), np.array(len(probability)), _Z_99)
+    return {"alert_lower": float(np.floor(lower)), "alert_upper": float(np.ceil(upper))}
+
+
 def _relative_error(history: Customers, tenure: Floats, elapsed: float) -> float:
-    """The 95% margin of the forecast's log hazard, from the past churns at the tenures that it covers."""
+    """The standard error of the forecast's log hazard, from the past churns at the tenures that it covers."""
     risk = RiskSet.build(history.duration, history.event, history.entry)
     tenure, time = np.sort(tenure), risk.time - tolerance_at(risk.time)
     weight = (np.searchsorted(tenure, time) - np.searchsorted(tenure + elapsed, time)) / risk.n_risk
     expected = (weight * risk.n_event).sum()
     if expected == 0:
-        return Z_95 / np.sqrt(history.event.sum())
-    return Z_95 * np.sqrt((weight**2 * risk.n_event).sum()) / expected
+        return 1 / np.sqrt(history.event.sum())
+    return np.sqrt((weight**2 * risk.n_event).sum()) / expected
 
 
 def _verdict(total: dict[str, float], vanished: Floats) -> str:

@@ -1,88 +1,136 @@
 """The previous action list, put on the time that has really passed."""
 
 from contextlib import suppress
-from datetime import date
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.base.errors import NotEstimable
+from survpipe.changes.experiment import compare_arms
 from survpipe.changes.forecast_check import Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
+from survpipe.changes.surprises import surprises_by_group
 from survpipe.config.schema import Config
-from survpipe.config.source import Data
 from survpipe.data.customers import Customers
 from survpipe.data.units import tenure_between
+from survpipe.forecast.totals import churner_moments
 
 _MOST_BACKWARDS = 0.2
 """The share of listed customers whose tenure may have shrunk before the ids are no longer believed."""
 
-
-def check_last_forecast(
-    previous: PreviousRun, customers: Customers, config: Config, pairing: Pairing
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Times in the summary are in today's unit."""
-    if not pairing.is_known:
-        raise NotEstimable(pairing.reason)
-    before, units = previous.customers, previous.units_in(config)
-    rows, published, decile = _listed(previous)
-    seen = FollowUp.of(before, rows, customers, pairing, units)
-    elapsed = _elapsed(previous.config.data, config.data, seen)
-    probability, basis, beyond = _within(previous, rows, published, elapsed)
-    deciles, summary = check_forecast(Prediction(before, rows, probability, decile, elapsed), seen)
-    horizon = before.facts.forecast_horizon
-    return deciles, summary.assign(elapsed=elapsed / units, horizon=horizon / units, basis=basis, extrapolated=beyond)
+_AN_INSTANT = 1e-9
 
 
-def _listed(previous: PreviousRun) -> tuple[Ints, Floats, Floats]:
-    """The previous run's active rows, with the probability and the decile that it published for each."""
+@dataclass(eq=False)
+class LastForecast:
+    """The customers on the previous run's list, and what became of them. Times are in that run's unit."""
+
+    previous: PreviousRun
+    rows: Ints  # of its customer table
+    places: Ints  # on its list
+    seen: FollowUp
+    elapsed: float
+    until: str | None  # with dates, the last day on which churn can be seen today
+    units: float  # of its time, in one of today's
+
+    @classmethod
+    def of(cls, previous: PreviousRun, customers: Customers, config: Config, pairing: Pairing) -> Self:
+        if not pairing.is_known:
+            raise NotEstimable(pairing.reason)
+        before, units = previous.customers, previous.units_in(config)
+        rows, places = _listed(previous)
+        seen = FollowUp.of(before, rows, customers, pairing, units)
+        is_dated = before.start_date is not None and customers.start_date is not None
+        until = (customers.facts.observed_until or customers.facts.as_of) if is_dated else None
+        return cls(previous, rows, places, seen, _elapsed(before, customers, seen, until), until, units)
+
+    def check(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The table by decile, and the one-row summary, whose times are in today's unit."""
+        prediction, notes = self._prediction
+        deciles, summary = check_forecast(prediction, self.seen)
+        facts = self.previous.customers.facts
+        times = {"elapsed": self.elapsed / self.units, "horizon": facts.forecast_horizon / self.units}
+        return deciles, summary.assign(**times, **notes, since_text=facts.as_of or "", until_text=self.until or "")
+
+    def by_group(self) -> pd.DataFrame:
+        listed = self.previous.customers.take(self.rows)
+        return surprises_by_group(listed, self._prediction[0].probability, self.seen, self.elapsed)
+
+    def experiment(self) -> pd.DataFrame:
+        """Those on the list against its control group."""
+        arm = pd.Categorical(np.where(self._published("control") == 1, "control", "treated"))
+        revenue = self.previous.customers.revenue
+        table = compare_arms(
+            arm, "control", self.seen, self.elapsed, None if revenue is None else revenue[self.rows] * self.units
+        )
+        return table.assign(elapsed=self.elapsed / self.units)
+
+    def _published(self, column: str) -> Floats:
+        return self.previous.listed(column)[self.places]
+
+    @cached_property
+    def _prediction(self) -> tuple[Prediction, dict[str, object]]:
+        """By the previous run's own forecaster, provided that it still gives the published probabilities."""
+        before, elapsed = self.previous.customers, self.elapsed
+        published, decile = self._published("churn_probability"), self._published("risk_decile")
+        horizon = before.facts.forecast_horizon
+        with suppress(NotEstimable):
+            forecaster, with_features = self.previous.forecaster
+            listed = with_features.take(self.rows)
+            again = forecaster.chances(listed, horizon)
+            # Sorted, since two subscriptions with one id and one tenure may be listed either way round.
+            ours = np.sort(np.where(again.scored, again.probability, np.nan))
+            if np.allclose(ours, np.sort(published), rtol=1e-5, atol=1e-9, equal_nan=True):
+                # Calendar months differ in length, so each customer's tenure has grown by an amount of its own.
+                grown = listed.tenure_on(self.until) - listed.duration if self.until else elapsed
+                chances = forecaster.chances(listed, np.maximum(grown, _AN_INSTANT))
+                mean, variance = churner_moments(forecaster, listed, elapsed)
+                luck = chances.probability @ (1 - chances.probability)
+                shared = np.sqrt(max(variance - float(luck), 0.0)) / mean if mean > 0 else None
+                probability = np.where(chances.scored, chances.probability, np.nan)
+                notes = {"basis": forecaster.basis, "extrapolated": chances.extrapolated.sum()}
+                return Prediction(before, self.rows, probability, decile, elapsed, shared), notes
+        rescaled = 1 - (1 - published) ** (elapsed / horizon)
+        return Prediction(before, self.rows, rescaled, decile, elapsed), {
+            "basis": "constant_hazard",
+            "extrapolated": np.nan,
+        }
+
+
+def _listed(previous: PreviousRun) -> tuple[Ints, Ints]:
+    """The previous run's active rows, and the place of each on its list."""
     before = previous.customers
     active = np.flatnonzero(before.is_active())
     if not len(active):
         raise NotEstimable("The previous run had no active customer.")
-    ids, (tenure, probability, decile) = previous.action_list("tenure", "churn_probability", "risk_decile")
-    codes, _ = pd.factorize(pd.concat([before.id.iloc[active], ids], ignore_index=True))
+    tenure = previous.listed("tenure")
+    codes, _ = pd.factorize(pd.concat([before.id.iloc[active], previous.action_list["id"]], ignore_index=True))
     ours, theirs = codes[: len(active)], codes[len(active) :]
     # In order of tenure, which makes the model's look-ups quick.
     our_order, their_order = np.lexsort((ours, before.duration[active])), np.lexsort((theirs, tenure))
     if not np.array_equal(ours[our_order], theirs[their_order]):
         raise NotEstimable("The previous run's action list does not match its customer table.")
-    return active[our_order], probability[their_order], decile[their_order]
+    return active[our_order], their_order
 
 
-def _elapsed(then: Data, now: Data, seen: FollowUp) -> float:
-    """In the previous run's unit. Durations keep their own clock: whole months grow by 1, even in February."""
+def _elapsed(before: Customers, after: Customers, seen: FollowUp, until: str | None) -> float:
+    """Durations keep their own clock: whole months grow by 1, even in February."""
     if not seen.is_found.any():
         raise NotEstimable("No customer on the previous action list is in today's export.")
-    if then.is_dated and now.is_dated and isinstance(then.as_of, date) and isinstance(now.as_of, date):
-        elapsed, clock = float(tenure_between(str(then.as_of), str(now.as_of), then.time_unit)), "as_of is"
-    else:
-        elapsed, clock = seen.growth(), "most customers' tenure is"
+    since, unit = str(before.facts.as_of), before.facts.time_unit
+    elapsed = float(tenure_between(since, str(after.facts.as_of), unit)) if until else seen.growth()
     if elapsed == 0:
-        raise NotEstimable(f"No time has passed since the previous run: {clock} the same.")
+        raise NotEstimable("No time has passed since the previous run.")
     if elapsed < 0:
-        raise NotEstimable(f"This export is older than the previous run's: {clock} behind what it was.")
+        raise NotEstimable("This export is older than the previous run's.")
     if seen.ran_backwards.sum() > seen.is_found.sum() * _MOST_BACKWARDS:
         raise NotEstimable("Many customers have less tenure than before, so the ids seem to have been given anew.")
-    return elapsed
-
-
-def _within(previous: PreviousRun, rows: Ints, published: Floats, elapsed: float) -> tuple[Floats, str, float]:
-    """By the previous run's own forecaster, provided that it still gives the published probabilities.
-
-    Returns the probabilities, their basis, and how many of them reach past that run's follow-up.
-    """
-    horizon = previous.customers.facts.forecast_horizon
-    with suppress(NotEstimable):
-        forecaster, before = previous.forecaster
-        listed = before.take(rows)
-        chances = forecaster.chances(listed, horizon)
-        again = np.where(chances.scored, chances.probability, np.nan)
-        # Sorted, since two subscriptions with one id and one tenure may be listed either way round.
-        if np.allclose(np.sort(again), np.sort(published), rtol=1e-5, atol=1e-9, equal_nan=True):
-            chances = forecaster.chances(listed, elapsed)
-            return np.where(chances.scored, chances.probability, np.nan), forecaster.basis, chances.extrapolated.sum()
-    return 1 - (1 - published) ** (elapsed / horizon), "constant_hazard", np.nan
+    if until and until < since:
+        raise NotEstimable("The payments that were missed since the previous run may still arrive.")
+    return max(float(tenure_between(since, until, unit)), _AN_INSTANT) if until else elapsed

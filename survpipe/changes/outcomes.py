@@ -9,7 +9,8 @@ import pandas as pd
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.changes.pairing import Pairing
 from survpipe.data.customers import Customers
-from survpipe.data.units import tolerance_at
+from survpipe.data.units import tenure_between, tolerance_at
+from survpipe.stats.curves.product_limit import Curves
 
 _TIME_DECIMALS = 6
 
@@ -24,6 +25,11 @@ class FollowUp:
     @classmethod
     def of(cls, before: Customers, listed: Ints, after: Customers, pairing: Pairing, units: float = 1.0) -> Self:
         """`listed` are active rows of `before`, in whose time unit the result is."""
+        if before.start_date is not None and after.start_date is not None:
+            day = np.datetime64(str(before.facts.as_of))
+            match = _spells_begun_by(day, after, pairing)[pairing.previous[listed]]
+            time = tenure_between(day, after.date_at(after.duration)[match], before.facts.time_unit)
+            return cls(np.where(match >= 0, time, np.nan), (match >= 0) & after.event[match])
         tenure = after.duration * units
         if after.facts.repeats == "history":
             match = _ends_of_histories(before.duration[listed], pairing.previous[listed], after, tenure, pairing)
@@ -42,10 +48,36 @@ class FollowUp:
         """Still active, with less tenure. A churner with less had cancelled before it was on record."""
         return (self.time < 0) & ~self.churned
 
+    def take(self, rows: Bools) -> Self:
+        return type(self)(self.time[rows], self.churned[rows])
+
+    def within(self, elapsed: float) -> Self:
+        """Cut to the elapsed time. A cancellation that was dated back counts at its start."""
+        tolerance = tolerance_at(np.array(elapsed))
+        time = np.where(self.time >= elapsed - tolerance, elapsed, np.maximum(self.time, 0))
+        return type(self)(time, self.churned & (self.time <= elapsed + tolerance))
+
+    def share_churned(self, elapsed: float) -> tuple[float, float]:
+        """By Kaplan-Meier, with the sample size at which a plain share would have Greenwood's variance."""
+        cut = self.within(elapsed)
+        curve = Curves.fit(cut.time, cut.churned).steps
+        share, error = 1 - curve.survival[-1], curve.std_error[-1]
+        return share, share * (1 - share) / error**2 if error > 0 else np.count_nonzero(
+            cut.churned | (cut.time == elapsed)
+        )
+
     def growth(self) -> float:
         """By how much the tenure of those who stayed has typically grown; if none did, of the last to leave."""
         stayed = self.time[self.is_found & ~self.churned]
         return float(np.quantile(stayed, 0.5, method="higher") if len(stayed) else np.nanmax(self.time))
+
+
+def _spells_begun_by(day: np.datetime64, after: Customers, pairing: Pairing) -> Ints:
+    """For each customer, today's last row of the latest spell that had begun by then; -1 if there is none."""
+    assert after.start_date is not None
+    begun = np.flatnonzero(after.is_latest() & (after.start_date <= day))
+    spells = pd.Series(after.start_date[begun], index=begun).groupby(pairing.current[begun]).idxmax()
+    return spells.reindex(range(pairing.size), fill_value=-1).to_numpy()
 
 
 def _ends_of_histories(then: Floats, owner: Ints, after: Customers, tenure: Floats, pairing: Pairing) -> Ints:
@@ -64,19 +96,15 @@ def _ends_of_histories(then: Floats, owner: Ints, after: Customers, tenure: Floa
 def _subscriptions(before: Customers, after: Customers, tenure: Floats, pairing: Pairing) -> Ints:
     """Today's row for each active earlier row; -1 if there is none.
 
-    A customer's subscriptions are told apart by their start dates. Those that had already ended are set aside, and
-    any that are still alike are paired in order of tenure.
+    Subscriptions that had already ended are set aside, and a customer's others are paired in order of tenure.
     """
     old = pd.DataFrame({"customer": pairing.previous, "tenure": before.duration.round(_TIME_DECIMALS)})
     new = pd.DataFrame({"customer": pairing.current, "tenure": tenure.round(_TIME_DECIMALS)})
     key = ["customer"]
-    if before.start_date is not None and after.start_date is not None:
-        old["start"], new["start"] = (each.astype(np.int64) for each in (before.start_date, after.start_date))
-        key.append("start")
     if before.facts.repeats == "subscriptions":
         ended = _paired(old[before.event], new[after.event], [*key, "tenure"])
         new = new.drop(index=ended["current"])
-    pairs = _paired(old[before.is_latest() & ~before.event], new, key)
+    pairs = _paired(old[before.is_active()], new, key)
     match = np.full(len(before), -1)
     match[pairs["previous"]] = pairs["current"]
     return match

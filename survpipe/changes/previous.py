@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from zipfile import BadZipFile
@@ -36,8 +36,10 @@ class PreviousRun:
 
     @cached_property
     def customers(self) -> Customers:
+        unit = self.config.data.time_unit  # which format 1 kept only in the config
         with _reading("customer table"):
-            return Customers.read(self.folder / CUSTOMER_TABLE)
+            customers = Customers.read(self.folder / CUSTOMER_TABLE)
+        return replace(customers, facts=replace(customers.facts, time_unit=unit))
 
     @cached_property
     def model(self) -> FittedModel | None:
@@ -53,11 +55,15 @@ class PreviousRun:
         with _reading("forecaster"):
             return published_forecaster(self.folder, customers, config)
 
-    def action_list(self, *numbers: str) -> tuple[pd.Series, Floats]:
-        """The ids, and a row for each of the named columns."""
+    @cached_property
+    def action_list(self) -> pd.DataFrame:
         with _reading("action list"):
-            table = read_csv(self.folder / "customers/at_risk.csv")
-            return table["id"], table[list(numbers)].to_numpy(dtype=float).T
+            return read_csv(self.folder / "customers/at_risk.csv").astype({"id": str})
+
+    def listed(self, column: str) -> Floats:
+        table = self.action_list
+        with _reading("action list"):
+            return table[column].to_numpy(dtype=float)
 
     def figure(self, table: str, column: str) -> float:
         with _reading(f"table {table}.csv"):
@@ -66,7 +72,7 @@ class PreviousRun:
     def units_in(self, config: Config) -> float:
         """How many of this run's time units make one of the config's."""
         then, now = self.config.data, config.data
-        if then.time_unit != now.time_unit and not (then.start_date and now.start_date):
+        if then.time_unit != now.time_unit and not (then.is_dated and now.is_dated):
             raise NotEstimable(
                 f"The time unit changed from {then.time_unit} to {now.time_unit}. Without dates it is only a label, "
                 "so the two runs' times cannot be matched."

@@ -5,9 +5,19 @@ from typing import Any
 import pandas as pd
 
 from survpipe.config.schema import Config
+from survpipe.data.customers import Facts
 
 _ROUTINE = {"data.path", "data.as_of"}
-_PRIVATE = "data.sql."
+_HOW_CHURN_IS_COUNTED = ("rows", "grace_days", "ignore", "paid_from", "censored")
+_PRIVATE = ("data.sql.", "events")
+
+
+def method_changes(then: Config, before: Facts, now: Config, after: Facts) -> pd.DataFrame:
+    """What makes the two runs count customers differently, so that a difference says nothing about customers."""
+    keys = [f"data.{key}" for key in _HOW_CHURN_IS_COUNTED if getattr(then.data, key) != getattr(now.data, key)]
+    if before.method != after.method and then.data.is_dated:
+        keys.insert(0, "release")
+    return pd.DataFrame({"change": keys}, dtype=str)
 
 
 def config_changes(then: Config, now: Config) -> pd.DataFrame:

@@ -7,8 +7,6 @@ from survpipe.base.arrays import Bools, Floats
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.curves.logrank import holm
 
-"""The chance that a table calls anything moved when nothing has."""
-
 ROUNDING = 1e-8
 
 

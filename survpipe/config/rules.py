@@ -32,6 +32,7 @@ def mentions(config: Config) -> Iterator[tuple[str, str]]:
         "model.cluster": [model.cluster] if model and model.cluster else [],
         "forecast.keep": config.forecast.keep,
         "segments": [config.segments] if config.segments else [],
+        "experiment.arm": [config.experiment.arm] if config.experiment else [],
     }
     yield from ((key, name) for key, names in lists.items() for name in names)
     yield from ((f"data.{role}", name) for role in (*ROLES, *DETAILS) if (name := getattr(config.data, role)))
@@ -75,6 +76,7 @@ def with_one_spelling(config: Config) -> Config:
             "logrank": section(config.logrank, "strata"),
             "forecast": section(config.forecast, "covariates", "trusted", "keep"),
             "groups": respelt(config.groups),
+            "experiment": section(config.experiment, "arm"),
             "segments": respelt(config.segments),
             "profiles": {name: respelt(values) for name, values in config.profiles.items()},
         }
@@ -87,7 +89,7 @@ def conflicts(config: Config) -> list[str]:
         problems += _model(config.model)
     if config.model and config.data.gone_by:
         problems.append("model needs exact times of churn, which data.gone_by lacks. Remove model, and use groups.")
-    return [*problems, *_profiles(config), *_backtest(config), *_forecast(config)]
+    return [*problems, *_profiles(config), *_backtest(config), *_forecast(config), *_experiment(config)]
 
 
 def _repeats(key: str, names: Any) -> Iterator[str]:
@@ -181,3 +183,8 @@ def _forecast(config: Config) -> Iterator[str]:
     for title, count in Counter(events.title for events in config.events).items():
         if count > 1:
             yield f"events has {count} tables called '{title}'. Give each its own name."
+
+
+def _experiment(config: Config) -> Iterator[str]:
+    if config.experiment and not config.data.is_dated:
+        yield "experiment needs dated data, to tell who was a customer on experiment.start. Add dates, or remove it."

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from survpipe.config.events import Events
 from survpipe.config.forecast import Backtest, Forecast
 from survpipe.config.model import Bootstrap, Logrank, Model, Validation
-from survpipe.config.monitoring import Alerts, Gates
+from survpipe.config.monitoring import Alerts, Experiment, Gates
 from survpipe.config.section import OneOrMore, Positive, Section
 from survpipe.config.source import Data
 
@@ -29,6 +29,7 @@ class Config(Section):
     forecast: Forecast = Field(default_factory=Forecast, description="The action list and customer value.")
     events: list[Events] = Field([], description="A list of dated side tables, such as usage and tickets.")
     backtest: Backtest | None = Field(None, description="A backtest from a single export.")
+    experiment: Experiment | None = Field(None, description="With dates: a campaign's arms against its control.")
     gates: Gates = Field(default_factory=Gates, description="Refusals that protect a scheduled report.")
     alerts: Alerts = Field(default_factory=Alerts, description="Alerts for `summary.json`.")
     segments: str | None = Field(None, description="A column: one more report for each of its levels.")

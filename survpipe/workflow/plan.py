@@ -1,8 +1,9 @@
 """Everything that is settled before the first job starts. Jobs read it from a file, so no rule holds users' text."""
 
+import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +32,7 @@ class Request:
     keys: dict[str, Any] | None = None  # in place of the file's content
     data: Path | None = None
     as_of: str | None = None
+    accept_export: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,21 +40,18 @@ class Plan:
     out: Output
     config: Config
     config_file: dict[str, str]
+    config_sha256: str
     source: Source
     versions: dict[str, str]
     stamps: dict[str, str]
     run_id: str
     sequence: int
     created: str
+    history: str
     previous: dict[str, str] | None = None  # the run to compare with
-    baseline: dict[str, Any] | None = None  # the run that the gate counts customers against
+    baseline: dict[str, str] | None = None  # the run whose export this one must follow on from
+    accept_export: bool = False
     kept_run: str | None = None  # a run whose customer table stands in for the source
-
-    @classmethod
-    def like(cls, run: Run, config: Config, out: Output, source: Source) -> Self:
-        """The plan that makes a finished run again, in another folder."""
-        recorded = {key: run.manifest[key] for key in ("config_file", "stamps", "run_id", "sequence", "created")}
-        return cls(out, config, source=source, versions=stamps.versions(), **recorded)
 
     @property
     def folder(self) -> Path:
@@ -109,16 +108,38 @@ def make_plan(request: Request, build: Path) -> Plan:
     hashes = stamps.stamps(config, source.sha256, versions)
     identity = history.config_identity(request.config_file, out)
     runs = history.finished_runs(out)
-    earlier = history.of_same_config(runs, identity)
-    is_current = bool(earlier) and earlier[-1] is runs[-1] and _is_current(runs[-1], hashes)
-    if is_current:
-        recorded = earlier.pop().manifest
+    known = history.histories(runs)
+    name = history.history_to_continue(known, identity, config, out)
+    earlier = known[name] if name else []
+    if earlier and earlier[-1] is runs[-1] and _is_current(runs[-1], hashes, identity):
+        earlier, recorded = earlier[:-1], runs.pop().manifest
         run_id, sequence, created = recorded["run_id"], recorded["sequence"], recorded["created"]
     else:
         sequence = runs[-1].manifest["sequence"] + 1 if runs else 1
         run_id, created = _new_name(out, [hashes, sequence])
-    plan = Plan(out, config, identity, source, versions, hashes, run_id, sequence, created)
-    return _measured_against(earlier, plan)
+    previous = history.run_to_compare(config, source.sha256, earlier)
+    baseline = history.gate_baseline(config, earlier, runs)
+    export = source.sha256, config.data.as_of and str(config.data.as_of)
+    # An export that was accepted stays so when it is run again, for a new title or model.
+    was_accepted = any(
+        run.manifest.get("accepted") and (run.input_sha256, run.as_of) == export for run in known.get(name or "", [])
+    )
+    return Plan(
+        out=out,
+        config=config,
+        config_file=identity,
+        config_sha256=hashlib.sha256(content).hexdigest(),
+        source=source,
+        versions=versions,
+        stamps=hashes,
+        run_id=run_id,
+        sequence=sequence,
+        created=created,
+        history=name or run_id,
+        previous=previous.pointer if previous else None,
+        baseline=baseline.pointer if baseline else None,
+        accept_export=request.accept_export or was_accepted,
+    )
 
 
 def _as_yaml(keys: dict[str, Any]) -> bytes:
@@ -136,8 +157,9 @@ def _as_yaml(keys: dict[str, Any]) -> bytes:
     return json.dumps(plain(keys), default=str, ensure_ascii=False).encode()
 
 
-def _is_current(run: Run, hashes: dict[str, str]) -> bool:
-    return run.manifest["stamps"] == hashes and run.is_whole()
+def _is_current(run: Run, hashes: dict[str, str], identity: history.Identity) -> bool:
+    is_same_file = bool(run.manifest["config_file"].items() & identity.items())
+    return is_same_file and run.manifest["stamps"] == hashes and run.is_whole()
 
 
 def _new_name(out: Output, contents: Any) -> tuple[str, str]:
@@ -145,11 +167,3 @@ def _new_name(out: Output, contents: Any) -> tuple[str, str]:
     # The names in use are part of the hash, so that a damaged run made in this same second is never taken for ours.
     suffix = stamps.digest([contents, sorted(path.name for path in out.runs.glob("*"))])[:6]
     return f"{now:%Y%m%dT%H%M%SZ}-{suffix}", f"{now:%Y-%m-%dT%H:%M:%SZ}"
-
-
-def _measured_against(earlier: list[Run], plan: Plan) -> Plan:
-    if run := history.run_to_compare(plan.config, earlier):
-        plan = replace(plan, previous={"run_id": run.id, "path": str(run.folder), "checksum": run.manifest["checksum"]})
-    if run := history.gate_baseline(plan.config, earlier):
-        plan = replace(plan, baseline={"run_id": run.id, "customers": run.manifest["headline"]["customers"]})
-    return plan

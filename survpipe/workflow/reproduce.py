@@ -2,7 +2,6 @@
 
 import tempfile
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -18,8 +17,6 @@ from survpipe.workflow.plan import Plan
 from survpipe.workflow.source import Source, identify
 from survpipe.workflow.supervisor import run_snakemake
 
-_NEED_THE_SOURCE = ("simulate", "read_data")
-
 
 def reproduce(folder: Path, data: Path | None, cores: int) -> None:
     run = Run.open(folder.absolute())
@@ -29,23 +26,55 @@ def reproduce(folder: Path, data: Path | None, cores: int) -> None:
     _show_versions(run)
     with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch, (out := Output(Path(scratch))).lock() as lock:
         source = _original_source(run, config, out.open_build(), is_named=data is not None)
-        plan = Plan.like(run, config, out, source or Source(**run.manifest["input"], size=_size_of(run)))
-        plan = replace(plan, kept_run=None if source else str(run.folder))
+        plan = _plan_like(run, config, out, source)
         plan.write(out.build)
         run_snakemake(out.build, cores, (), lock)
         made = Run.open(plan.folder)
+        left_out = _steps_left_out(plan)
         outcomes = {
             name: compare_file(run.folder / name, made.folder / name if name in made.manifest["files"] else None)
             for step, names in run.manifest["steps"].items()
-            if step != "compare" and (source or step not in _NEED_THE_SOURCE)
             for name in names
-            if not name.endswith((".html", ".xlsx"))
+            if step not in left_out and not name.endswith((".html", ".xlsx"))
         }
+    for step, reason in left_out.items():
+        if step in run.manifest["steps"]:
+            print(f"Not recomputed, since {reason}: {', '.join(run.manifest['steps'][step])}.")
     _conclude(run, outcomes)
 
 
-def _size_of(run: Run) -> int:
-    return (run.folder / CUSTOMER_TABLE).stat().st_size
+def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> Plan:
+    """The plan that makes the run again in another folder, measured against the same runs if they are at hand."""
+    manifest = run.manifest
+    previous, baseline = (_beside(run, manifest.get(f"{role}_run_id")) for role in ("previous", "baseline"))
+    return Plan(
+        **{key: manifest[key] for key in ("config_file", "stamps", "run_id", "sequence", "created")},
+        out=out,
+        config=config,
+        config_sha256="",
+        source=source or Source(**manifest["input"], size=(run.folder / CUSTOMER_TABLE).stat().st_size),
+        versions=stamps.versions(),
+        history=run.id,
+        previous=previous if previous and previous["checksum"] == manifest["previous_checksum"] else None,
+        baseline=baseline,
+        accept_export=True,
+        kept_run=None if source else str(run.folder),
+    )
+
+
+def _beside(run: Run, other_id: str | None) -> dict[str, str] | None:
+    with suppress(Failure):
+        if other_id and (other := Run.open(run.folder.resolve().parent / other_id)).is_whole():
+            return other.pointer
+    return None
+
+
+def _steps_left_out(plan: Plan) -> dict[str, str]:
+    reasons = {"read_data": "the source is not at hand"} if plan.kept_run else {}
+    for step, earlier in (("compare", plan.previous), ("check_export", plan.baseline)):
+        if earlier is None:
+            reasons[step] = "the earlier run is not whole and in the same folder"
+    return reasons
 
 
 def _recorded_config(run: Run, data: Path | None) -> Config:

@@ -31,6 +31,7 @@ def segment_config(config: Config) -> Config:
     column = config.segments
     logrank = config.logrank.model_copy(update={"strata": _without(column, config.logrank.strata)})
     changes = {"groups": _without(column, config.groups), "model": _model_without(column, config.model)}
+    changes["experiment"] = None if config.experiment and config.experiment.arm == column else config.experiment
     return config.model_copy(update=changes | {"logrank": logrank, "profiles": {}, "backtest": None, "segments": None})
 
 

@@ -20,7 +20,7 @@ from survpipe.workflow.launch import only_looks, planned
 from survpipe.workflow.plan import PLANNED, Plan, Request
 from survpipe.workflow.records import discard_unfit
 
-_OPTIONS = {"out", "data", "as_of"}
+_OPTIONS = {"out", "data", "as_of", "accept_export"}
 
 
 class Session:
@@ -65,7 +65,14 @@ class Session:
         if self._is_imported and {"{", "}"} & set(str(out.root)):
             raise Failure(f"{out.root}: Snakemake takes braces in a path for wildcards. Choose another `out`.")
         file, keys = self._users_config({key: value for key, value in config.items() if key not in options})
-        request = Request(file, out, keys, Path(options["data"]) if "data" in options else None, options.get("as_of"))
+        request = Request(
+            file,
+            out,
+            keys,
+            Path(options["data"]) if "data" in options else None,
+            options.get("as_of"),
+            options.get("accept_export", "").lower() in ("true", "yes", "1"),
+        )
         return self._held.enter_context(planned(request, writes=self._runs_jobs))[0]
 
     def _users_config(self, keys: dict[str, Any]) -> tuple[Path, dict[str, Any] | None]:
@@ -76,7 +83,9 @@ class Session:
                 return files[0], None
             return Path(self._workflow.main_snakefile), keys
         if len(files) > 1 or self._workflow.config_settings.config.keys() - _OPTIONS:
-            raise Refusal("Give one --configfile with every key in it. --config takes only out, data and as_of.")
+            raise Refusal(
+                "Give one --configfile with every key in it. --config takes only out, data, as_of and accept_export."
+            )
         return files[0] if files else bundled("config/config.yaml"), None
 
     def _enter_build(self) -> None:

@@ -2,7 +2,6 @@ rule check_export:
     """Refuse an export that does not follow on from the last run's."""
     input:
         customers=CUSTOMERS,
-        tables=tables("data_summary"),
     output:
         tables("export_check", folder="changes"),
     log:
@@ -27,7 +26,8 @@ rule compare:
         results=lambda _: results(),
     output:
         tables("summary", "config", "retention", "covariates", "levels", "hazard_ratios", folder="changes"),
-        tables("forecast_check", "forecast_check_summary", "alerts", "skipped", folder="changes"),
+        tables("forecast_check", "forecast_check_summary", "churn_groups", "experiment", folder="changes"),
+        tables("method", "alerts", "skipped", folder="changes"),
     log:
         log_of("compare"),
     conda:
@@ -38,3 +38,21 @@ rule compare:
         settings=digest(THIS_RUN),
     shell:
         step("compare")
+
+
+rule measure_experiment:
+    """Each arm of an experiment against its control."""
+    input:
+        customers=CUSTOMERS,
+    output:
+        tables("experiment", "experiment_not_estimable"),
+    log:
+        log_of("measure_experiment"),
+    conda:
+        environment
+    resources:
+        **PLAIN_JOB,
+    params:
+        settings=digest("experiment"),
+    shell:
+        step("measure_experiment")

@@ -18,6 +18,7 @@ def results(segment=""):
     if settings.model:
         made_by += [rules.fit_cox, rules.check_form, rules.check_hazards, rules.cross_check]
         made_by += [rules.validate_cox, rules.predict_effects, rules.measure_concordance, rules.review_model]
+    made_by += [rules.measure_experiment] if settings.experiment else []
     made_by += [rules.backtest] if settings.backtest else []
     return outputs(*made_by, segment=segment)
 

@@ -14,6 +14,8 @@ from survpipe.ingest.problems import printable
 
 def unmet_settings(customers: Customers, config: Config) -> Iterator[str]:
     """Columns that could not be read are skipped, since they have a problem of their own."""
+    if config.experiment:
+        yield from _unknown_level(customers, "experiment.control", config.experiment.arm, config.experiment.control)
     if (model := config.model) is None:
         return
     for key in ("splines", "per"):

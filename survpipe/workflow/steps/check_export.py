@@ -1,22 +1,43 @@
-"""Stops an export that has lost many customers, since a cut-off file would replace a good report."""
+"""Stops an export that does not follow on from the last run's, since it would replace a good report."""
 
-from survpipe.archive.summary import rows_of
-from survpipe.base.errors import Refusal
+from pathlib import Path
+
+import pandas as pd
+
+from survpipe.base.errors import NotEstimable, Refusal
+from survpipe.changes.continuity import Export, Finding, discontinuities
+from survpipe.changes.pairing import Pairing
+from survpipe.changes.previous import PreviousRun
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
+
+_REMEDIES = {
+    "older": "To look back on purpose, set `backdated: true` under `data`.",
+    "stale": "Check that the export is new, and that data.as_of is its day.",
+    "rewritten": "Check that the export is complete, with its old cancellations.",
+    "unchecked": "Put that run's customers folder back.",
+}
 
 
 def run(job: Job) -> None:
     plan = Plan.read(job.build)
     assert plan.baseline is not None
-    before = plan.baseline["customers"]
-    now = int(rows_of(job.path("tables/data_summary.csv"))[0]["customers"])
-    lost, limit = (before - now) / before, job.config.gates.max_customer_loss
-    if lost > 0 and lost >= limit:
+    findings = _findings(job, plan, plan.baseline)
+    if findings and not plan.accept_export:
         raise Refusal(
-            f"{job.config.data.path or plan.source.name}: holds {now:,} customers, and the last run of this config "
-            f"({plan.baseline['run_id']}) had {before:,}. That is a loss of {lost:.0%}, and gates.max_customer_loss "
-            f"refuses {limit:.0%} or more.",
-            "Check that the export is complete. If the loss is real, put `gates: {max_customer_loss: 1}` in the "
-            "config for one run, or use another --out.",
+            f"{job.config.data.path or plan.source.name} does not follow on from run {plan.baseline['run_id']}.",
+            *(f"{found.message_text} {_REMEDIES[found.finding]}" for found in findings),
+            "If the export is right, run once with --accept-export. The manifest and the report will record it.",
         )
+    if findings:
+        job.write_table("export_check", pd.DataFrame(findings), folder="changes")
+
+
+def _findings(job: Job, plan: Plan, baseline: dict[str, str]) -> list[Finding]:
+    last = PreviousRun(Path(baseline["path"]))
+    try:
+        pairing = Pairing.by_id(last.customers, last.config, job.customers, job.config)
+    except NotEstimable:
+        return [Finding("unchecked", "The last run's customer table cannot be read, so this export cannot be checked.")]
+    before, now = Export(last.customers, baseline["input_sha256"]), Export(job.customers, plan.source.sha256)
+    return discontinuities(before, now, pairing, job.config.gates.max_customer_loss)

@@ -12,13 +12,15 @@ from survpipe.base.errors import NotEstimable
 from survpipe.changes.alerts import fired_alerts
 from survpipe.changes.covariates import covariate_changes, level_changes
 from survpipe.changes.hazard_ratios import Fitted, hazard_ratio_changes
-from survpipe.changes.last_forecast import check_last_forecast
+from survpipe.changes.last_forecast import LastForecast
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
 from survpipe.changes.retention import retention_changes
-from survpipe.changes.settings import config_changes
+from survpipe.changes.settings import config_changes, method_changes
 from survpipe.changes.summary import headline_changes
 from survpipe.data.artefacts import PREVIOUS
+from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
 from survpipe.workflow.job import Job
 from survpipe.workflow.stored_model import load_model
 
@@ -26,8 +28,6 @@ Part = dict[str, pd.DataFrame]
 
 
 def run(job: Job) -> None:
-    if not job.has(PREVIOUS):
-        return
     pointer = job.read_json(PREVIOUS)
     runs = _Runs(job, PreviousRun(Path(pointer["path"])))
     tables, skipped = {"summary": runs.summary().assign(previous_run_text=pointer["run_id"])}, []
@@ -36,7 +36,7 @@ def run(job: Job) -> None:
             tables |= part()
         except NotEstimable as reason:
             skipped.append((name, str(reason)))
-    tables["alerts"] = fired_alerts(job.config, tables["summary"], tables.get("retention"))
+    tables["alerts"] = fired_alerts(job.config, tables)
     tables["skipped"] = pd.DataFrame(skipped, columns=["part", "reason"])
     for name, table in tables.items():
         if len(table):
@@ -52,6 +52,15 @@ class _Runs:
     def pairing(self) -> Pairing:
         return Pairing.by_id(self.previous.customers, self.previous.config, self.job.customers, self.job.config)
 
+    @cached_property
+    def estimated_from(self) -> tuple[Customers, Customers, Pairing]:
+        before, after = observed(self.previous.customers), observed(self.job.customers)
+        return before, after, Pairing.by_id(before, self.previous.config, after, self.job.config)
+
+    @cached_property
+    def last_forecast(self) -> LastForecast:
+        return LastForecast.of(self.previous, self.job.customers, self.job.config, self.pairing)
+
     def summary(self) -> pd.DataFrame:
         pairing = None
         with suppress(NotEstimable):
@@ -60,7 +69,15 @@ class _Runs:
 
     def parts(self) -> dict[str, Callable[[], Part]]:
         """Each may be skipped without the others."""
+        with suppress(NotEstimable):
+            facts = self.previous.customers.facts, self.job.customers.facts
+            if len(method := method_changes(self.previous.config, facts[0], self.job.config, facts[1])):
+                return {"config": self.config, "method": lambda: {"method": method}}
+        if self.job.config.data.gone_by:
+            return {"config": self.config, "covariates": self.covariates}
         parts = [self.config, self.forecast_check, self.retention, self.covariates]
+        with suppress(NotEstimable):
+            parts += [self.experiment] if self.previous.config.forecast.control_share else []
         parts += [self.hazard_ratios] if self.job.config.model else []
         return {part.__name__: part for part in parts}
 
@@ -69,15 +86,23 @@ class _Runs:
 
     def retention(self) -> Part:
         units = self.previous.units_in(self.job.config)
-        return {"retention": retention_changes(self.previous.customers, self.job.customers, self.pairing, units)}
+        before, after, pairing = self.estimated_from
+        return {"retention": retention_changes(before, after, pairing, units)}
 
     def covariates(self) -> Part:
         both = self.previous.customers, self.job.customers, self.job.config
         return {"covariates": covariate_changes(*both, self.pairing), "levels": level_changes(*both)}
 
     def forecast_check(self) -> Part:
-        deciles, summary = check_last_forecast(self.previous, self.job.customers, self.job.config, self.pairing)
-        return {"forecast_check": deciles, "forecast_check_summary": summary}
+        deciles, summary = self.last_forecast.check()
+        return {
+            "forecast_check": deciles,
+            "forecast_check_summary": summary,
+            "churn_groups": self.last_forecast.by_group(),
+        }
+
+    def experiment(self) -> Part:
+        return {"experiment": self.last_forecast.experiment()}
 
     def hazard_ratios(self) -> Part:
         previous, config = self.previous, self.job.config
@@ -86,7 +111,7 @@ class _Runs:
         if not (previous.config.model and previous.model):
             raise NotEstimable("The previous run had no model.")
         has_periods = config.model.time_varying and previous.config.model.time_varying
-        before = Fitted(previous.customers, previous.config.model, previous.model)
-        after = Fitted(self.job.customers, config.model, model)
+        old, new, pairing = self.estimated_from
+        before, after = Fitted(old, previous.config.model, previous.model), Fitted(new, config.model, model)
         units = previous.units_in(config) if has_periods else 1.0
-        return {"hazard_ratios": hazard_ratio_changes(before, after, self.pairing, units, config.seed)}
+        return {"hazard_ratios": hazard_ratio_changes(before, after, pairing, units, config.seed)}

@@ -1,7 +1,11 @@
 """What a page says about its own making."""
 
 import json
+from pathlib import Path
 
+import yaml
+
+from survpipe.config.schema import Config
 from survpipe.data.artefacts import PROVENANCE
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
@@ -12,6 +16,7 @@ from survpipe.workflow.segments import LEVELS
 def run(job: Job) -> None:
     plan, whole = Plan.read(job.build), job.within("")
     segment = job.segment and {"variable": plan.config.segments, "level": whole.read_json(LEVELS)[job.segment]}
+    previous, up = (None, "../../") if segment else (plan.previous, "")
     provenance = {
         "run_id": plan.run_id,
         "created": plan.created,
@@ -19,8 +24,29 @@ def run(job: Job) -> None:
         "input_sha256": plan.source.sha256,
         "versions": plan.versions,
         "seeds": plan.seeds,
-        "previous_run_id": plan.previous["run_id"] if plan.previous and not segment else None,
+        "config_name": Path(plan.config_file["path"]).name,
+        "config_sha256": plan.config_sha256,
+        "config_text": _settings_to_show(plan.config),
+        "previous_run_id": previous and previous["run_id"],
+        "previous_as_of": previous and previous["as_of"],
         "segment": segment or None,
+        "links": {
+            "history": f"{up}../../index.html",
+            "report": f"{up}report.html" if segment else None,
+            "segments": f"{up}segments/index.html" if plan.config.segments else None,
+        },
+        "action_list": f"customers/{job.segment}at_risk.csv",
         "rule_graph": rule_graph(job.build, job.step, job.segment),
     }
     job.write_text(PROVENANCE, json.dumps(provenance, indent=1))
+
+
+def _settings_to_show(config: Config) -> str:
+    """Those that differ from the defaults. The page gets passed around, so it holds no folder and no query."""
+    keys = config.model_dump(mode="json", exclude_defaults=True)
+    for source in (keys["data"], *keys.get("events", [])):
+        if "path" in source:
+            source["path"] = Path(source["path"]).name
+        if "sql" in source:
+            source["sql"]["query"] = "(in the manifest)"
+    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -37,13 +37,16 @@ def _publish(job: Job, plan: Plan) -> None:
         "sequence": plan.sequence,
         "created": plan.created,
         "input": {"kind": plan.source.kind, "name": plan.source.name, "sha256": plan.source.sha256},
+        "history": plan.history,
         "config_file": plan.config_file,
+        "config_sha256": plan.config_sha256,
         "config": plan.config.model_dump(mode="json"),
         "seeds": plan.seeds,
         "versions": plan.versions,
         "stamps": plan.stamps,
         "previous_run_id": plan.previous and plan.previous["run_id"],
         "previous_checksum": plan.previous and plan.previous["checksum"],
+        "baseline_run_id": plan.baseline and plan.baseline["run_id"],
         "rule_graph": rule_graph(job.build, job.step, job.segment),
     }
     publish(plan.out, manifest, artefacts)
