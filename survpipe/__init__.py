@@ -6,7 +6,11 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that the command line starts without NumPy.
 _MODULE_OF = {
+    "Failure": "base.errors",
     "NotEstimable": "base.errors",
+    "Refusal": "base.errors",
+    "load": "api",
+    "run": "api",
     "aalen_johansen": "stats.curves.incidence",
     "baseline_error": "stats.cox.baseline",
     "baseline_hazard": "stats.cox.baseline",

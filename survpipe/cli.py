@@ -2,7 +2,7 @@
 
 import argparse
 import io
-import os
+import json
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -12,8 +12,10 @@ from typing import NoReturn
 
 from survpipe import __version__
 from survpipe.archive.output import DEFAULT_OUT, Output
+from survpipe.archive.summary import SUMMARY
 from survpipe.base.bundled import bundled
 from survpipe.base.errors import Failure, Refusal, exit_status
+from survpipe.workflow.environment import available_cores
 
 Command = Callable[[argparse.Namespace], None]
 
@@ -51,6 +53,9 @@ def _run(options: argparse.Namespace) -> None:
     )
     plan = launch(request, options.cores, profile + options.snakemake)
     if plan.is_published and not only_looks(options.snakemake):
+        if sys.stdout.isatty():
+            summary = json.loads((plan.folder / SUMMARY).read_bytes())
+            print(*(f"Alert: {alert['message']}" for alert in summary["alerts"]), summary["finding"], sep="\n")
         print(f"Report: {plan.out.report}")
 
 
@@ -174,8 +179,7 @@ def _add_shared(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     if "out" in names:
         parser.add_argument("--out", type=Path, default=DEFAULT_OUT, metavar="DIR", help="default: results")
     if "cores" in names:
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        parser.add_argument("--cores", type=_at_least_one, default=cores, metavar="N", help="default: all")
+        parser.add_argument("--cores", type=_at_least_one, default=available_cores(), metavar="N", help="default: all")
 
 
 def _at_least_one(text: str) -> int:

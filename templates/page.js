@@ -33,7 +33,7 @@ for (const section of document.querySelectorAll("main > section")) reading.obser
 // The newest page is also shown outside its run's folder, nearer to the history.
 const toHistory = document.getElementById("history-link");
 if (toHistory && !location.pathname.includes(`/runs/${document.querySelector("main").dataset.run}/`)) {
-  const levelsNearer = /\/latest\/(segments\/[^/]+\/)?report\.html$/.test(location.pathname) ? 1 : 2;
+  const levelsNearer = /\/latest\/(segments\/[^/]+\/)?(report|segments\/index)\.html$/.test(location.pathname) ? 1 : 2;
   toHistory.setAttribute("href", toHistory.getAttribute("href").replace("../".repeat(levelsNearer), ""));
 }
 

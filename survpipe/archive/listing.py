@@ -22,7 +22,7 @@ def index_entries(runs: list[Run]) -> list[dict[str, Any]]:
             entries[run.id] = _entry(run) | {"history": name, "superseded_by": replaced.get(run.id), "outcome": None}
             before = run.manifest["previous_run_id"]
             if before in entries and run.id not in replaced and (check := entries[run.id]["forecast_check"]):
-                entries[before]["outcome"] = check | {"as_of": run.as_of}
+                entries[before]["outcome"] = check | {"as_of": run.as_of, "time_unit": entries[run.id]["time_unit"]}
     return [entries[run.id] for run in runs]
 
 

@@ -63,6 +63,7 @@ def summary_of(manifest: dict[str, Any], folder: Path) -> dict[str, Any]:
         "title": manifest["config"]["title"],
         "as_of": manifest["config"]["data"]["as_of"],
         "previous_run_id": manifest["previous_run_id"],
+        "finding": manifest["finding"],
         "headline": headline(folder),
         "accepted": [row["finding"] for row in rows_of(folder / "changes/export_check.csv")],
         "alerts": [

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ from survpipe.base.errors import NotEstimable
 from survpipe.changes.outcomes import FollowUp
 from survpipe.data.customers import Customers
 from survpipe.data.units import tolerance_at
-from survpipe.forecast.totals import limits
+from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.totals import churner_moments, limits
 from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.core.risk_set import RiskSet
 from survpipe.stats.metrics.prediction_error import Outcomes
 
+AN_INSTANT = 1e-9
 _Z_99 = NormalDist().inv_cdf(0.995)
 _COUNTS = {
     "predicted": "predicted_churners",
@@ -36,6 +39,22 @@ class Prediction:
     decile: Floats
     elapsed: float
     shared_error: float | None = None  # of the total, relative to it, apart from the customers' own luck
+
+    @classmethod
+    def by(
+        cls, forecaster: Forecaster, customers: Customers, rows: Ints, decile: Floats, elapsed: float, until: str | None
+    ) -> tuple[Self, dict[str, object]]:
+        """With dates, the time runs to the day `until`. The second part holds notes for the summary."""
+        listed = customers.take(rows)
+        # Calendar months differ in length, so each customer's tenure has grown by an amount of its own.
+        grown = np.maximum(listed.tenure_on(until) - listed.duration, AN_INSTANT) if until else elapsed
+        chances = forecaster.chances(listed, grown)
+        mean, variance = churner_moments(forecaster, listed, elapsed)
+        luck = float(chances.probability @ (1 - chances.probability))
+        shared = np.sqrt(max(variance - luck, 0.0)) / mean if mean > 0 else 0.0
+        probability = np.where(chances.scored, chances.probability, np.nan)
+        notes = {"basis": forecaster.basis, "extrapolated": chances.extrapolated.sum()}
+        return cls(customers, rows, probability, decile, elapsed, shared), notes
 
 
 def check_forecast(forecast: Prediction, seen: FollowUp) -> tuple[pd.DataFrame, pd.DataFrame]:

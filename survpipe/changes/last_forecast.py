@@ -11,7 +11,7 @@ import pandas as pd
 from survpipe.base.arrays import Floats, Ints
 from survpipe.base.errors import NotEstimable
 from survpipe.changes.experiment import compare_arms
-from survpipe.changes.forecast_check import Prediction, check_forecast
+from survpipe.changes.forecast_check import AN_INSTANT, Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
@@ -19,12 +19,9 @@ from survpipe.changes.surprises import surprises_by_group
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.data.units import tenure_between
-from survpipe.forecast.totals import churner_moments
 
 _MOST_BACKWARDS = 0.2
 """The share of listed customers whose tenure may have shrunk before the ids are no longer believed."""
-
-_AN_INSTANT = 1e-9
 
 
 @dataclass(eq=False)
@@ -82,20 +79,11 @@ class LastForecast:
         horizon = before.facts.forecast_horizon
         with suppress(NotEstimable):
             forecaster, with_features = self.previous.forecaster
-            listed = with_features.take(self.rows)
-            again = forecaster.chances(listed, horizon)
+            again = forecaster.chances(with_features.take(self.rows), horizon)
             # Sorted, since two subscriptions with one id and one tenure may be listed either way round.
             ours = np.sort(np.where(again.scored, again.probability, np.nan))
             if np.allclose(ours, np.sort(published), rtol=1e-5, atol=1e-9, equal_nan=True):
-                # Calendar months differ in length, so each customer's tenure has grown by an amount of its own.
-                grown = listed.tenure_on(self.until) - listed.duration if self.until else elapsed
-                chances = forecaster.chances(listed, np.maximum(grown, _AN_INSTANT))
-                mean, variance = churner_moments(forecaster, listed, elapsed)
-                luck = chances.probability @ (1 - chances.probability)
-                shared = np.sqrt(max(variance - float(luck), 0.0)) / mean if mean > 0 else None
-                probability = np.where(chances.scored, chances.probability, np.nan)
-                notes = {"basis": forecaster.basis, "extrapolated": chances.extrapolated.sum()}
-                return Prediction(before, self.rows, probability, decile, elapsed, shared), notes
+                return Prediction.by(forecaster, with_features, self.rows, decile, elapsed, self.until)
         rescaled = 1 - (1 - published) ** (elapsed / horizon)
         return Prediction(before, self.rows, rescaled, decile, elapsed), {
             "basis": "constant_hazard",
@@ -133,4 +121,4 @@ def _elapsed(before: Customers, after: Customers, seen: FollowUp, until: str | N
         raise NotEstimable("Many customers have less tenure than before, so the ids seem to have been given anew.")
     if until and until < since:
         raise NotEstimable("The payments that were missed since the previous run may still arrive.")
-    return max(float(tenure_between(since, until, unit)), _AN_INSTANT) if until else elapsed
+    return max(float(tenure_between(since, until, unit)), AN_INSTANT) if until else elapsed

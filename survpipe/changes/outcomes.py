@@ -62,9 +62,8 @@ class FollowUp:
         cut = self.within(elapsed)
         curve = Curves.fit(cut.time, cut.churned).steps
         share, error = 1 - curve.survival[-1], curve.std_error[-1]
-        return share, share * (1 - share) / error**2 if error > 0 else np.count_nonzero(
-            cut.churned | (cut.time == elapsed)
-        )
+        followed = float(np.sum(cut.churned | (cut.time == elapsed)))
+        return share, share * (1 - share) / error**2 if error > 0 else followed
 
     def growth(self) -> float:
         """By how much the tenure of those who stayed has typically grown; if none did, of the last to leave."""

@@ -1,15 +1,15 @@
-"""The config keys that changed. The report gets passed around, so it holds no path and no query."""
+"""The config keys that changed."""
 
 from typing import Any
 
 import pandas as pd
 
 from survpipe.config.schema import Config
+from survpipe.config.shown import HIDDEN, shown_keys
 from survpipe.data.customers import Facts
 
 _ROUTINE = {"data.path", "data.as_of"}
 _HOW_CHURN_IS_COUNTED = ("rows", "grace_days", "ignore", "paid_from", "censored")
-_PRIVATE = ("data.sql.", "events")
 
 
 def method_changes(then: Config, before: Facts, now: Config, after: Facts) -> pd.DataFrame:
@@ -26,7 +26,9 @@ def config_changes(then: Config, now: Config) -> pd.DataFrame:
     # A model that comes or goes would otherwise list all its defaults.
     listed = {**new, **old}.keys() if then.model and now.model else chosen
     changed = sorted(key for key in listed - _ROUTINE if old.get(key) != new.get(key))
-    rows = [(key, *_shown(key, old.get(key), new.get(key))) for key in changed]
+    before, after = (_flattened(shown_keys(config, with_defaults=True)) for config in (then, now))
+    texts = ((key, _text(before.get(key)), _text(after.get(key))) for key in changed)
+    rows = [(key, was, "(changed)" if text in (was, HIDDEN) else text) for key, was, text in texts]
     return pd.DataFrame(rows, columns=["key", "previous_text", "current_text"], dtype=str)
 
 
@@ -35,12 +37,6 @@ def _flattened(keys: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in keys.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
-
-
-def _shown(key: str, old: Any, new: Any) -> tuple[str, str]:
-    if key.startswith(_PRIVATE):
-        return "(not shown)" if old else "", "(changed)" if new else ""
-    return _text(old), _text(new)
 
 
 def _text(value: Any) -> str:

@@ -2,50 +2,59 @@
 
 from typing import TYPE_CHECKING, Any
 
-from markupsafe import Markup
-
 from survpipe.data import wording
 from survpipe.report.rendering import render
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_TRENDS = {"active": "Active customers", "expected_churners": "Expected to leave", "concordance": "Concordance"}
 
-def history_page(runs: list[dict[str, Any]]) -> str:
-    """`runs` go from oldest to newest. Each config's runs are plotted apart."""
-    by_config: dict[str, list[dict[str, Any]]] = {}
-    for run in runs:
-        by_config.setdefault(run["config_name"], []).append(run)
-    histories = [
-        {"config_name": name, "runs": own, "figures": _trends(own, f"config{number}") if len(own) > 1 else []}
-        for number, (name, own) in enumerate(by_config.items())
-    ]
-    return render("history.html", histories=histories)
+
+def history_page(runs: list[dict[str, Any]], failure: dict[str, Any] | None) -> str:
+    """`runs` go from oldest to newest. `failure` is the summary of a last attempt that made no run."""
+    histories = []
+    for number, name in enumerate(dict.fromkeys(run["history"] for run in reversed(runs))):
+        own = [run for run in runs if run["history"] == name]
+        standing = sorted((run for run in own if not run["superseded_by"]), key=_day)
+        histories.append(
+            {
+                "standing": standing[::-1],
+                "superseded": [run for run in reversed(own) if run["superseded_by"]],
+                "figures": _trends(standing, f"config{number}") if len(standing) > 1 else {},
+            }
+        )
+    return render("history.html", histories=histories, newest=runs[-1], failure=failure)
 
 
 def segments_page(
-    title: str, variable: str, time_unit: str, comparison: "pd.DataFrame", retention: "pd.DataFrame"
+    title: str, variable: str, unit: str, comparison: "pd.DataFrame", retention: "pd.DataFrame", run_id: str
 ) -> str:
     from survpipe.report.figures import style, svg, trends
 
     known = retention.dropna(subset="survival").groupby("time")
     with style.styled():
-        drawings = (trends.across_segments(rows, time_unit) for _, rows in known)
-        figures = [Markup(svg.to_svg(drawing, f"horizon{number}")) for number, drawing in enumerate(drawings)]
-    segments, cells = list(comparison.itertuples()), list(retention.itertuples())
-    return render(
-        "segments.html", title=title, variable=variable, unit=time_unit, segments=segments, cells=cells, figures=figures
-    )
+        figures = {
+            f"Retention at {wording.span(time, unit)}": svg.to_svg(
+                trends.across_segments(rows, unit), f"horizon{number}"
+            )
+            for number, (time, rows) in enumerate(known)
+        }
+    rows = {"segments": list(comparison.itertuples()), "cells": list(retention.itertuples())}
+    return render("segments.html", title=title, variable=variable, unit=unit, figures=figures, run_id=run_id, **rows)
 
 
-def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
+def _day(run: dict[str, Any]) -> str:
+    return run["as_of"] or run["created"]
+
+
+def _trends(runs: list[dict[str, Any]], name: str) -> dict[str, str]:
     # These are slow to import, and a first run has no trend to draw.
     import pandas as pd
 
     from survpipe.report.figures import style, svg, trends
 
-    runs = sorted(runs, key=lambda run: run["as_of"] or run["created"])
-    days, unit = [str(run["as_of"] or run["created"])[:10] for run in runs], runs[-1]["time_unit"]
+    days, unit = [_day(run)[:10] for run in runs], runs[-1]["time_unit"]
     cells = [
         {"run": place, **cell}
         for place, run in enumerate(runs)
@@ -56,10 +65,14 @@ def _trends(runs: list[dict[str, Any]], name: str) -> list[Markup]:
     horizons = [cell["time"] for cell in runs[-1]["retention"]][: style.MOST_LINES]
     retention = retention.rename(columns={"survival": "value"})
     by_horizon = {wording.span(time, unit): retention[retention["time"] == time] for time in horizons}
+    drawings = {}
     with style.styled():
-        drawings = [trends.over_runs(by_horizon, days, "Retention", as_percent=True)] if by_horizon else []
-        for key in ("customers", "expected_churners", "concordance"):
+        for key, title in _TRENDS.items():
             values = pd.DataFrame({"run": range(len(runs)), "value": [run[key] for run in runs]}, dtype=float)
             if values["value"].notna().any():
-                drawings.append(trends.over_runs({"": values}, days, key.replace("_", " ").capitalize()))
-        return [Markup(svg.to_svg(drawing, f"{name}-{number}")) for number, drawing in enumerate(drawings)]
+                drawings[title] = trends.over_runs({"": values}, days, title)
+        if by_horizon:
+            drawings["Retention"] = trends.over_runs(by_horizon, days, "Retention", as_percent=True)
+        return {
+            title: svg.to_svg(drawing, f"{name}-{number}") for number, (title, drawing) in enumerate(drawings.items())
+        }

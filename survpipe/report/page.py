@@ -7,7 +7,7 @@ from survpipe.config.schema import Config
 from survpipe.data.tables import Tables
 from survpipe.report import selection
 from survpipe.report.downloads import pack
-from survpipe.report.findings import advice, causes, outlook, reasons, standing, trust
+from survpipe.report.findings import advice, causes, changes, outlook, reasons, standing, trust
 from survpipe.report.measures import Measures
 from survpipe.report.rendering import render
 from survpipe.report.rule_graph import lay_out
@@ -47,6 +47,7 @@ def report_page(config: Config, tables: Tables, figures: Figures, provenance: di
         reasons=reasons,
         causes=causes,
         advice=advice,
+        changes=changes,
         trust=trust,
     )
     groups = selection.drawn_groups(tables)

@@ -2,8 +2,13 @@
 
 import getpass
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def cache_folder(build: Path) -> Path:

@@ -16,15 +16,14 @@ _LOOKS = re.compile(
 )
 
 
-def launch(request: Request, cores: int, arguments: Sequence[str] = ()) -> Plan:
-    writes = not only_looks(arguments)
-    with planned(request, writes=writes) as (plan, folder, lock):
-        if plan.is_published and not arguments:
-            print(f"Nothing has changed since run {plan.run_id}.")
-        else:
+def launch(request: Request, cores: int, arguments: Sequence[str] = (), *, is_quiet: bool = False) -> Plan:
+    with planned(request, writes=not only_looks(arguments)) as (plan, folder, lock):
+        if arguments or not plan.is_published:
             from survpipe.workflow.supervisor import run_snakemake
 
-            run_snakemake(folder, cores, arguments, lock)
+            run_snakemake(folder, cores, arguments, lock, is_quiet)
+        elif not is_quiet:
+            print(f"Nothing has changed since run {plan.run_id}.")
     return plan
 
 

@@ -19,7 +19,7 @@ class Source:
     name: str
     sha256: str
     size: int  # roughly, in bytes of plain text: what a job's resources are estimated from
-    state: list[int] | None = None  # of a file, from before it was hashed
+    state: list[list[int]] | None = None  # of a file, from before it was hashed
 
 
 def identify(config: Config, folder: Path) -> Source:
@@ -41,25 +41,35 @@ def identify(config: Config, folder: Path) -> Source:
 
 def require_unchanged(source: Source, path: Path | None) -> None:
     """Refuses a file that was rewritten after it was hashed, since the recorded hash would be of other data."""
-    if path is None or (path.exists() and _state_of(path) == source.state):
+    if path is None or (path.exists() and _state_of(_parts_of(path)) == source.state):
         return
     if _identify_file(path).sha256 != source.sha256:
         raise Refusal(f"{path}: the file changed while it was being read. Run again once the export is complete.")
 
 
 def _identify_file(path: Path) -> Source:
+    """A folder of Parquet parts is hashed by their names and their hashes."""
     try:
-        state = _state_of(path)
-        if not path.is_file():
+        parts = _parts_of(path)
+        state = _state_of(parts)
+        if not all(part.is_file() for part in parts):
             raise Refusal(f"{path}: not a regular file. Set data.path, or --data, to the export itself.")
-        sha256 = sha256_of(path)
+        hashes = {part.relative_to(path).as_posix(): sha256_of(part) for part in parts}
     except OSError as error:
         raise Refusal(f"{path}: cannot read the data: {error.strerror}. Check data.path, or --data.") from None
     is_plain = path.suffix.lower() in (".csv", ".tsv", ".txt")
-    return Source("file", path.name, sha256, state[0] * (1 if is_plain else _PACKING), state)
+    size = sum(part[0] for part in state) * (1 if is_plain else _PACKING)
+    return Source("file", path.name, digest(hashes) if path.is_dir() else hashes["."], size, state)
 
 
-def _state_of(path: Path) -> list[int]:
+def _parts_of(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    from survpipe.ingest.formats.parquet import parquet_parts
+
+    return parquet_parts(path)
+
+
+def _state_of(parts: list[Path]) -> list[list[int]]:
     """Any write moves the change time, even one that puts the modification time back."""
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return [[status.st_size, status.st_mtime_ns, status.st_ctime_ns] for status in map(Path.stat, parts)]

@@ -16,8 +16,9 @@ import psutil
 from survpipe.base.bundled import bundled
 from survpipe.base.errors import Failure
 from survpipe.workflow.environment import for_snakemake
-from survpipe.workflow.events import Event, job_error, read_events
+from survpipe.workflow.events import job_error, read_events
 from survpipe.workflow.plan import PLANNED
+from survpipe.workflow.progress import Show, progress
 from survpipe.workflow.warm import SOCKET_VARIABLE
 
 _SOCKET = "warm.socket"
@@ -28,7 +29,9 @@ _NEARLY_FULL = 1_000_000
 _PR_SET_PDEATHSIG = 1
 
 
-def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO | None) -> None:
+def run_snakemake(
+    build: Path, cores: int, arguments: Sequence[str], lock: BinaryIO | None, is_quiet: bool = False
+) -> None:
     """`build` holds the plan. Snakemake's output goes to a log, unless the user passed it arguments."""
     log, environment = build / "logs" / "snakemake.log", for_snakemake(build)
     log.parent.mkdir(exist_ok=True)
@@ -45,7 +48,9 @@ def run_snakemake(build: Path, cores: int, arguments: Sequence[str], lock: Binar
         held = [lock.fileno()] if lock else []
         process = _start(_snakemake(build, cores, arguments), environment, output, pass_fds=held)
         stack.callback(_stop, process)
-        _follow(process, build)
+        _follow(
+            process, build, (lambda _: None) if is_quiet else stack.enter_context(progress(None if arguments else log))
+        )
     if process.returncode:
         where = "Its message is above." if arguments else f"Its log: {log}"
         if shutil.disk_usage(build).free < _NEARLY_FULL:
@@ -103,20 +108,15 @@ def _end_with_launcher() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _follow(process: subprocess.Popen[bytes], build: Path) -> None:
+def _follow(process: subprocess.Popen[bytes], build: Path, show: Show) -> None:
     shown = 0
     while process.returncode is None:
         with suppress(subprocess.TimeoutExpired):
             process.wait(_POLL_SECONDS)
         events = read_events(build)
         for event in events[shown:]:
-            _show(event)
+            show(event)
         shown = len(events)
-
-
-def _show(event: Event) -> None:
-    if event.kind in ("started", "progress", "finished"):
-        print(f"{time.strftime('%H:%M:%S')}  {event.job}: {event.text}", flush=True)
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

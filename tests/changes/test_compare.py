@@ -10,7 +10,6 @@ from survpipe.changes.settings import config_changes
 from survpipe.config.schema import Config
 from survpipe.workflow.stored_model import load_model
 from tests.changes.exports import MODEL, business, compared, export, finished_run, with_dates
-from tests.pipeline import run_steps
 
 EVERYONE = business()
 OLD, NEW = export(EVERYONE, 730), export(EVERYONE, 760)
@@ -33,11 +32,6 @@ def old(tmp_path_factory):
 @pytest.fixture(scope="module")
 def new(tmp_path_factory):
     return finished_run(NEW, tmp_path_factory.mktemp("new"))
-
-
-def test_a_first_run_writes_nothing(tmp_path):
-    job = finished_run(OLD, tmp_path, model=None)
-    assert not any(name.startswith("changes/") for name in run_steps(job.config, tmp_path, "compare").artefacts())
 
 
 def test_both_sides_are_the_figures_that_each_run_published(old, new):
@@ -180,7 +174,24 @@ def test_alerts_fire_only_past_their_thresholds(old, tmp_path):
     changes = compared(old, job)
     falls = -changes["retention"]["change"]
     assert 0 < (falls > 0.03).sum() < 3
-    assert changes["alerts"]["alert"].tolist() == ["retention_drop"] * (falls > 0.03).sum() + ["concordance_drop"]
+    assert changes["alerts"]["alert"].tolist() == [
+        "churn_up",
+        *["retention_drop"] * (falls > 0.03).sum(),
+        "concordance_drop",
+    ]
+
+
+def test_another_way_of_counting_is_not_called_movement(tmp_path):
+    before = finished_run(OLD, tmp_path / "a", with_dates(730))
+    changes = compared(before, finished_run(NEW, tmp_path / "b", with_dates(760) | {"ignore": {"plan": ["max"]}}))
+    assert changes["method"]["change"].tolist() == ["data.ignore"]
+    assert changes.paths.keys() == {"summary", "config", "method"}
+
+
+def test_config_changes_hold_no_ids():
+    then = Config.model_validate({"data": {"id": "id"}})
+    now = then.with_data(ignore={"id": ["alice"], "mail": ["a@b.org"], "status": ["void"]})
+    assert config_changes(then, now)["current_text"].tolist() == ["(changed)", "(changed)", "void"]
 
 
 def test_config_changes_hold_no_path_and_no_query():

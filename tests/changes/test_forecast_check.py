@@ -68,7 +68,11 @@ def test_the_check_is_the_list_that_the_previous_run_would_have_made_for_the_ela
     exact = action_list(finished_run(OLD, tmp_path / "c", then, forecast={"horizon": elapsed}))
     joined = action_list(before)[["id", "risk_decile"]].merge(exact[["id", "churn_probability"]]).merge(NEW)
     by_decile = joined.groupby("risk_decile")[["churn_probability", "churn"]].mean()
-    assert changes["forecast_check"][["predicted", "actual"]].to_numpy() == pytest.approx(by_decile.to_numpy())
+    assert changes["forecast_check"]["actual"].to_numpy() == pytest.approx(by_decile["churn"])
+    # With dates, the same days are a little more or less of a month for each customer.
+    assert changes["forecast_check"]["predicted"].to_numpy() == pytest.approx(
+        by_decile["churn_probability"], rel=0.04 if dated else 1e-6
+    )
     total = changes.first("forecast_check_summary")
     assert (total.customers, total.vanished, total.censored, total.horizon) == (len(joined), 0, 0, 3)
     assert (total.elapsed, total.actual_churners) == pytest.approx((elapsed, joined["churn"].sum()))
@@ -120,10 +124,13 @@ def test_repeat_subscriptions_are_told_apart():
 
 
 def test_start_dates_tell_a_new_subscription_from_a_short_old_one():
-    before = replace(table_of([("a", 0.125, 0)], "none"), start_date=np.array(["2024-01-01"], "datetime64[D]"))
-    after = table_of([("a", 0.75, 0), ("a", 0.25, 1)], "subscriptions")
-    after = replace(after, start_date=np.array(["2024-01-12", "2024-01-01"], "datetime64[D]"))
-    assert followed(before, after) == [(0.125, True)]
+    before = table_of([("a", 0.1, 0)], "none")
+    before = replace(
+        before, facts=replace(before.facts, as_of="2024-04-04"), start_date=np.array(["2024-04-01"], "M8[D]")
+    )
+    after = table_of([("a", 0.7, 0), ("a", 0.3, 1)], "subscriptions")
+    after = replace(after, start_date=np.array(["2024-04-20", "2024-04-01"], "M8[D]"))
+    assert followed(before, after) == [(pytest.approx(0.2), True)]
 
 
 def test_a_history_is_followed_to_its_first_churn():

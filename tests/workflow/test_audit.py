@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from survpipe.archive.differences import compare_file
+from survpipe.archive.manifest import Run
 from survpipe.base.bundled import bundled
 from survpipe.base.files import sha256_of
 from tests.workflow.support import Project, export
-from tests.workflow.test_history import reseal
+from tests.workflow.test_history import forge, reseal
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 
@@ -83,9 +84,8 @@ def test_reproduce_uses_the_export_while_it_lasts_and_then_the_kept_table(projec
 
 def test_reproduce_exposes_a_forged_table_and_reports_versions(run, command):
     name = "tables/retention.csv"
-    (run.folder / name).write_text((run.folder / name).read_text().replace(",0.", ",0.9", 1))
-    files = run.manifest["files"] | {name: sha256_of(run.folder / name)}
-    reseal(run, files=files, versions=run.manifest["versions"] | {"numpy": "1.0"})
+    forge(run, name)
+    reseal(Run.open(run.folder), versions=run.manifest["versions"] | {"numpy": "1.0"})
     command("verify", run.folder)
     printed = command("reproduce", run.folder, status=1)
     assert f"{name}: differs in survival" in printed.err

@@ -1,12 +1,15 @@
-"""The gate, the choice of a run to compare with, and pruning."""
+"""Which runs a new one is measured against, and pruning. The runs here are manifests alone, which are quick to make."""
 
 import json
-import shutil
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from survpipe.archive.manifest import checksum_of
+from survpipe.archive import history
+from survpipe.archive.manifest import Run, checksum_of
+from survpipe.archive.output import Output
+from survpipe.base.files import sha256_of
+from survpipe.config.schema import Config
 from tests.workflow.support import Project, export
 
 
@@ -15,100 +18,141 @@ def reseal(run, **changes):
     (run.folder / "manifest.json").write_text(json.dumps(manifest | {"checksum": checksum_of(manifest)}))
 
 
-def test_the_gate_refuses_from_half_and_can_be_set(project, command):
-    project.write(export()[:200])
-    command(*project.arguments())
-    project.write(export()[:100])
-    message = command(*project.arguments(), status=2).err
-    assert all(words in message for words in ("export.csv", "100 customers", "had 200", "gates.max_customer_loss"))
-    project.write(export()[:101])
-    project.configure(gates={"max_customer_loss": 0.1})
-    command(*project.arguments(), status=2)
-    project.configure()
-    command(*project.arguments())
-    project.write(export()[:20])
-    project.configure(gates={"max_customer_loss": 1})
-    command(*project.arguments())
-    assert len(project.run_ids) == 3
+def forge(run, name):
+    """Changes a number in a table, and covers the tracks in the manifest."""
+    (run.folder / name).write_text((run.folder / name).read_text().replace(",0.", ",0.9", 1))
+    reseal(run, files=run.manifest["files"] | {name: sha256_of(run.folder / name)})
 
 
-def test_another_config_file_is_neither_gated_nor_compared(project, command):
-    command(*project.arguments())
-    project.write(export()[:40])
-    project.config = project.config.rename(project.folder / "other.yaml")
-    command(*project.arguments())
-    assert project.latest.manifest["previous_run_id"] is None
+def config_of(as_of, backdated=False, **keys):
+    return Config.model_validate({"data": {"as_of": as_of, "backdated": backdated}, **keys})
 
 
-def test_the_gate_holds_after_the_whole_project_has_moved(project, command):
-    command(*project.arguments())
-    moved = Project(project.folder.rename(project.folder.with_name("moved")))
-    assert "Nothing has changed" in command(*moved.arguments()).out
-    moved.write(export()[:40])
-    command(*moved.arguments(), status=2)
+class Folder:
+    def __init__(self, root, like):
+        self.out, self.like = Output(root), like
 
+    @property
+    def runs(self):
+        return history.finished_runs(self.out)
 
-def test_backdated_runs_pass_the_gate_and_set_no_baseline(project, command):
-    def run_as_of(day):
-        project.configure(data={"as_of": day, "backdated": True})
-        command(*project.arguments())
-        return project.latest
+    def add(self, as_of, export=None, config="a.yaml", backdated=False, age=0):
+        number = len(self.runs) + 1
+        run = Run(self.out.runs / f"2026010{number}T000000Z-0", self.like.manifest)
+        run.folder.mkdir(parents=True)
+        (self.out.root / config).touch()
+        reseal(
+            run,
+            run_id=run.folder.name,
+            sequence=number,
+            history=None,
+            files={},
+            created=f"{datetime.now(UTC) - timedelta(days=age):%Y-%m-%dT%H:%M:%SZ}",
+            config=config_of(as_of, backdated).model_dump(mode="json"),
+            config_file=history.config_identity(self.out.root / config, self.out),
+            input={"kind": "file", "name": "export.csv", "sha256": export or as_of},
+        )
+        return run.folder.name
 
-    command(*project.arguments())
-    regular = project.latest
-    early, earlier = run_as_of(date(2021, 12, 31)), run_as_of(date(2021, 9, 30))
-    assert early.manifest["headline"]["customers"] < regular.manifest["headline"]["customers"] / 2
-    assert early.manifest["previous_run_id"] is earlier.manifest["previous_run_id"] is None
-    assert run_as_of(date(2022, 1, 31)).manifest["previous_run_id"] == early.id
-
-    project.configure()
-    project.write(export()[:120])
-    assert regular.id in command(*project.arguments(), status=2).err
-    project.write(export()[:250])
-    command(*project.arguments())
-    assert project.latest.manifest["previous_run_id"] == regular.id
+    def measured_against(self, as_of, export="new", **keys):
+        config = config_of(as_of, **keys)
+        found = history.gate_baseline(config, self.runs, self.runs), history.run_to_compare(config, export, self.runs)
+        return tuple(run and run.id for run in found)
 
 
 @pytest.fixture
-def four_runs(project, command):
-    """Made 100, 70, 40 and 10 days ago."""
-    runs = []
-    for age in (100, 70, 40, 10):
-        project.configure(title=f"{age} days old")
-        command(*project.arguments())
-        reseal(project.latest, created=f"{datetime.now(UTC) - timedelta(days=age):%Y-%m-%dT%H:%M:%SZ}")
-        runs.append(project.latest.id)
-    return runs
+def folder(tmp_path, first_run):
+    return Folder(tmp_path, first_run.latest)
 
 
-def test_prune_deletes_only_what_it_is_told_to(project, command, four_runs):
+def test_a_second_run_in_a_month_is_measured_against_the_month_before(folder):
+    folder.add("2024-01-31", "bad")
+    january = folder.add("2024-01-31")
+    february = folder.add("2024-02-29")
+    assert folder.measured_against("2024-02-29") == (january, january)
+    assert folder.measured_against("2024-03-31") == (february, february)
+    assert folder.measured_against("2024-03-31", gates={"max_customer_loss": 1}) == (None, february)
+    assert folder.measured_against("2024-02-15") == (february, january)
+
+
+def test_a_first_export_is_compared_with_itself_but_not_with_the_one_that_it_corrects(folder):
+    first = folder.add("2024-01-31", "first")
+    assert folder.measured_against("2024-01-31", "first") == (first, first)
+    assert folder.measured_against("2024-01-31", "corrected") == (first, None)
+
+
+def test_without_a_day_the_export_before_is_the_last_with_other_content(folder):
+    first, second = folder.add(None, "first"), folder.add(None, "second")
+    assert folder.measured_against(None, "second") == (second, first)
+
+
+def test_a_file_delivered_daily_is_as_old_as_its_first_run(folder):
+    first = folder.add("2024-01-01", "same")
+    folder.add("2024-01-02", "same")
+    assert folder.measured_against("2024-01-03", "same")[0] == first
+
+
+def test_backdated_runs_pass_the_gate_and_set_no_baseline(folder):
+    regular = folder.add("2024-01-31")
+    early = folder.add("2021-12-31", backdated=True)
+    assert folder.measured_against("2021-09-30", backdated=True) == (None, None)
+    assert folder.measured_against("2022-01-31", backdated=True) == (None, early)
+    assert folder.measured_against("2024-02-29") == (regular, regular)
+
+
+def test_a_new_config_file_takes_over_only_from_one_that_is_gone(folder):
+    def continued():
+        identity = history.config_identity(folder.out.root / "b.yaml", folder.out)
+        return history.history_to_continue(history.histories(folder.runs), identity, config_of(None), folder.out)
+
+    first = folder.add("2024-01-31")
+    assert continued() is None
+    assert history.gate_baseline(config_of("2024-02-29"), [], folder.runs).id == first
+    assert history.gate_baseline(config_of("2024-02-29").with_data(id="other"), [], folder.runs) is None
+    (folder.out.root / "a.yaml").unlink()
+    assert continued() == first
+
+
+def test_the_gate_holds_after_the_whole_project_has_moved_and_can_be_set(done, command):
+    moved = Project(done.folder.rename(done.folder.with_name("moved")))
+    assert "Nothing has changed" in command(*moved.arguments()).out
+    moved.write(export()[20:])
+    assert "20 have vanished" in command(*moved.arguments(), status=2).err
+    moved.configure(gates={"max_customer_loss": 0.1})
+    command(*moved.arguments())
+
+
+def test_an_accepted_export_stays_accepted_and_the_next_is_checked_again(done, command):
+    done.write(export("2024-02-29")[40:])
+    command(*done.arguments("--as-of", "2024-02-29", "--accept-export"))
+    done.configure(title="Again")
+    command(*done.arguments("--as-of", "2024-02-29"))
+    assert done.latest.manifest["accepted"] == ["rewritten"]
+    done.write(export("2024-03-31")[80:])
+    command(*done.arguments("--as-of", "2024-03-31"), status=2)
+
+
+def test_prune_deletes_only_what_it_is_told_to(folder, command):
     def kept_after(*options):
-        command("prune", "--out", project.out, *options)
-        listed = json.loads(command("history", "--out", project.out, "--json").out)
+        command("prune", "--out", folder.out.root, *options)
+        listed = json.loads(command("history", "--out", folder.out.root, "--json").out)
         return [entry["run_id"] for entry in listed]
 
-    (project.out / "runs/notes").mkdir()
-    assert "--keep" in command("prune", "--out", project.out, status=1).err
-    assert kept_after("--keep", 1, "--dry-run") == four_runs
-    assert kept_after("--keep", 1, "--older-than", 80) == four_runs[1:]
-    assert kept_after("--keep", 2) == four_runs[2:]
-    assert kept_after("--older-than", 1) == four_runs[3:]
-    assert project.run_ids == [four_runs[3], "notes"]
-    assert four_runs[0] not in (project.out / "index.html").read_text()
+    other = folder.add("2023-12-31", config="other.yaml", age=200)
+    runs = [folder.add(f"2024-0{month}-01", age=age) for month, age in enumerate((100, 70, 40, 10), 1)]
+    (folder.out.runs / "notes").mkdir()
+    assert "--keep" in command("prune", "--out", folder.out.root, status=1).err
+    assert kept_after("--keep", 1, "--dry-run") == [other, *runs]
+    assert kept_after("--keep", 1, "--older-than", 80) == [other, *runs[1:]]
+    assert kept_after("--keep", 2) == [other, *runs[2:]]
+    assert kept_after("--older-than", 1) == [other, runs[3]]
+    assert (folder.out.runs / "notes").is_dir()
+    assert runs[0] not in (folder.out.root / "index.html").read_text()
 
 
-def test_prune_keeps_the_newest_run_of_each_config(project, command):
-    command(*project.arguments())
-    project.config = shutil.copy(project.config, project.folder / "other.yaml")
-    command(*project.arguments())
-    command("prune", "--out", project.out, "--keep", 1)
-    assert len(project.run_ids) == 2
-
-
-def test_a_run_of_a_newer_format_stops_every_command_with_advice(project, command):
-    command(*project.arguments())
-    folder = project.latest.folder
-    reseal(project.latest, format_version=99)
-    out = ("--out", project.out)
-    for arguments in (project.arguments(), ("history", *out), ("prune", *out, "--keep", 1), ("verify", folder)):
+def test_a_run_of_a_newer_format_stops_every_command_with_advice(done, command):
+    folder = done.latest.folder
+    reseal(done.latest, format_version=99)
+    out = ("--out", done.out)
+    for arguments in (done.arguments(), ("history", *out), ("prune", *out, "--keep", 1), ("verify", folder)):
         assert "Upgrade survpipe" in command(*arguments, status=1).err

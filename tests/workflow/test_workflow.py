@@ -1,6 +1,5 @@
 """Whole runs through Snakemake, as users and schedulers start them."""
 
-import json
 import os
 import re
 import subprocess
@@ -23,44 +22,14 @@ from tests.workflow.support import (
 )
 
 
-def test_three_monthly_exports(tmp_path):
-    project = Project(tmp_path / 'it\'s a "{project}" $HOME é', model=MODEL, alerts={"retention_drop": 0.05})
+def test_a_schedulers_bare_environment_and_an_odd_folder_name(tmp_path):
+    project = Project(tmp_path / 'it\'s a "{project}" $HOME é', model=MODEL)
     # As under cron: no path, no terminal, no home that can be written, and some other working directory.
     scheduler = {"env": {"PATH": "", "HOME": os.devnull, "PYTHONPATH": os.environ.get("PYTHONPATH", "")}, "cwd": "/"}
-
-    def run_month(day, table, status=0):
-        replace_keeping_date(project.data, table.to_csv(index=False).encode())
-        return project.run("--as-of", day, status=status, **scheduler)
-
-    assert run_month("2024-01-31", export("2024-01-31")).stderr == ""
-    january = project.latest
-    run_month("2024-02-29", export("2024-02-29"))
-    february = project.latest
-    assert february.manifest["previous_run_id"] == january.id
-    assert january.id in (project.out / "report.html").read_text()
-    assert project.summary["alerts"] == []
-    assert any("forecast" in name for name in february.manifest["steps"]["compare"])
-
-    refused = run_month("2024-03-31", export("2024-03-31")[:100], status=2)
-    assert len(refused.stderr.splitlines()) == 2
-    assert "gates.max_customer_loss" in refused.stderr
-    assert (project.summary["status"], project.latest.id) == ("refused", february.id)
-
-    march = export("2024-03-31")
-    march.loc[(march["left"] == "") & (march["joined"] > "2023-04"), "left"] = "2024-03-31"
-    run_month("2024-03-31", march)
-    assert {alert["alert"] for alert in project.summary["alerts"]} == {"retention_drop"}
-    assert "Nothing has changed" in run_month("2024-03-31", march).stdout
+    assert project.run(**scheduler).stderr == ""
+    assert "Nothing has changed" in project.run(**scheduler).stdout
     project.assert_current()
-
-    history = json.loads(survpipe("history", "--out", project.out, "--json").stdout)
-    assert [entry["as_of"] for entry in history] == ["2024-01-31", "2024-02-29", "2024-03-31"]
-    assert all(entry["run_id"] in (project.out / "index.html").read_text() for entry in history)
-    survpipe("verify", january.folder)
-    assert re.search(r"reproduced: (\d+) of \1 ", survpipe("reproduce", january.folder, **scheduler).stdout)
-    survpipe("prune", "--out", project.out, "--keep", 1)
-    assert project.run_ids == [project.latest.id]
-    survpipe("verify", project.out / "latest")
+    assert re.search(r"reproduced: (\d+) of \1 ", survpipe("reproduce", project.latest.folder, **scheduler).stdout)
 
 
 def test_bare_snakemake_on_one_core_and_a_cluster_give_the_same_bytes(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 
 from survpipe.report.indexes import segments_page
 from survpipe.workflow.job import Job
+from survpipe.workflow.plan import Plan
 from survpipe.workflow.segments import LEVELS, segment_config
 
 
@@ -28,7 +29,9 @@ def run(job: Job) -> None:
     job.write_table("segments", comparison)
     job.write_table("segment_retention", retention)
     from_index = comparison.assign(href=comparison["href"].str.removeprefix("segments/"))
-    page = segments_page(job.config.title, column, job.config.data.time_unit, from_index, retention)
+    page = segments_page(
+        job.config.title, column, job.config.data.time_unit, from_index, retention, Plan.read(job.build).run_id
+    )
     job.write_text("segments/index.html", page)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from survpipe.config.schema import Config
+from survpipe.config.shown import shown_keys
 from survpipe.data.artefacts import PROVENANCE
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
@@ -26,7 +26,9 @@ def run(job: Job) -> None:
         "seeds": plan.seeds,
         "config_name": Path(plan.config_file["path"]).name,
         "config_sha256": plan.config_sha256,
-        "config_text": _settings_to_show(plan.config),
+        "config_text": yaml.safe_dump(
+            shown_keys(plan.config), sort_keys=False, allow_unicode=True, default_flow_style=None
+        ),
         "previous_run_id": previous and previous["run_id"],
         "previous_as_of": previous and previous["as_of"],
         "segment": segment or None,
@@ -39,14 +41,3 @@ def run(job: Job) -> None:
         "rule_graph": rule_graph(job.build, job.step, job.segment),
     }
     job.write_text(PROVENANCE, json.dumps(provenance, indent=1))
-
-
-def _settings_to_show(config: Config) -> str:
-    """Those that differ from the defaults. The page gets passed around, so it holds no folder and no query."""
-    keys = config.model_dump(mode="json", exclude_defaults=True)
-    for source in (keys["data"], *keys.get("events", [])):
-        if "path" in source:
-            source["path"] = Path(source["path"]).name
-        if "sql" in source:
-            source["sql"]["query"] = "(in the manifest)"
-    return yaml.safe_dump(keys, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -2,6 +2,7 @@
 
 from survpipe.archive.front import restore_front
 from survpipe.archive.publish import Artefact, publish
+from survpipe.data.artefacts import HEADLINE
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
 from survpipe.workflow.records import read_records, rule_graph
@@ -47,6 +48,7 @@ def _publish(job: Job, plan: Plan) -> None:
         "previous_run_id": plan.previous and plan.previous["run_id"],
         "previous_checksum": plan.previous and plan.previous["checksum"],
         "baseline_run_id": plan.baseline and plan.baseline["run_id"],
+        "finding": job.path(HEADLINE).read_text(encoding="utf-8"),
         "rule_graph": rule_graph(job.build, job.step, job.segment),
     }
     publish(plan.out, manifest, artefacts)
