@@ -119,9 +119,13 @@ def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost:
         vanished = old.loc[~old["customer"].isin(new["customer"]), "customer"].nunique()
         # An earlier method counted a change of plan as churn.
         undone = _undone(old, new) if before.facts.method == after.facts.method or "end" not in old else 0
-    else:
-        known = new[new["start"] <= np.datetime64(str(before.facts.as_of))] if "end" in old and "end" in new else new
+    elif "end" in old and "end" in new:
+        day = np.datetime64(str(before.facts.as_of))
+        known = new[new["start"] <= day]
         vanished = max(len(old) - len(known), 0)
+        undone = max(int((known["active"] | (known["end"] > day)).sum() - old["active"].sum()), 0)
+    else:
+        vanished = max(len(old) - len(new), 0)
         undone = max(int(old["churned"].sum() - new["churned"].sum()) - vanished, 0)
     total = old["customer"].nunique()
     if vanished + undone <= most_lost * total:

@@ -40,7 +40,7 @@ def test_a_terminal_gets_a_bar_and_the_headline(done):
     shown, environment = b"", os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with (
         subprocess.Popen([*SURVPIPE, *done.arguments()], stdout=theirs, env=environment),
-        open(ours, "rb", 0) as screen,
+        os.fdopen(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
         with suppress(OSError):  # how Linux says that the other end has closed
