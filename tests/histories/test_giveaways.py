@@ -1,0 +1,156 @@
+"""Each misreading is refused with a remedy that works, and each honest look-alike passes."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from tests.histories.company import (
+    AS_OF,
+    PAYMENTS,
+    SNAPSHOTS,
+    SUBSCRIPTIONS,
+    bills,
+    counts,
+    one_row_a_spell,
+    reading_of,
+    refusal_of,
+)
+from tests.ingest.reading import DURATIONS
+
+ROWS = one_row_a_spell(bills(9, 800))
+GONE = ROWS.end.notna()
+CHANCE = np.random.default_rng(1).random(len(ROWS))
+PRICED = SUBSCRIPTIONS | {"revenue": "mrr"}
+UNDATED = ROWS.assign(tenure=(CHANCE * 40).round(1), churn=GONE * 1, id=ROWS.index)[["id", "tenure", "churn", "mrr"]]
+LAST_SEEN = ROWS.end.fillna(pd.Series(AS_OF - (CHANCE * 30).astype(int))).clip(lower=ROWS.start)
+
+
+def remedy_in(message):
+    """The keys that a refusal spells out, without the offer to confirm."""
+    lines = re.findall(
+        r"data\.(\w+: (?:\[.*?\]|\{.*?\}|'.*?'|[\w.-]*\w))", message.rpartition(" If the data is true")[0]
+    )
+    return yaml.load("\n".join(lines), yaml.BaseLoader)
+
+
+def refused(folder, check, table, data=SUBSCRIPTIONS):
+    message = refusal_of(folder, table, data)
+    assert message.endswith(f"data.confirmed: [{check}].") and "\n" not in message
+    confirmed = reading_of(folder, table, data | {"confirmed": check}).tables["confirmed_checks"]
+    assert list(confirmed.iloc[0][:2]) == [check, True]
+    return message
+
+
+def test_a_file_of_leavers_only(tmp_path):
+    assert "nobody is active" in refused(tmp_path, "nobody_active", ROWS[GONE])
+
+
+@pytest.mark.parametrize(("check", "open_share"), [("nobody_active", 0), ("recent_ends", 0.1)])
+def test_a_last_visit_as_the_end(tmp_path, check, open_share):
+    table = ROWS.assign(end=LAST_SEEN.where(GONE | (CHANCE[::-1] >= open_share)))
+    remedy = remedy_in(refused(tmp_path, check, table))
+    reading = reading_of(tmp_path, table.assign(left=GONE), SUBSCRIPTIONS | remedy | {"event": "left"})
+    assert (counts(reading)["churned"], counts(reading)["active"]) == (GONE.sum(), (~GONE).sum())
+
+
+def test_purged_cancellations(tmp_path):
+    table = ROWS[~(ROWS.end < "2025-03-01")]
+    remedy = remedy_in(refused(tmp_path, "purged_history", table))
+    assert counts(reading_of(tmp_path, table, SUBSCRIPTIONS | remedy))["churned"] == table.end.count()
+
+
+def test_a_placeholder_for_unknown_starts(tmp_path):
+    table = ROWS.assign(start=ROWS.start.mask(CHANCE < 0.1, pd.Timestamp("1970-01-01")))
+    message = refusal_of(tmp_path, table)
+    assert "on 1970-01-01" in message and "[placeholder_start]" in message
+    reading = reading_of(tmp_path, table, SUBSCRIPTIONS | remedy_in(message) | {"missing": "1970-01-01"})
+    assert len(reading.excluded) == (CHANCE < 0.1).sum()
+
+
+@pytest.mark.parametrize(("words", "share"), [(("cancelled", "active"), 0.3), (("A", "B"), 0.04)])
+def test_a_status_that_contradicts_the_dates(tmp_path, words, share):
+    table = ROWS.assign(state=np.where(GONE, *words), end=ROWS.end.mask(share > CHANCE))
+    remedy = remedy_in(refused(tmp_path, "contradicting_status", table))
+    assert (
+        counts(reading_of(tmp_path, table, SUBSCRIPTIONS | remedy))["rows_excluded"] == (GONE & (share > CHANCE)).sum()
+    )
+
+
+def test_prices_of_different_periods(tmp_path):
+    table = ROWS.assign(mrr=ROWS.mrr * ROWS.interval.map({"month": 1, "year": 12}))
+    remedy = remedy_in(refused(tmp_path, "mixed_periods", table, PRICED))
+    assert counts(reading_of(tmp_path, table, PRICED | remedy))["monthly_revenue"] == ROWS.mrr[~GONE].sum()
+    assert "remove data.interval" in refused(tmp_path, "mixed_periods", ROWS, PRICED | remedy)
+
+
+def test_yearly_payments_read_as_monthly(tmp_path):
+    assert "about 365 days later" in refused(tmp_path, "mixed_periods", bills()[["id", "start"]], PAYMENTS)
+
+
+def test_payments_read_as_snapshots(tmp_path):
+    assert "data.rows: payments" in refusal_of(tmp_path, bills()[["id", "start"]], SNAPSHOTS)
+
+
+def test_a_log_that_stops_before_as_of(tmp_path):
+    data = PAYMENTS | {"interval": "interval", "as_of": "2026-01-15"}
+    assert remedy_in(refused(tmp_path, "recent_ends", bills(), data)) == {"as_of": str(bills().start.max().date())}
+
+
+def test_several_currencies(tmp_path):
+    table = ROWS.assign(code=np.where(CHANCE < 0.3, "jpy", "usd"))
+    remedy = remedy_in(refused(tmp_path, "mixed_currencies", table, PRICED)) | {"rates": {"JPY": 0.01}}
+    expected = ROWS.mrr.where(CHANCE >= 0.3, ROWS.mrr / 100)[~GONE].sum()
+    assert counts(reading_of(tmp_path, table, PRICED | remedy))["monthly_revenue"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("how", ["sum", "mean"])
+def test_a_row_of_totals(tmp_path, how):
+    last = {
+        "id": ["Total"],
+        "tenure": round(UNDATED.tenure.mean(), 2),
+        "churn": 0,
+        "mrr": round(UNDATED.mrr.agg(how), 2),
+    }
+    table, data = pd.concat([UNDATED, pd.DataFrame(last)]), DURATIONS | {"revenue": "mrr"}
+    remedy = remedy_in(refused(tmp_path, "totals_row", table, data))
+    assert counts(reading_of(tmp_path, table, data | remedy))["customers"] == len(UNDATED)
+
+
+def test_a_row_for_each_month_of_tenure(tmp_path):
+    table = bills(9).query("months == 1")
+    table = table.assign(id=table.spell, tenure=table.groupby("spell").cumcount() + 1)
+    table = table.assign(churn=~table.id.duplicated(keep="last") & (table.end <= AS_OF))[
+        ["id", "tenure", "churn", "plan"]
+    ]
+    remedy = remedy_in(refused(tmp_path, "repeated_tenures", table, DURATIONS))
+    customers = reading_of(tmp_path, table, DURATIONS | remedy).customers
+    assert list(customers.duration) == list(table.groupby("id").tenure.max())
+    assert (customers.event.sum(), customers.entry) == (table.churn.sum(), None)
+    changes = (table[["id", "plan"]] != table[["id", "plan"]].shift()).any(axis=1).sum()
+    assert len(reading_of(tmp_path, table, DURATIONS | remedy, groups=["plan"]).customers) == changes
+
+
+LAUNCH = pd.Timestamp("2023-09-01")
+HONEST = {
+    "nobody can leave for a year": ROWS[ROWS.interval == "year"],
+    "many start on launch day": ROWS[~(ROWS.end <= LAUNCH)].assign(start=ROWS.start.clip(lower=LAUNCH)),
+    "ends are booked each quarter": ROWS.assign(
+        end=(ROWS.end + pd.offsets.QuarterEnd(0)).mask(ROWS.end > "2025-09-30")
+    ),
+    "a setting that many switch off": ROWS.assign(newsletter=np.where(GONE | (CHANCE < 0.3), "off", "on")),
+    "a status that agrees": ROWS.assign(status=np.select([GONE, CHANCE < 0.1], ["cancelled", "paused"], "active")),
+    "countries that look like currencies": ROWS.assign(country=np.where(CHANCE < 0.3, "USA", "ALL")),
+    "revenue that is converted already": ROWS.assign(code=np.where(CHANCE < 0.3, "EUR", "USD")).rename(
+        columns={"mrr": "mrr_usd"}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_look_alikes_pass(tmp_path, name):
+    table = HONEST[name]
+    reading = reading_of(tmp_path, table, SUBSCRIPTIONS | {"revenue": table.filter(like="mrr").columns[0]})
+    assert counts(reading)["rows_used"] == len(table)

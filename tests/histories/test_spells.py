@@ -1,0 +1,271 @@
+"""Small cases, worked out on paper. The export is of 30 November 2025."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from survpipe.config.schema import Config
+from survpipe.data.rewind import observed, rewound
+from survpipe.data.units import date_at, tenure_between
+from survpipe.ingest import read_customers
+from survpipe.ingest.histories.intervals import months_in
+from tests.histories.company import (
+    ACTIVITY,
+    AS_OF,
+    PAYMENTS,
+    SNAPSHOTS,
+    SUBSCRIPTIONS,
+    bills,
+    counts,
+    frame,
+    one_row_a_spell,
+    reading_of,
+    refusal_of,
+    rows_of,
+    snapshots,
+)
+from tests.ingest.reading import saved
+
+TODAY = "2025-11-30"
+LEAVER = ("z", "2025-01-01", "2025-02-01")
+
+
+def scheduled(customers):
+    return {who: str(day) for who, day in zip(customers.id, customers.scheduled_end, strict=True) if not np.isnat(day)}
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "months"),
+    [
+        ("2023-03-01", "2024-03-01", 12),
+        ("2024-02-29", "2025-02-28", 12),
+        ("2025-01-31", "2025-02-28", 1),
+        ("2025-01-31", "2025-03-30", 1 + 30 / 31),
+        ("2025-04-10", "2025-04-25", 0.5),
+    ],
+)
+def test_months_follow_the_calendar(start, end, months):
+    assert tenure_between(start, end, "months") == months
+    assert tenure_between(start, end, "quarters") == months / 3
+
+
+@pytest.mark.parametrize("unit", ["days", "weeks", "months", "quarters", "years"])
+def test_a_tenure_gives_its_day_back(unit):
+    start, end = AS_OF - np.random.default_rng(1).integers(0, 4000, (2, 5000))
+    np.testing.assert_array_equal(date_at(start, tenure_between(start, end, unit), unit), end)
+
+
+@pytest.mark.parametrize(
+    ("text", "months"),
+    [
+        *[("month", 1), ("Annual", 12), ("P3M", 3), ("p1y", 12), ("3 months", 3), ("Semi-annual", 6), ("Two year", 24)],
+        *[("Month-to-month", 1), ("team_10_monthly", 1), ("4 weeks", 28 / 30.4375), ("12m", 12), ("Jährlich", 12)],
+        *[("Basic", None), ("M", None), ("0 months", None), ("annual, paid monthly", None), ("lifetime", None)],
+    ],
+)
+def test_billing_periods(text, months):
+    assert months_in(text) == pytest.approx(months)
+
+
+def test_an_upgrade_and_a_dropped_add_on_are_no_churn(tmp_path):
+    table = frame(
+        ("a", "2025-01-01", "2025-03-31", "Basic", 10),
+        ("a", "2025-04-01", "2025-08-01", "Team", 50),
+        ("a", "2025-02-01", "2025-05-01", "Storage", 5),
+        ("a", "2025-08-03", "", "basic", 10),
+        columns="id start end plan mrr",
+    )
+    customers = reading_of(tmp_path, table, SUBSCRIPTIONS | {"revenue": "mrr"}, groups=["plan"]).customers
+    assert rows_of(customers, "plan", "revenue") == [
+        ("a", "2025-01-01", "2025-02-01", False, "Basic", 10),
+        ("a", "2025-02-01", "2025-04-01", False, "Basic", 15),
+        ("a", "2025-04-01", "2025-05-01", False, "Team", 55),
+        ("a", "2025-05-01", "2025-08-01", True, "Team", 50),
+        ("a", "2025-08-03", TODAY, False, "Basic", 10),
+    ]
+    assert (list(customers.duration[:4]), customers.facts.repeats) == ([1, 3, 4, 7], "subscriptions")
+    assert rows_of(
+        reading_of(
+            tmp_path,
+            table,
+            SUBSCRIPTIONS | {"grace_days": 2, "rows": "subscriptions"} | {"as_of": "2025-08-02", "backdated": True},
+        ).customers
+    ) == [("a", "2025-01-01", "2025-08-01", True)]
+
+
+def test_a_change_on_the_day_of_the_export_counts_for_revenue_but_not_for_estimates(tmp_path):
+    table = frame(("a", "2025-01-30", TODAY, 10), ("a", TODAY, "", 30), (*LEAVER, 1), columns="id start end mrr")
+    customers = reading_of(tmp_path, table, SUBSCRIPTIONS | {"revenue": "mrr"}).customers
+    assert list(customers.revenue[customers.is_active()]) == [30]
+    assert (list(observed(customers).duration), list(observed(customers).revenue)) == ([10, 1], [10, 1])
+
+
+def test_trials_and_unpaid_rows_are_ignored_whatever_they_hold(tmp_path):
+    table = frame(
+        ("converted", "2025-01-01", "2025-03-15", "2025-01-15", "canceled", "month"),
+        ("left in the trial", "2025-01-01", "2025-01-15", "2025-01-15", "canceled", "month"),
+        ("in the trial", "2025-11-25", "", "2025-12-09", "active", "month"),
+        ("never paid", "2025-01-01", "soon", "", "incomplete", "one-off"),
+        columns="id start end trial_end status interval",
+    )
+    data = SUBSCRIPTIONS | {"paid_from": "trial_end", "ignore": {"status": "incomplete"}, "interval": "interval"}
+    reading = reading_of(tmp_path, table, data)
+    assert rows_of(reading.customers) == [("converted", "2025-01-15", "2025-03-15", True)]
+    assert (counts(reading)["rows_ignored"], len(reading.excluded)) == (3, 0)
+
+
+def test_an_end_that_is_no_churn_and_an_active_row_that_ends_on_the_day_of_the_export(tmp_path):
+    rows = [("a", "2025-01-01", "2025-06-01", "moved"), ("b", "2025-01-01", TODAY, "active"), (*LEAVER, "left")]
+    data = SUBSCRIPTIONS | {"event": "status", "churned": "left", "active": "active", "censored": "moved"}
+    customers = reading_of(tmp_path, frame(*rows, columns="id start end status"), data).customers
+    assert (list(customers.censored), list(customers.is_active())) == ([True, False, False], [False, True, False])
+    assert customers.duration[0] == 5
+    assert list(rewound(customers, "2025-05-31").is_active()) == [True, True, False]
+
+
+def test_a_later_end_is_scheduled_unless_most_have_one(tmp_path):
+    running = [(who, "2025-01-01", "9999-12-31") for who in "bc"]
+    table = frame(("a", "2025-01-01", "2026-01-01"), *running, LEAVER)
+    assert scheduled(reading_of(tmp_path, table).customers) == {"a": "2026-01-01"}
+    assert scheduled(reading_of(tmp_path, table.replace("9999-12-31", "2026-03-01")).customers) == {}
+    assert scheduled(reading_of(tmp_path, table, SUBSCRIPTIONS | {"backdated": True}).customers) == {}
+
+
+def test_a_planned_change_of_plan_is_neither_an_end_nor_a_fault(tmp_path):
+    running = [(who, "2025-01-01", "") for who in "bc"]
+    reading = reading_of(tmp_path, frame(("a", "2025-01-01", "2026-01-01"), ("a", "2026-01-01", ""), *running, LEAVER))
+    assert (scheduled(reading.customers), len(reading.excluded), counts(reading)["active"]) == ({}, 0, 3)
+
+
+def test_notice_shows_what_was_known_on_an_earlier_day(tmp_path):
+    table = frame(
+        ("a", "2025-01-01", "", "2025-11-20", "true", "2025-12-01"),
+        ("b", "2025-01-01", "2025-07-01", "2025-06-10", "true", "2025-07-01"),
+        ("c", "2025-01-01", "2025-07-01", "2025-06-20", "false", "2025-07-01"),
+        (*LEAVER, "", "false", "2025-02-01"),
+        columns="id start end notice flag period_end",
+    )
+    data = SUBSCRIPTIONS | {"notice_date": "notice", "cancel_at_period_end": "flag", "period_end": "period_end"}
+    customers = reading_of(tmp_path, table, data).customers
+    assert (scheduled(customers), list(customers.duration[1:])) == ({"a": "2025-12-01"}, [6, 6, 1])
+    backdated = reading_of(tmp_path, table, data | {"as_of": "2025-06-15", "backdated": True}).customers
+    assert scheduled(rewound(customers, "2025-06-15")) == scheduled(backdated) == {"b": "2025-07-01"}
+
+
+def test_a_recent_lapse_is_undecided(tmp_path):
+    table = frame(
+        ("a", "2025-09-30", 9),
+        ("b", "2025-10-01", 9),
+        ("c", "2025-11-20", 9),
+        ("c", "2025-11-21", -9),
+        columns="id start amount",
+    )
+    reading = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount"})
+    customers = reading.customers
+    assert (list(customers.event), list(customers.lapsing)) == ([True, False, False], [False, True, False])
+    assert (list(customers.revenue[customers.is_active()]), counts(reading)["rows_ignored"]) == ([9, 9], 1)
+    assert rows_of(observed(customers)) == [
+        ("a", "2025-09-30", "2025-10-30", True),
+        ("b", "2025-10-01", "2025-10-31", False),
+    ]
+
+
+def test_payments_of_one_day_add_up_unless_they_are_copies(tmp_path):
+    rows = [("a", "2025-01-01", 5, invoice) for invoice in "xxy"]
+    reading = reading_of(tmp_path, frame(*rows, columns="id start amount invoice"), PAYMENTS | {"revenue": "amount"})
+    assert (list(reading.customers.revenue), counts(reading)["rows_duplicate"]) == ([10], 1)
+
+
+def test_a_monthly_add_on_does_not_replace_a_yearly_payment(tmp_path):
+    table = frame(("a", "2024-01-01", 120, "year"), ("a", "2024-03-01", 5, "month"), columns="id start amount interval")
+    customers = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount", "interval": "interval"}).customers
+    assert (list(customers.duration), list(customers.revenue)) == ([2, 3, 12], [10, 15, 10])
+
+
+@pytest.mark.parametrize(("end", "monthly"), [("2025-03-31", 28), ("2025-05-31", 28 / 3), ("2025-03-28", 30.4375)])
+def test_an_invoice_s_amount_covers_its_period(tmp_path, end, monthly):
+    table = frame(("a", "2025-02-28", end, 28), columns="id start end amount")
+    customers = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount", "end_date": "end"}).customers
+    assert customers.revenue[0] == pytest.approx(monthly)
+
+
+def test_revenue_by_quantity_interval_and_currency(tmp_path):
+    rows = [(*LEAVER, 1500, 2, "month", 3, "jpy"), ("a", "2025-01-01", "", 120, "", "Annual", "", "usd")]
+    table = frame(*rows, columns="id start end price seats unit every code")
+    data = SUBSCRIPTIONS | {"revenue": "price", "quantity": "seats", "interval": "unit", "interval_count": "every"}
+    data |= {"currency_column": "code", "currency": "$", "time_unit": "quarters"}
+    assert "JPY: ..." in refusal_of(tmp_path, table, data)
+    customers = reading_of(tmp_path, table, data | {"rates": {"JPY": 0.01}}).customers
+    assert (list(customers.revenue), list(customers.term_months)) == ([30, 30], [3, 12])
+
+
+def test_silence_of_exactly_the_grace_is_still_active(tmp_path):
+    table = frame(("a", "2025-10-01"), ("b", "2025-09-30"), ("b", "2025-08-01"), columns="id start")
+    assert rows_of(reading_of(tmp_path, table, ACTIVITY).customers) == [
+        ("a", "2025-10-01", TODAY, False),
+        ("b", "2025-08-01", TODAY, True),
+    ]
+
+
+def test_from_one_month_s_end_to_the_next_is_one_month(tmp_path):
+    days = ["2025-02-28", "2025-03-31", "2025-04-30"]
+    table = frame(("a", days[0]), *(("b", day) for day in days), columns="id start")
+    customers = reading_of(tmp_path, table, SNAPSHOTS).customers
+    assert (list(observed(customers).duration), list(customers.event)) == ([1, 2], [True, False])
+    assert customers.duration[1] == 9
+
+
+@pytest.mark.parametrize(("flags", "end"), [("0011", "2025-03-01"), ("1111", "2025-05-01")])
+def test_a_snapshot_s_status_dates_the_churn_only_if_it_changes(tmp_path, flags, end):
+    rows = [
+        (who, f"2025-0{month}-01", flag)
+        for who, own in (("a", flags), ("b", "00000"))
+        for month, flag in enumerate(own, 1)
+    ]
+    customers = reading_of(tmp_path, frame(*rows, columns="id start gone"), SNAPSHOTS | {"event": "gone"}).customers
+    assert rows_of(customers) == [("a", "2025-01-01", end, True), ("b", "2025-01-01", TODAY, False)]
+
+
+def test_a_spell_that_spans_observed_from_keeps_its_first_start(tmp_path):
+    table = frame(
+        ("a", "2024-01-01", "2024-06-01", "x"),
+        ("a", "2024-06-01", "2025-04-01", "y"),
+        ("b", "2024-01-01", "2024-02-01", "x"),
+        columns="id start end plan",
+    )
+    reading = reading_of(tmp_path, table, SUBSCRIPTIONS | {"observed_from": "2025-01-01"}, groups=["plan"])
+    assert (list(reading.customers.entry), list(reading.customers.duration), list(reading.excluded["id"])) == (
+        [12],
+        [15],
+        ["b"],
+    )
+
+
+@pytest.mark.parametrize("shape", ["payments", "snapshots"])
+def test_customers_older_than_the_log_do_not_bend_early_tenure(tmp_path, shape):
+    company, opening = bills(8, 1500, day=1), pd.Timestamp("2025-01-01")
+    company = company.assign(signup=company.groupby("spell").start.transform("min")).query("months == 1")
+    log = company[company.start >= opening]
+    if shape == "snapshots":
+        log = snapshots(company, pd.date_range(opening, AS_OF, freq="MS"))
+    data, truth = PAYMENTS | {"rows": shape}, one_row_a_spell(company)
+    reading = reading_of(tmp_path, log, data)
+    estimates, older = observed(reading.customers), log[log.signup < opening].id.nunique()
+    assert older <= counts(reading)["older_than_log"] < 1.3 * older
+    assert set(zip(estimates.id, estimates.start_date.astype(str), strict=True)) <= set(
+        zip(truth.id, truth.start.astype(str), strict=True)
+    )
+    assert counts(reading)["active"] - counts(reading).get("lapsing", 0) == truth.end.isna().sum()
+
+    entered = reading_of(tmp_path, log, data | {"signup_date": "signup"}).customers
+    assert np.count_nonzero(entered.entry > 0) == older
+    assert sorted(entered.start_date.astype(str)) == sorted(
+        log.groupby("spell" if "spell" in log else ["id", "signup"]).signup.first().astype(str)
+    )
+
+
+def test_a_file_to_score_needs_no_churn_and_no_column_for_it(tmp_path):
+    path = saved(tmp_path, frame(("a", "2025-01-30"), ("b", "2025-10-30"), columns="id start"))
+    config = Config.model_validate({"data": SUBSCRIPTIONS | {"path": path, "event": "status"}})
+    customers = read_customers(config, active_only=True).customers
+    assert (list(customers.duration), list(customers.is_active())) == ([10, 1], [True, True])
