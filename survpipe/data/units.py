@@ -21,7 +21,16 @@ def add_months(start: ArrayLike, months: ArrayLike) -> np.ndarray:
     start = np.asarray(start, "datetime64[D]")
     month = start.astype("datetime64[M]")
     later = month + np.asarray(months, np.int64)
-    return np.minimum(later + (start - month), (later + 1).astype("datetime64[D]") - 1)
+    return np.minimum(_first_day(later) + (start - _first_day(month)), _first_day(later + 1) - 1)
+
+
+def _first_day(month: np.ndarray) -> np.ndarray:
+    """NumPy converts months one by one, which is slow. Many dates share few months, so those are looked up."""
+    number = month.view(np.int64)
+    if number.size < 1000 or np.isnat(month).any():
+        return month.astype("datetime64[D]")
+    first = number.min()
+    return np.arange(first, number.max() + 1).astype("datetime64[M]").astype("datetime64[D]")[number - first]
 
 
 def tenure_between(start: ArrayLike, end: ArrayLike, unit: str) -> Floats:

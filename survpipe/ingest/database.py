@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
+
+from survpipe.stats.core.threads import thread_count
 
 Database = duckdb.DuckDBPyConnection
 
@@ -21,7 +22,7 @@ def database() -> Iterator[Database]:
     with tempfile.TemporaryDirectory(prefix="survpipe-") as spill:
         settings: dict[str, str | bool | int | float | list[str]] = {
             "memory_limit": _MEMORY_LIMIT,
-            "threads": min(pa.cpu_count(), _MOST_THREADS),
+            "threads": min(thread_count(), _MOST_THREADS),
             "temp_directory": spill,
             "preserve_insertion_order": False,
         }

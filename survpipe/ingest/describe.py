@@ -27,6 +27,7 @@ _ITEMS = {
     "lapsing": "  with a payment overdue",
     "scheduled": "  with a scheduled end",
     "older_than_log": "Customers older than the log",
+    "older_left_out": "  left out of the estimates",
     "monthly_revenue": "Monthly revenue of the active",
 }
 _REPEATS = {

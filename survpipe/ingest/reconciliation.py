@@ -5,7 +5,7 @@ import pandas as pd
 
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
-from survpipe.ingest.checks.privacy import FEWEST_CUSTOMERS
+from survpipe.ingest.checks.privacy import are_few
 from survpipe.ingest.histories.exclusions import Tally
 from survpipe.ingest.histories.money import months_of
 
@@ -32,11 +32,12 @@ def reconciliation(customers: Customers, tally: Tally, data: Data) -> pd.DataFra
         "lapsing": None if customers.lapsing is None else customers.lapsing.sum(),
         "scheduled": None if scheduled is None else np.count_nonzero(~np.isnat(scheduled)) or None,
         "older_than_log": tally.older_than_log or None,
+        "older_left_out": None if customers.older_than_log is None else tally.older_than_log,
     }
     if customers.revenue is not None:
-        payers = len(np.unique(customers.customer[active & (np.abs(customers.revenue) > 0)]))
+        payers = customers.customer[active & (np.abs(customers.revenue) > 0)]
         monthly = round(np.nansum(customers.revenue[active]) / months_of(data.time_unit), 6)
-        items["monthly_revenue"] = np.nan if 0 < payers < FEWEST_CUSTOMERS else monthly
+        items["monthly_revenue"] = np.nan if len(payers) and are_few(payers) else monthly
     if not tally.is_of_source:
         items = {item: items[item] for item in items if item == "rows_excluded" or not item.startswith("rows_")}
     known = {item: value for item, value in items.items() if value is not None}

@@ -11,7 +11,7 @@ from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
 from survpipe.ingest.checks.leaks import SAMPLE_SIZE
-from survpipe.ingest.checks.privacy import FEWEST_CUSTOMERS
+from survpipe.ingest.checks.privacy import are_few
 from survpipe.ingest.histories.exclusions import Tally
 from survpipe.ingest.histories.roles import AMOUNTS, DATES
 from survpipe.ingest.reconciliation import reconciliation
@@ -151,7 +151,7 @@ def _without_few(profile: dict[str, Any], revenue: Floats, customers: Customers)
     """The smallest and the largest revenue are some customers' own."""
     is_known = np.isfinite(revenue)
     behind = {"mean": is_known, "sd": is_known} | {end: revenue == profile.get(end) for end in ("min", "max")}
-    hidden = [key for key, rows in behind.items() if len(np.unique(customers.customer[rows])) < FEWEST_CUSTOMERS]
+    hidden = [key for key, rows in behind.items() if are_few(customers.customer[rows])]
     return {key: value for key, value in profile.items() if key not in hidden}
 
 

@@ -2,7 +2,6 @@ import sqlite3
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from survpipe.data.rewind import observed, rewound
@@ -100,7 +99,7 @@ def test_random_overlapping_periods_equal_a_count_day_by_day(tmp_path, seed, gra
     table = pd.DataFrame({"id": rng.integers(80, size=400).astype(str), "start": start})
     table = table.assign(end=start + 2 * rng.integers(1, 15, 400), mrr=rng.permutation(400) + 1.0)
     table = table.assign(plan=rng.choice(list("abc"), 400), end=table.end.where(table.end <= AS_OF))
-    data = SUBSCRIPTIONS | {"revenue": "mrr", "grace_days": grace, "time_unit": "days"}
+    data = SUBSCRIPTIONS | {"revenue": "mrr", "grace_days": grace}
     customers = observed(reading_of(tmp_path, table, data, groups=["plan"]).customers)
 
     expected = []
@@ -140,6 +139,7 @@ def test_batches_parts_threads_and_queries_give_the_same_bytes(tmp_path, monkeyp
         return (tmp_path / "customers").read_bytes(), {name: table.to_csv() for name, table in reading.tables.items()}
 
     company.to_csv(tmp_path / "log.csv", index=False)
+    monkeypatch.setenv("SURVPIPE_THREADS", "1")
     whole = result(tmp_path / "log.csv")
     (tmp_path / "parts/_temporary").mkdir(parents=True)
     for part in range(3):
@@ -148,7 +148,7 @@ def test_batches_parts_threads_and_queries_give_the_same_bytes(tmp_path, monkeyp
     monkeypatch.setattr(spool, "_BATCH_CELLS", 1500)
     monkeypatch.setattr(spool, "_MANY_DATES", 10)
     monkeypatch.setattr(parquet, "_BATCH_ROWS", 170)
-    monkeypatch.setattr(pa, "cpu_count", lambda: 4)
+    monkeypatch.setenv("SURVPIPE_THREADS", "4")
     assert result(tmp_path / "parts") == whole
 
     with sqlite3.connect(tmp_path / "billing.db") as connection:

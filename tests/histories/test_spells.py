@@ -123,6 +123,21 @@ def test_an_end_that_is_no_churn_and_an_active_row_that_ends_on_the_day_of_the_e
     assert list(rewound(customers, "2025-05-31").is_active()) == [True, True, False]
 
 
+@pytest.mark.parametrize("confirmed", [[], ["active_past_end"]])
+def test_a_customer_s_status_on_an_earlier_period_is_no_contradiction(tmp_path, confirmed):
+    rows = [("a", "2025-01-01", "2025-03-01", 0, 10), ("a", "2025-03-01", "", 0, 20), (*LEAVER, 1, 5)]
+    data = SUBSCRIPTIONS | {"event": "gone", "revenue": "mrr", "confirmed": confirmed}
+    customers = reading_of(tmp_path, frame(*rows, columns="id start end gone mrr"), data).customers
+    assert list(customers.revenue) == [10, 20, 5]
+
+
+def test_sightings_by_tenure_end_where_the_status_first_says_so(tmp_path):
+    rows = [("a", 1, 0), ("a", 2, 1), ("a", 3, 1), ("b", 7, 0), ("b", 8, 0)]
+    data = {"rows": "snapshots", "id": "id", "duration": "tenure", "event": "gone"}
+    customers = reading_of(tmp_path, frame(*rows, columns="id tenure gone"), data).customers
+    assert (list(customers.entry), list(customers.duration), list(customers.event)) == ([-np.inf, 6], [2, 8], [1, 0])
+
+
 def test_a_later_end_is_scheduled_unless_most_have_one(tmp_path):
     running = [(who, "2025-01-01", "9999-12-31") for who in "bc"]
     table = frame(("a", "2025-01-01", "2026-01-01"), *running, LEAVER)

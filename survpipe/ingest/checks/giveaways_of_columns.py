@@ -13,6 +13,7 @@ from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
+from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.histories.result import Histories
@@ -53,7 +54,10 @@ class Sample:
                     column = Column(source.names[place].strip(), cells, tuple(data.missing))
                     if 0 < len(column.distinct) <= _MOST_LEVELS:
                         labels[column.name] = read_labels(column)
-        return cls(customers.take(rows), labels)
+        # The evidence quotes levels, and a confirmed check's goes on the page.
+        ids = customers.id if data.id else None
+        safe = {name: each for name, each in labels.items() if not holds_identifiers(list(each.categories), ids)}
+        return cls(customers.take(rows), safe)
 
 
 def contradicting_status(sample: Sample, data: Data) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from survpipe.base.arrays import Ints
 from survpipe.data.customers import Customers
 
 FEWEST_CUSTOMERS = 5
@@ -14,6 +15,11 @@ FEWEST_CUSTOMERS = 5
 _EMAIL = re.compile(r"[^\s@]@[^\s@.]+(?:\.[^\s@.]+)*\.[^\W\d_]{2,}")
 _MOST_COMPARED = 5_000
 _SHORTEST_WORD = 3
+
+
+def are_few(customer: Ints) -> bool:
+    """Whether these rows are too few customers' for their revenue to be shown."""
+    return np.count_nonzero(np.bincount(customer)) < FEWEST_CUSTOMERS
 
 
 def holds_identifiers(levels: Sequence[str], ids: pd.Series | None) -> bool:

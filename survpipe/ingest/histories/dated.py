@@ -106,6 +106,7 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
 
 def _facts(joined: Joined, begins: Beginnings, repeats: Repeats, data: Data) -> Facts:
     days, as_of = joined.days, np.datetime64(str(data.as_of))
+    is_month_end = (days + 1).astype("datetime64[M]") == days + 1  # the last may be the export's own day
     until = {"payments": as_of - data.grace, "snapshots": days[-1]}.get(data.rows)
     return Facts(
         [],
@@ -116,7 +117,7 @@ def _facts(joined: Joined, begins: Beginnings, repeats: Repeats, data: Data) -> 
         observed_until=None if until is None else str(until),
         recorded_from=None if begins.recorded_from is None else str(begins.recorded_from),
         time_unit=data.time_unit,
-        month_ends=data.rows == "snapshots" and bool(((days + 1).astype("datetime64[M]") == days + 1).all()),
+        month_ends=data.rows == "snapshots" and bool(is_month_end[: max(1, len(days) - 1)].all()),
         grace_days=data.grace if data.rows == "payments" else 0,
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from survpipe.base.arrays import Ints
 from survpipe.config.source import Data
 from survpipe.data.customers import NAMELESS
 from survpipe.ingest.database import Database, database, run_sql, set_variables
@@ -13,9 +14,15 @@ from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories.exclusions import IGNORED, Exclusion, Tally
 from survpipe.ingest.histories.identity import copies_among
 from survpipe.ingest.histories.log import Log
-from survpipe.ingest.histories.records import NEVER, REPORTED_LATER, left_before, starts_later
+from survpipe.ingest.histories.records import END_HAS_PASSED, NEVER, REPORTED_LATER, left_before, starts_later
 
 Arrays = dict[str, np.ndarray]
+
+_SPELLS = "SELECT starts, ends, last_row, periods FROM spells ORDER BY spell"
+_PIECES = """
+SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue FROM pieces ORDER BY 1, 2
+"""
+_DAYS = "SELECT DISTINCT starts FROM records WHERE starts <= getvariable('as_of') ORDER BY 1"
 
 
 @dataclass(frozen=True)
@@ -32,49 +39,41 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
     data = log.data
     with database() as db:
         reasons = log.load(db, covariates)
-        place = {exclusion.reason: place for place, exclusion in enumerate(reasons)}
-        silence = data.grace if data.rows == "activity" else 0
-        set_variables(
-            db,
-            as_of=data.as_of,
-            never=NEVER,
-            backdated=data.backdated,
-            bridge=data.grace - (data.rows == "activity"),  # a visit's period ends the day after it
-            silence=silence,
-            reported_later=place[REPORTED_LATER],
-        )
-        _find_superseded(db, source, data)
-        db.execute("CREATE VIEW counted AS FROM records ANTI JOIN superseded USING (row)")
-        db.execute("CREATE VIEW usable AS FROM counted WHERE reason IS NULL")
-        run_sql(db, "invoices" if data.rows == "payments" and data.end_date else data.rows, "runs", "spells")
-        set_variables(db, opening=data.observed_from, first_reason=len(reasons))
-        run_sql(db, "outside", "pieces")
-        reasons += [starts_later(data), left_before(data)]
-        return Joined(
-            _arrays(db, "SELECT starts, ends, last_row, periods FROM spells ORDER BY spell"),
-            _arrays(
-                db,
-                "SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue "
-                "FROM pieces ORDER BY 1, 2",
-            ),
-            _arrays(db, "SELECT DISTINCT starts FROM records WHERE starts <= getvariable('as_of') ORDER BY 1")[
-                "starts"
-            ],
-            _tally(db, log, reasons),
-        )
+        _set_variables(db, data, [exclusion.reason for exclusion in reasons])
+        if data.rows == "subscriptions":
+            run_sql(db, *["statuses"] * bool(data.event), "versions")
+        else:
+            db.register("superseded", pa.table({"row": _copies(db, source, data)}))
+        shape = "invoices" if data.rows == "payments" and data.end_date else data.rows
+        run_sql(db, "usable", shape, "runs", "spells", "outside", "pieces")
+        tally = _tally(db, log, [*reasons, starts_later(data), left_before(data)])
+        return Joined(_arrays(db, _SPELLS), _arrays(db, _PIECES), _arrays(db, _DAYS)["starts"], tally)
 
 
-def _find_superseded(db: Database, source: Source, data: Data) -> None:
-    """A payment or a snapshot is a duplicate only if it equals another in every column, read or not."""
-    if data.rows == "subscriptions":
-        run_sql(db, "versions")
-        return
-    rows = np.zeros(0, dtype=np.int64)
-    if data.rows != "activity" or data.revenue:
-        run_sql(db, "twins")
-        twins = _arrays(db, "SELECT row, twin FROM twins ORDER BY row")
-        rows = twins["row"][copies_among(source, twins["row"], twins["twin"])]
-    db.register("superseded", pa.table({"row": rows}))
+def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
+    is_activity = data.rows == "activity"
+    set_variables(
+        db,
+        as_of=data.as_of,
+        opening=data.observed_from,
+        never=NEVER,
+        backdated=data.backdated,
+        status_wins="active_past_end" in data.confirmed,
+        bridge=data.grace - is_activity,  # a visit's period ends on the day after it
+        silence=data.grace * is_activity,
+        reported_later=reasons.index(REPORTED_LATER),
+        end_has_passed=reasons.index(END_HAS_PASSED),
+        next_reason=len(reasons),
+    )
+
+
+def _copies(db: Database, source: Source, data: Data) -> Ints:
+    """A row of a log is a duplicate only if it equals another in every column. Repeated visits change nothing."""
+    if data.rows == "activity" and not data.revenue:
+        return np.zeros(0, dtype=np.int64)
+    run_sql(db, "twins")
+    twins = _arrays(db, "SELECT row, twin FROM twins ORDER BY row")
+    return twins["row"][copies_among(source, twins["row"], twins["twin"])]
 
 
 def _tally(db: Database, log: Log, reasons: list[Exclusion]) -> Tally:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.util import hash_array
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.source import Data
@@ -15,7 +16,7 @@ from survpipe.ingest.histories.exclusions import Exclusion, first_reason
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.records import Records
 from survpipe.ingest.histories.roles import named
-from survpipe.ingest.histories.spool import CELL, CODE, IS_IGNORED, Spool
+from survpipe.ingest.histories.spool import CELL, CODE, IS_IGNORED, Spool, encoded
 from survpipe.ingest.parsing.cells import Column
 
 _RECORDS = """
@@ -53,7 +54,6 @@ class Log:
         """Fills the table `records`, whose `reason` is a place in the list that is returned."""
         db.execute(_RECORDS)
         data = self.data
-        profile = ", ".join(["term", *(f"covariate_{number}" for number in range(len(covariates)))])
         for places, table in self.spool.batches():
             customer, nameless = self._ids(places, table)
             records = self._records(table, nameless=nameless)
@@ -73,14 +73,10 @@ class Log:
                 "told": records.told,
                 "revenue": _nullable(revenue, len(places)),
                 "reason": pa.array(reason, mask=reason < 0),
-                "term": _nullable(term, len(places)),
-                **{f"covariate_{number}": table[CELL + name] for number, name in enumerate(covariates)},
+                "profile": _fingerprints([_nullable(term, len(places)), *(table[CELL + name] for name in covariates)]),
             }
             db.register("batch", pa.table(columns))
-            db.execute(
-                "INSERT INTO records SELECT row, customer, signed, starts, ends, reported, told, revenue, "
-                f"hash({profile}), reason FROM batch"
-            )
+            db.execute("INSERT INTO records BY NAME FROM batch")
         db.unregister("batch")
         return [exclusion for exclusion, _ in tests]
 
@@ -101,10 +97,19 @@ class Log:
         return ids, nameless
 
 
+def _fingerprints(columns: list[pa.ChunkedArray]) -> np.ndarray:
+    """Equal for rows whose cells are equal. The database needs no more than that to see where something changes."""
+    prints = np.zeros(len(columns[0]), dtype=np.uint64)
+    for cells in (cells for cells in columns if cells.null_count < len(cells)):
+        distinct, codes = encoded(cells)
+        prints = hash_array(prints) ^ hash_array(distinct.to_numpy(), categorize=False)[codes]
+    return prints
+
+
 def _spaced(*parts: object) -> pa.ChunkedArray:
     texts = (pa.array(part).cast(pa.string()) if isinstance(part, np.ndarray) else part for part in parts)
     return pc.binary_join_element_wise(*texts, " ", null_handling="skip")
 
 
-def _nullable(values: Floats | None, size: int) -> pa.Array:
-    return pa.nulls(size, pa.float64()) if values is None else pa.array(values, from_pandas=True)
+def _nullable(values: Floats | None, size: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.nulls(size, pa.float64()) if values is None else pa.array(values, from_pandas=True)])

@@ -68,7 +68,7 @@ def _paying(customers: Customers) -> pa.Table:
         "first_month": first_month,
         "gone_month": pa.array(gone_month, mask=active),
         "revenue": np.nan_to_num(revenue),
-        "censored": np.zeros(len(customers), dtype=bool) if customers.censored is None else customers.censored,
+        "censored": np.isin(spell, [] if customers.censored is None else spell[customers.censored]),
     }
     return pa.table(columns).filter(active | (gone_month > first_month))
 

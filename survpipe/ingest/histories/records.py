@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from survpipe.ingest.histories.roles import ACTIVE, CENSORED, CHURNED
 
 NEVER = date(9000, 1, 1)
 NO_DAY = np.datetime64("NaT", "D")
-LEFT_BEFORE, REPORTED_LATER = "left before observed_from", "reported after as_of"
+END_HAS_PASSED, REPORTED_LATER = "active, but the end date has passed", "reported after as_of"
 
 _FARTHEST_END = np.timedelta64(20 * 365, "D")  # past as_of; a later end, such as 2099-12-31, stands for none
 
@@ -29,7 +30,7 @@ class Records:
     four_weekly: bool
 
     def days(self, key: str) -> np.ndarray:
-        return self.values.get(key, np.full(len(self.signed), NO_DAY))
+        return self.values[key] if key in self.values else np.full(len(self.signed), NO_DAY)
 
     @property
     def as_of(self) -> np.datetime64:
@@ -46,7 +47,7 @@ class Records:
 
     @property
     def flag(self) -> Floats:
-        return self.values.get("event", np.full(len(self.signed), np.nan))
+        return self.values["event"] if "event" in self.values else np.full(len(self.signed), np.nan)
 
     @property
     def term(self) -> Floats | None:
@@ -63,7 +64,7 @@ class Records:
         flagged = self.values.get("cancel_at_period_end", np.False_)
         return flagged & np.isnat(self.days("end_date")) & (self.days("period_end") >= self.as_of)
 
-    @property
+    @cached_property
     def ends(self) -> np.ndarray:
         """NaT for a subscription that has none."""
         end = self.days("end_date")
@@ -72,9 +73,7 @@ class Records:
             term = money.term_months(self.values)
             months = np.full(len(end), usual) if term is None else np.nan_to_num(term, nan=usual)
             return np.where(np.isnat(end), one_interval_later(self.signed, months), end)
-        last_active = self.as_of if "active_past_end" not in self.data.confirmed else self.signed
-        is_stamp = (self.flag == ACTIVE) & (end >= last_active) & (end <= self.as_of)
-        is_open = is_stamp | (end > self.as_of + _FARTHEST_END)
+        is_open = end > self.as_of + _FARTHEST_END
         # A period that ends on the export's day, and has not ended yet, ends just after it.
         return np.where(
             self.cancels, np.maximum(self.days("period_end"), self.as_of + 1), np.where(is_open, NO_DAY, end)
@@ -122,15 +121,12 @@ class Records:
             # No fault in a row matters once it lies outside the period on record.
             is_faulty = first_reason(faults) >= 0
             tests.append((left_before(data), is_faulty & (end <= np.datetime64(data.observed_from))))
-        return tests + faults
+        # Last, because statuses.sql clears the rows that the customer's other rows explain.
+        return [*tests, *faults, (_end_has_passed(data), (self.flag == ACTIVE) & (end <= as_of) & is_subscription)]
 
     def _contradictions(self, end: np.ndarray) -> Tests:
         data, flag = self.data, self.flag
         undated = "Fill in their end dates. If they are still customers, list that status under data.active."
-        passed = (
-            "If the status is right, and the date only a last visit or a renewal that is due, add "
-            "`confirmed: [active_past_end]` under data. If they ended without churn, list it under data.censored."
-        )
         return [
             (missing_event(data), np.isnan(flag) & ~(self.days("end_date") > self.as_of)),
             (
@@ -138,10 +134,6 @@ class Records:
                 (flag == CHURNED) & np.isnat(end) & np.isnat(self.days("end_date")),
             ),
             (Exclusion("censored, but no end date", data.event, remedy=undated), (flag == CENSORED) & np.isnat(end)),
-            (
-                Exclusion("active, but the end date has passed", data.event, remedy=passed),
-                (flag == ACTIVE) & (end < self.as_of),
-            ),
         ]
 
 
@@ -152,5 +144,13 @@ def starts_later(data: Data) -> Exclusion:
     return Exclusion("start after as_of", data.start_date or data.date, not data.backdated, stale)
 
 
+def _end_has_passed(data: Data) -> Exclusion:
+    remedy = (
+        "If the status is right, and the date only a last visit or a renewal that is due, set data.confirmed: "
+        "[active_past_end]. If they ended without churn, list that status under data.censored."
+    )
+    return Exclusion(END_HAS_PASSED, data.event, remedy=remedy)
+
+
 def left_before(data: Data) -> Exclusion:
-    return Exclusion(LEFT_BEFORE, data.end_date, is_fault=False)
+    return Exclusion("left before observed_from", data.end_date, is_fault=False)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
+from survpipe.ingest import limits
 from survpipe.ingest.histories.intervals import read_intervals
 from survpipe.ingest.histories.money import read_rates
 from survpipe.ingest.parsing.cells import NULL_WORDS, Column
@@ -67,6 +68,8 @@ def _values(key: str, column: Column, data: Data, notation: Notation) -> np.ndar
         raise Refusal(no_values(column.name))
     if key == "revenue" and data.is_dated and np.nanmax(np.abs(numbers)) >= _MOST_MONEY:
         raise Refusal(f"column '{column.name}' (data.revenue) has amounts of a million million or more. Is it an id?")
+    if key == "count":
+        limits.check_shape(rows=int(np.nanmax(numbers, initial=0)))
     if key == "count" and (odd := (numbers < 0) | (numbers % 1 > 0)).any():
         raise Refusal(
             f"column '{column.name}' (data.count) must hold whole numbers of customers, but has {numbers[odd][0]:g}."
@@ -107,4 +110,4 @@ def is_ignored(cells: Mapping[str, pa.ChunkedArray], data: Data) -> Bools:
 
 def without(cells: pa.ChunkedArray, rows: Bools) -> pa.ChunkedArray:
     """With these rows blank."""
-    return pc.if_else(rows, None, cells) if rows.any() else cells
+    return pc.if_else(rows, pa.scalar(None, cells.type), cells) if rows.any() else cells

@@ -97,10 +97,10 @@ class Spool:
         return pa.table(stored)
 
     def _coded(self, name: str, cells: pa.ChunkedArray, is_date: bool) -> Ints:
-        distinct, codes = _encoded(cells, name)
+        distinct, codes = encoded(cells if pa.types.is_temporal(cells.type) else _plain(name, cells))
         distinct = _plain(name, distinct)
         if is_date and len(distinct) > _MANY_DATES:
-            distinct, days = _encoded(without_time(Column(name, distinct).text), name)
+            distinct, days = encoded(without_time(Column(name, distinct).text))
             codes = days[codes]
         first = np.empty(len(distinct), dtype=np.int64)
         first[codes[::-1]] = np.arange(len(codes))[::-1]
@@ -122,10 +122,10 @@ def _regrouped(batches: Iterator[list[pa.ChunkedArray]]) -> Iterator[list[pa.Chu
         yield list(map(joined, zip(*waiting, strict=True)))
 
 
-def _encoded(cells: pa.ChunkedArray, name: str) -> tuple[pa.ChunkedArray, Ints]:
-    cells = _plain(name, cells) if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type) else cells
-    encoded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
-    return pa.chunked_array([encoded.dictionary]), encoded.indices.to_numpy()
+def encoded(cells: pa.ChunkedArray) -> tuple[pa.ChunkedArray, Ints]:
+    """The distinct cells, a blank among them, and each row's place there."""
+    coded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+    return pa.chunked_array([coded.dictionary]), coded.indices.to_numpy()
 
 
 def _plain(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:

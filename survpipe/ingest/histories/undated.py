@@ -30,7 +30,7 @@ from survpipe.ingest.histories.identity import (
 )
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.result import Histories
-from survpipe.ingest.histories.roles import CENSORED, CHURNED, read_roles
+from survpipe.ingest.histories.roles import ACTIVE, CENSORED, CHURNED, read_roles
 from survpipe.ingest.histories.times import merge_near_ties
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems
@@ -50,6 +50,9 @@ def read_undated(
     if entry is not None:
         tests.append((Exclusion("entry not before the exit", data.entry), entry >= duration))
     reason, duplicate = first_reason(tests), _duplicates(source, places, identity.customer, duration)
+    if data.rows == "snapshots":
+        tests += _of_sightings(values, identity.customer, duration, (reason < 0) & ~duplicate, data)
+        reason = first_reason(tests)
     tally = _tally(tests, reason, duplicate, identity, places)
     rows = np.flatnonzero((reason < 0) & ~duplicate)
     if not len(rows):
@@ -133,12 +136,27 @@ def _duplicates(source: Source, places: Ints, customer: Ints, duration: Floats) 
 
 def _tally(tests: Tests, reason: Ints, duplicate: Bools, identity: Identity, places: Ints) -> Tally:
     reasons = [exclusion for exclusion, _ in tests]
-    ignored, rows = reason == 0, np.flatnonzero((reason > 0) & ~duplicate)
     names = pd.Index([exclusion.reason for exclusion in reasons])
+    ignored = np.isin(reason, np.flatnonzero(names == IGNORED))
+    rows = np.flatnonzero((reason >= 0) & ~ignored & ~duplicate)
     excluded = pd.DataFrame(
         {"row": rows + 1, "id": identity.id.array[rows], "reason": names[reason[rows]], "place": places[rows]}
     )
     return Tally(len(reason), int(ignored.sum()), int((duplicate & ~ignored).sum()), excluded, reasons)
+
+
+def _of_sightings(values: Values, customer: Ints, duration: Floats, usable: Bools, data: Data) -> Tests:
+    """A status that changes for some customer says when each one left. One that never does says only whether."""
+    seen = pd.DataFrame({"customer": customer, "duration": duration, "gone": values.get("event", 0.0) > ACTIVE})[usable]
+    seen = seen.sort_values(["customer", "duration", "gone"], ascending=[True, True, False], kind="stable")
+    status = seen.groupby("customer")["gone"]
+    is_later = (status.cumsum() > seen["gone"]) & bool((status.max() > status.min()).any())
+    marks = pd.DataFrame({"later": is_later, "again": seen.duplicated(["customer", "duration"])})
+    marks = marks.reindex(range(len(usable)), fill_value=False)
+    return [
+        (Exclusion("a second row at the same tenure", data.duration), marks["again"].to_numpy()),
+        (Exclusion(IGNORED, None, False), marks["later"].to_numpy()),
+    ]
 
 
 def _as_histories(sightings: Customers) -> Customers:

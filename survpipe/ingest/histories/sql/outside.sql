@@ -1,6 +1,7 @@
 -- Spells that lie outside the period on record are left out, with all of their rows.
+-- Their reasons come next in the list: a start after as_of, and then an end before observed_from.
 CREATE TABLE left_out AS
-SELECT spell, customer, starts, ends, getvariable('first_reason') + (starts <= getvariable('as_of'))::INTEGER AS reason
+SELECT spell, customer, starts, ends, getvariable('next_reason') + (starts <= getvariable('as_of'))::INTEGER AS reason
 FROM spells
 WHERE starts > getvariable('as_of') OR (starts < getvariable('opening') AND ends <= getvariable('opening'));
 

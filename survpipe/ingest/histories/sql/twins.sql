@@ -1,4 +1,4 @@
 -- Rows of a log that may be copies of each other. Their other columns decide.
 CREATE TABLE twins AS
-WITH repeated AS (SELECT customer, starts, min(row) AS twin FROM records GROUP BY ALL HAVING count(*) > 1)
-SELECT row, twin FROM records JOIN repeated USING (customer, starts);
+WITH keyed AS NOT MATERIALIZED (SELECT row, hash(customer, starts, ends, revenue, profile) AS twin FROM records)
+SELECT row, twin FROM keyed SEMI JOIN (SELECT twin FROM keyed GROUP BY twin HAVING count(*) > 1) USING (twin);
