@@ -50,6 +50,8 @@ def _durations(data: Data) -> Iterator[str]:
         yield f"data.rows: {data.rows} needs data.date, in place of data.duration."
     if data.gone_by and data.entry:
         yield "data.gone_by cannot be combined with data.entry. Keep only customers who were seen from the start."
+    if data.gone_by and data.cause:
+        yield "data.cause needs exact times of churn, which data.gone_by lacks. Remove data.cause."
     for key in _NEED_DATES:
         if getattr(data, key) is not None:
             yield f"data.{key} needs dates. Remove it, or replace data.duration with the dates."

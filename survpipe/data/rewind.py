@@ -10,12 +10,12 @@ from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers, Repeats
 
 
-def rewound(customers: Customers, day: date | np.datetime64 | str) -> Customers:
+def rewound(customers: Customers, earlier: date | np.datetime64 | str) -> Customers:
     """What an export of that day would have given. `row`, `customer`, `spell` and the levels keep their numbers.
 
     Later ends are unknown unless notice had been given, and a lapse within the grace is undecided again.
     """
-    day = np.datetime64(day, "D")
+    day = np.datetime64(str(earlier), "D")
     facts = customers.facts
     decided = day - facts.grace_days
     if facts.observed_until:

@@ -46,6 +46,6 @@ def unconfirmed(doubts: Mapping[str, str], data: Data) -> Iterator[str]:
 def confirmed_table(doubts: Mapping[str, str], data: Data) -> pd.DataFrame:
     """The evidence is each doubt's first sentence."""
     names = list(dict.fromkeys(data.confirmed))
-    evidence = [doubts[name].partition(". ")[0] + "." if name in doubts else "" for name in names]
-    is_found = [name in doubts or name in ("active_past_end", "older_than_log") for name in names]
-    return pd.DataFrame({"check": names, "found": is_found, "evidence_text": evidence})
+    sentences = (doubts.get(name, "").partition(". ")[0].removesuffix(".") for name in names)
+    evidence = [text and f"{text[0].upper()}{text[1:]}." for text in sentences]
+    return pd.DataFrame({"check": names, "found": list(map(bool, evidence)), "evidence_text": evidence})

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from babel.numbers import list_currencies
 
 from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
@@ -20,6 +19,7 @@ from survpipe.ingest.histories.result import Histories
 from survpipe.ingest.parsing.cells import NULL_WORDS, Column
 from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.parsing.labels import read_labels
+from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.problems import printable, quoted
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 5_000_000, 20_000
@@ -138,11 +138,11 @@ def _typical(revenue: np.ndarray) -> float:
 def mixed_currencies(sample: Sample, data: Data) -> str | None:
     if not data.revenue or data.currency_column:
         return None
+    if any(map(is_currency_code, words_of(data.revenue).upper().split())):  # converted already, as in mrr_usd
+        return None
     for name, labels in sample.labels.items():
         codes = [level.upper() for level in labels.categories if level.lower() not in NULL_WORDS]
-        if len(codes) < 2 or any(len(code) != 3 for code in codes) or not set(codes) <= list_currencies():
-            continue
-        if set(words_of(data.revenue).upper().split()) & set(codes):  # as in mrr_usd
+        if len(codes) < 2 or not all(map(is_currency_code, codes)):
             continue
         own = labels.value_counts().idxmax().upper()
         rates = ", ".join(f"{code}: ..." for code in codes if code != own)

@@ -23,6 +23,7 @@ from survpipe.ingest.histories.spells import Beginnings, Endings
 from survpipe.ingest.histories.spool import Spool
 from survpipe.ingest.histories.times import merge_near_ties
 from survpipe.ingest.parsing.cells import Column
+from survpipe.ingest.problems import counted
 
 
 def read_dated(source: Source, spool: Spool, data: Data, covariates: list[str], endings: list[str]) -> Histories:
@@ -48,9 +49,19 @@ def read_dated(source: Source, spool: Spool, data: Data, covariates: list[str], 
         places=place,
         counts=log.at(place).values["count"].astype(np.int64) if data.count else None,
         is_split=not data.entry,
-        doubts=doubts_about_log(joined, who.customer, data),
+        doubts=doubts_about_log(joined, who.customer, data) | _confirmed(joined, begins),
     )
     return _with_entries(histories, log.at(place).values["entry"], data) if data.entry else histories
+
+
+def _confirmed(joined: Joined, begins: Beginnings) -> dict[str, str]:
+    """What `data.confirmed` changed in the reading."""
+    found = {}
+    if joined.overruled:
+        found["active_past_end"] = f"the status says active in {counted(joined.overruled, 'row')} whose end has passed."
+    if begins.launched:
+        found["older_than_log"] = f"the {begins.launched:,} customers with whom the log opens count as new on that day."
+    return found
 
 
 def _columns_at(spool: Spool, places: Ints, names: list[str]) -> dict[str, Column]:

@@ -22,6 +22,7 @@ _SPELLS = "SELECT starts, ends, last_row, periods FROM spells ORDER BY spell"
 _PIECES = """
 SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue FROM pieces ORDER BY 1, 2
 """
+_OVERRULED = "FROM explained WHERE still_runs AND ends < getvariable('as_of')"
 _DAYS = "SELECT DISTINCT starts FROM records WHERE starts <= getvariable('as_of') ORDER BY 1"
 
 
@@ -33,6 +34,7 @@ class Joined:
     pieces: Arrays  # spell (a place in `spells`), day, row, revenue; in order
     days: np.ndarray  # the distinct days on which rows start, up to `as_of`
     tally: Tally
+    overruled: int  # rows whose active status was confirmed against an end that has passed
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
@@ -47,7 +49,8 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
         shape = "invoices" if data.rows == "payments" and data.end_date else data.rows
         run_sql(db, "usable", shape, "runs", "spells", "outside", "pieces")
         tally = _tally(db, log, [*reasons, starts_later(data), left_before(data)])
-        return Joined(_arrays(db, _SPELLS), _arrays(db, _PIECES), _arrays(db, _DAYS)["starts"], tally)
+        overruled = len(db.sql(_OVERRULED)) if data.rows == "subscriptions" and data.event else 0
+        return Joined(_arrays(db, _SPELLS), _arrays(db, _PIECES), _arrays(db, _DAYS)["starts"], tally, overruled)
 
 
 def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:

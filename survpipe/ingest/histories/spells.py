@@ -57,13 +57,14 @@ class Beginnings:
     seen_from: np.ndarray  # NaT: from the start
     older_than_log: Bools | None = None  # those whom estimates leave out
     older: int = 0  # how many are older than the log, and have no sign-up date
+    launched: int = 0  # how many would seem so, but are confirmed to be new
     recorded_from: np.datetime64 | None = None
 
     @classmethod
-    def of(cls, joined: Joined, first: Records, customer: Ints, endings: Endings) -> Self:
+    def of(cls, joined: Joined, first: Records, customer: Ints, endings: Endings) -> "Beginnings":
         """`first` holds each spell's first row."""
         data, start = first.data, joined.spells["starts"]
-        found = cls(start, np.full(len(start), NO_DAY))
+        found: Beginnings = cls(start, np.full(len(start), NO_DAY))
         if data.rows != "subscriptions":
             found = _in_log(found, joined, first, customer, endings)
         if not data.observed_from:
@@ -89,10 +90,11 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
         np.where(enters, signup, start), seen_from, recorded_from=recorded_from if enters.any() else None
     )
     unknown = at_opening & np.isnat(signup)
-    if "older_than_log" in data.confirmed or not unknown.any():
+    is_crowd = enters.any() or opens_with_a_crowd(start[is_first & (interval <= usual)], usual, joined.days[-1])
+    if not (is_crowd and unknown.any()):
         return found
-    if not (enters.any() or opens_with_a_crowd(start[is_first & (interval <= usual)], usual, joined.days[-1])):
-        return found
+    if "older_than_log" in data.confirmed:
+        return replace(found, launched=int(unknown.sum()))
     can_do_without = np.count_nonzero(endings.event & ~unknown) >= _FEWEST_CHURNS
     marked = unknown if can_do_without else None
     return replace(found, older_than_log=marked, older=int(unknown.sum()), recorded_from=recorded_from)

@@ -35,7 +35,7 @@ class Spool:
         self._files: list[Path] = []
         self._starts = [0]
         self._distinct: dict[str, list[Column]] = defaultdict(list)
-        blanks = [np.zeros(0, dtype=np.int64)]
+        blanks: list[Ints] = [np.zeros(0, dtype=np.int64)]
         for batch in _regrouped(source.batches(list(positions.values()))):
             cells = dict(zip(positions, batch, strict=True))
             blanks.append(self._starts[-1] + blank_in_all(batch, np.arange(len(batch[0]))))

@@ -12,8 +12,9 @@ WITH doubtful AS (
     FROM records AS this
     WHERE reason = getvariable('end_has_passed')
 )
-SELECT row, NOT is_followed AND (ends = getvariable('as_of') OR getvariable('status_wins')) AS still_runs
+SELECT row, ends, NOT is_followed AND (ends = getvariable('as_of') OR getvariable('status_wins')) AS still_runs
 FROM doubtful
 WHERE is_followed OR still_runs OR ends <= getvariable('opening');
 
-UPDATE records SET reason = NULL, ends = if(still_runs, NULL, ends) FROM explained WHERE records.row = explained.row;
+UPDATE records SET reason = NULL, ends = if(still_runs, NULL, records.ends)
+FROM explained WHERE records.row = explained.row;
