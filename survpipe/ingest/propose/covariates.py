@@ -1,78 +1,150 @@
 """Chooses the covariates and groups of a first model, and says why each other column is left out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survpipe.base.arrays import Bools
+from survpipe.base.errors import Refusal
 from survpipe.data.customers import Customers
+from survpipe.ingest.checks.privacy import holds_identifiers
+from survpipe.ingest.limits import MAX_MODEL_CELLS
+from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import Draft, Setting
-from survpipe.ingest.propose.profile import Profile
-from survpipe.ingest.propose.roles import is_id_like
+from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
+from survpipe.ingest.reader import Reading
 
-_MAX_LEVELS = 30
-_MAX_MISSING = 0.2
+_FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
-_MAX_TERMS = 100
+_MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
 
 
-def is_code(profile: Profile) -> bool:
-    return profile.kind == "number" and profile.named("code|zip|zipcode|postcode|plz|id")
+def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[str, Any]:
+    """The config's other sections. The `taken` columns have a role, or would under another answer."""
+    candidates = _candidates(draft, export.profiles, taken)
+    reading = _without_refused(draft, export, candidates, trusted=True)
+    leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
+    draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
+    customers = reading.customers
+    kept, patchy = _strongest(draft, [it for it in candidates if it.name not in leaks], customers)
+    _without_refused(draft, export, kept, trusted=False)
+    sections: dict[str, Any] = {}
+    if groups := [it.name for it in kept if _is_group(customers, it.name)][:_GROUPS]:
+        sections["groups"] = Setting(groups, "The columns of few levels whose churn differs most.")
+    if kept:
+        sections["model"] = _model([it for it in candidates if it in kept], customers)
+    forecast = {}
+    if "revenue" in draft.keys:
+        forecast["rank_by"] = Setting("revenue", "The action list starts with the most revenue at risk.")
+    if names := [it.name for it in patchy if not _is_code(it)]:
+        forecast["covariates"] = Setting(names, "Too often blank for the Cox model, but the forecast copes.")
+    return sections | ({"forecast": forecast} if forecast else {})
 
 
-def unfit_for_model(profile: Profile) -> str | None:
+def _is_code(profile: Profile) -> bool:
+    return (profile.kind == "number" and profile.hint("code") > 0) or bool(profile.problem)
+
+
+def _candidates(draft: Draft, profiles: Sequence[Profile], taken: Collection[str]) -> list[Profile]:
+    ids = next((it for it in profiles if it.name == draft.keys.get("id")), None)
+    pairs = Successions.of(ids) if ids and draft.keys.get("rows") in ("payments", "activity") else None
+    room = min(_MAX_TRIED_TERMS, MAX_MODEL_CELLS // len(profiles[0]))
+    candidates = []
+    for profile in (it for it in profiles if it.name not in taken and it.name not in draft.left_out):
+        why = _unfit(profile, ids)
+        if not why and pairs and pairs.changes(profile) > 0.3:
+            why = "it describes the row and not the customer"
+        if not why and (room := room - (profile.distinct if profile.kind == "text" or _is_code(profile) else 1)) < 0:
+            why = "not examined, since the columns before it are enough for a first model"
+        if why:
+            draft.left_out[profile.name] = why
+        else:
+            candidates.append(profile)
+    return candidates
+
+
+def _unfit(profile: Profile, ids: Profile | None) -> str | None:
     if profile.kind == "unusable":
         return profile.problem
     if profile.kind == "date":
         return "a date"
     if profile.distinct < 2:
         return "the same wherever it is filled in"
-    if profile.distinct > _MAX_LEVELS:
-        if profile.kind == "text" and profile.column.distinct[:200].to_pandas().str.count(" ").mean() >= 3:
+    known_ids = pd.Series(ids.column.distinct.to_pandas()) if ids else None
+    if holds_identifiers(profile.column.distinct[:5000].to_pylist(), known_ids):
+        return "an id or an e-mail address, which the report must not show"
+    if profile.distinct > MOST_LEVELS:
+        if profile.kind == "text" and profile.share_like(r" .* .* ") > 0.5:
             return "free text"
         if is_id_like(profile):
             return "an id: it names rows and does not describe them"
-        if profile.kind == "text" or is_code(profile):
+        if profile.kind == "text" or _is_code(profile):
             return f"{profile.distinct:,} different values, too many levels for a first model"
-    if profile.kind == "text" and profile.distinct > max(4, len(profile.column) / 2):
+    if profile.kind == "text" and profile.distinct > max(4, profile.filled.sum() / 2):
         return "an id or free text: few of its values repeat"
-    if profile.named("latitude|longitude|lat|lon|lng"):
+    if profile.hint("coordinate"):
         return "a map coordinate, which has no steady effect"
+    if profile.hint("left") > 1 and not profile.hint("history"):
+        return "named like the outcome, or like something learnt from it"
     return None
 
 
-def add_model(draft: Draft, candidates: Sequence[Profile], customers: Customers) -> None:
-    """`candidates` have passed the leak check. Those most related to churn come first when events are scarce."""
-    strength = {profile.name: _association(customers, profile.name) for profile in candidates}
+def _without_refused(draft: Draft, export: Export, profiles: list[Profile], trusted: bool) -> Reading:
+    """Takes out of `profiles` each column that the reader refuses. A trusted leak is described, and not refused."""
+    while profiles:
+        names = [it.name for it in profiles]
+        model = {"covariates": names, "categorical": [it.name for it in profiles if _is_code(it)]}
+        reading = export.trial(draft.keys, model=model | {"trusted": names * trusted}, groups=[])
+        if not isinstance(reading, Refusal):
+            return reading
+        blamed = {it: why for why in reading.problems for it in profiles if f"'{it.name}'" in why.partition(":")[0]}
+        for profile, why in (blamed or {profiles[-1]: reading.problems[0]}).items():
+            draft.left_out[profile.name] = why.partition(". ")[0]
+            profiles.remove(profile)
+    reading = export.trial(draft.keys)
+    assert not isinstance(reading, Refusal)
+    return reading
+
+
+def _strongest(draft: Draft, candidates: Sequence[Profile], customers: Customers) -> tuple[list[Profile], list[Profile]]:
+    """Those for the model, the most related to churn first, and those whose blanks would cost it too many rows."""
     room = min(_MAX_TERMS, max(3, customers.event.sum() // _EVENTS_PER_TERM))
-    kept: list[str] = []
-    for profile in sorted(candidates, key=lambda profile: -round(strength[profile.name], 6)):
+    kept: list[Profile] = []
+    patchy, complete = [], np.ones(len(customers), bool)
+    for profile in sorted(candidates, key=lambda profile: -round(_association(customers, profile.name), 6)):
         name = profile.name
         terms = len(customers.labels[name].categories) - 1 if name in customers.labels else 1
-        if profile.missing_share > _MAX_MISSING:
-            draft.left_out[name] = f"blank in {profile.missing_share:.0%} of rows, which the model would lose"
+        filled = _filled(customers, name)
+        if min(share(complete & filled), share(complete & filled, customers.event)) < _FEWEST_COMPLETE:
+            draft.left_out[name] = f"blank in {share(~filled):.0%} of rows, and the model would lose too many"
+            patchy += [profile] * (share(filled) > 0.2)
         elif terms > room:
             draft.left_out[name] = f"{customers.event.sum():,} events support no more terms in a first model"
-        elif twin := _twin(customers, name, kept):
+        elif twin := _twin(customers, name, [it.name for it in kept]):
             draft.left_out[name] = f"says the same as {twin}"
         else:
-            kept.append(name)
-            room -= terms
-    if groups := [name for name in kept if _is_group(customers, name)][:_GROUPS]:
-        draft.top.append(Setting("groups", groups, "The columns of few levels whose churn differs most."))
-    if profiles := [profile for profile in candidates if profile.name in kept]:
-        draft.model += _model(profiles, customers)
+            kept.append(profile)
+            room, complete = room - terms, complete & filled
+    return kept, patchy
 
 
-def _model(profiles: Sequence[Profile], customers: Customers) -> list[Setting]:
+def _filled(customers: Customers, name: str) -> Bools:
+    return customers.labels[name].codes >= 0 if name in customers.labels else ~np.isnan(customers.numbers[name])
+
+
+def _model(profiles: Sequence[Profile], customers: Customers) -> dict[str, Setting]:
     names = [profile.name for profile in profiles]
-    settings = [Setting("covariates", names, "Keep only what was known before the customer left.")]
-    if codes := [profile.name for profile in profiles if is_code(profile)]:
-        settings.append(Setting("categorical", codes, "Numbers that are named like codes, not amounts."))
+    settings = {"covariates": Setting(names, "Keep only what was known before the customer left.")}
+    if codes := [profile.name for profile in profiles if _is_code(profile)]:
+        settings["categorical"] = Setting(codes, "Numbers that are codes, not amounts.")
     spreads = {name: np.nanstd(customers.numbers[name]) for name in names if name in customers.numbers}
-    if per := {name: 10.0 ** np.floor(np.log10(sd)) for name, sd in spreads.items() if sd >= 10 or 0 < sd < 0.01}:
-        settings.append(Setting("per", per, "The step for which each hazard ratio is shown, to suit its spread."))
+    steps = {name: float(10 ** np.floor(np.log10(sd))) for name, sd in spreads.items() if sd >= 10 or 0 < sd < 0.01}
+    if steps:
+        settings["per"] = Setting(steps, "The step for which each hazard ratio is shown, to suit its spread.")
     return settings
 
 

@@ -1,111 +1,116 @@
-"""Puts the guesses together, and tries them on the export with the same reader that a run uses."""
+"""Puts the reasoning together as a config, and puts each open question with what its answers would mean."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from survpipe.base.errors import Refusal
-from survpipe.config.rules import ROLES, conflicts
-from survpipe.config.schema import Config
-from survpipe.config.source import Data
-from survpipe.ingest.formats.source import Source, open_source
-from survpipe.ingest.formats.workbook import Workbook
-from survpipe.ingest.limits import MAX_MODEL_CELLS
-from survpipe.ingest.problems import about
-from survpipe.ingest.propose.covariates import add_model, is_code, unfit_for_model
-from survpipe.ingest.propose.draft import Draft, Setting, chosen
-from survpipe.ingest.propose.profile import Profile, profile_columns
-from survpipe.ingest.propose.roles import guess_id, guess_outcomes, guess_revenue
-from survpipe.ingest.reader import Reading, read_source
+from survpipe.base.errors import Failure, Refusal
+from survpipe.config.reader import OPEN_QUESTION
+from survpipe.ingest.propose.covariates import propose_model
+from survpipe.ingest.propose.draft import Draft, Question, Setting
+from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.reasoning import reason
+from survpipe.ingest.propose.side_tables import propose_side_table
+from survpipe.ingest.propose.writing import as_yaml, block, config_line
 
-_MAX_TRIED_TERMS = 1_000
+Asker = Callable[[str, Sequence[str]], int]
+"""Puts a question and its answers to a person, and returns the place of the one that they chose."""
 
 
-def propose_config(path: Path) -> str:
-    """A commented config. Where the columns do not make a role plain, its key is left empty under the candidates."""
-    with about(path):
-        source = open_source(path, Data.model_validate({}), ())
-        profiles = profile_columns(source)
-    # An absolute path works wherever the config is saved, which is not known here.
-    where = [Setting("path", str(path.absolute()), "It may also be relative to this file.")]
-    if isinstance(source, Workbook) and source.has_other_sheets:
-        where.append(Setting("sheet", source.sheet, "The largest sheet."))
-    drafts = [
-        Draft(data=[*where, guess_id(profiles), *outcome, *guess_revenue(profiles), *_missing_words(profiles, outcome)])
-        for outcome in guess_outcomes(profiles)
-    ]
-    for draft in drafts:
-        with suppress(Refusal):
-            return _completed(draft, profiles, source).as_yaml()
-    return _unfinished(drafts[0], profiles, source).as_yaml()
-
-
-def _missing_words(profiles: Sequence[Profile], outcome: list[Setting]) -> list[Setting]:
-    columns = (profile.column for profile in profiles if profile.kind == "text")
-    words = {word for it in columns for word in it.distinct.filter(it.is_null_word(it.distinct)).to_pylist()}
-    why = "These texts count as levels. Take up this line if they mean that the value is unknown."
-    return [Setting("missing", sorted(words), why, offered=True)] if words and "missing" not in chosen(outcome) else []
-
-
-def _candidates(draft: Draft, profiles: Sequence[Profile]) -> list[Profile]:
-    """Also records why the other columns are left out."""
-    taken = {name for key, name in chosen(draft.data).items() if key in ROLES}
-    free = [profile for profile in profiles if profile.name not in taken]
-    draft.left_out = {profile.name: why for profile in free if (why := unfit_for_model(profile))}
-    room = min(_MAX_TRIED_TERMS, MAX_MODEL_CELLS // len(profiles[0].column)) if profiles else 0
-    for profile in (profile for profile in free if profile.name not in draft.left_out):
-        room -= profile.distinct if profile.kind == "text" or is_code(profile) else 1
-        if room < 0:
-            draft.left_out[profile.name] = "not examined, since the columns before it are enough for a first model"
-    return [profile for profile in free if profile.name not in draft.left_out]
-
-
-def _trial(draft: Draft, candidates: Sequence[Profile], source: Source, **changes: object) -> Reading:
-    """Every candidate is trusted, so that the leak check reports its evidence and does not refuse."""
-    names = [profile.name for profile in candidates]
-    model = {"covariates": names, "trusted": names, "categorical": [it.name for it in candidates if is_code(it)]}
-    config = Config.model_validate({"data": chosen(draft.data) | changes, "model": model if names else None})
-    if problems := conflicts(config):
-        raise Refusal(*problems)
-    return read_source(config, source)
-
-
-def _completed(draft: Draft, profiles: Sequence[Profile], source: Source, **changes: object) -> Draft:
-    candidates = _candidates(draft, profiles)
-    reading = _trial(draft, candidates, source, **changes)
-    leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
-    draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
-    if chosen(draft.data).get("revenue") in leaks:
-        draft.data = [setting for setting in draft.data if not setting.key.startswith("revenue")]
-    customers = reading.customers
-    draft.notes = [
-        f"Proposed by `survpipe init` from {len(customers):,} usable rows with {customers.event.sum():,} events. "
-        "Read each guess, then try `survpipe check` or `survpipe run` on this file."
-    ]
-    if customers.facts.repeats == "subscriptions":
-        draft.notes.append(
-            "Rows with the same id count as separate subscriptions. If they are snapshots of one customer, such as "
-            "one for each month, export only the latest, or set data.entry to the tenure at which each row begins."
-        )
-    draft.top = [Setting("horizons", customers.facts.horizons, "Round times that a tenth of the customers reach.")]
-    add_model(draft, [profile for profile in candidates if profile.name not in leaks], customers)
-    return draft
-
-
-def _unfinished(draft: Draft, profiles: Sequence[Profile], source: Source) -> Draft:
-    """As much as can be proposed for an export that needs a choice or a correction."""
-    candidates = _candidates(draft, profiles)
-    notes = ["Proposed by `survpipe init`. It does not run yet: fill in each key under CHOOSE."]
-    if all(setting.value is not None for setting in draft.data):
-        try:
-            _trial(draft, candidates, source)
-        except Refusal as refusal:
-            notes = ["Proposed by `survpipe init`. It does not run yet:", *str(refusal).splitlines()]
+def propose_config(
+    path: Path, side_tables: Sequence[Path] = (), answers: Sequence[int] = (), asker: Asker | None = None
+) -> str:
+    """A commented config. `answers` count from 1. With no `asker`, the other questions stay open in the config."""
+    export = Export.of(path)
+    given = [answer - 1 for answer in answers]
     try:
-        _completed(draft, profiles, source, max_excluded=1)
-    except Refusal:
-        if candidates:
-            why = "Candidates, not yet checked for leaks. Remove the columns chosen above."
-            draft.top = [Setting("model", {"covariates": [it.name for it in candidates]}, why, offered=True)]
-    draft.notes = notes
-    return draft
+        draft = reason(export, given)
+    except IndexError:
+        raise Failure("--answer names an answer that its question does not have.") from None
+    while asker and len(draft.questions) > len(given) and (question := draft.questions[len(given)]).answers:
+        given.append(asker(question.text, [it.wording for it in _outcomes(export, draft, len(given))]))
+        draft = reason(export, given)
+    return _written(export, draft, [Export.of(side) for side in side_tables])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one answer leads to."""
+
+    draft: Draft
+    wording: str
+
+
+def _outcomes(export: Export, draft: Draft, place: int) -> list[Outcome]:
+    earlier = [*draft.answers, *[0] * place][:place]
+    outcomes = []
+    for choice, label in enumerate(draft.questions[place].answers):
+        other = reason(export, [*earlier, choice])
+        is_final = len(other.questions) == place + 1
+        if is_final or (other.questions[-1].answers and other.questions[place + 1].key == "time_unit"):
+            label += f": {_counts(export, other)}"
+        outcomes.append(Outcome(other, label))
+    return outcomes
+
+
+def _counts(export: Export, draft: Draft) -> str:
+    reading = export.trial(draft.keys)
+    assert not isinstance(reading, Refusal)
+    customers = reading.customers
+    return f"{customers.event.sum():,} churned, {customers.is_active().sum():,} active"
+
+
+def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
+    is_readable = not draft.questions or bool(draft.questions[-1].answers)
+    places = [place for place, it in enumerate(draft.questions) if place >= len(draft.answers) or not it.answers]
+    outcomes = {place: _outcomes(export, draft, place) for place in places}
+    sections: dict[str, Any] = {}
+    if is_readable:
+        drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
+        is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
+        shared = ("interval", *["revenue"] * is_plain_amount)
+        taken = {name for it in drafts for name in (*it.columns(*shared), *it.keys.get("ignore", ()))}
+        sections = propose_model(draft, export, taken)
+        if sides:
+            sections["events"] = [propose_side_table(draft, side, export) for side in sides]
+    data = _with_questions(draft, outcomes)
+    if places:
+        note = f"It does not run until each {OPEN_QUESTION} is settled."
+    else:
+        note = f"It finds {_counts(export, draft)}. Compare that with what you know, then try `survpipe run`."
+    left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
+    below = ["Left out of the model:", *left_out] if left_out else []
+    return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}"], below)
+
+
+def _with_questions(draft: Draft, outcomes: dict[int, list[Outcome]]) -> dict[str, Setting]:
+    """No key is written that depends on an open question. The question stands under the first of them."""
+    data = dict(draft.data)
+    asked: dict[str, list[str]] = {}
+    for place, each in outcomes.items():
+        question = draft.questions[place]
+        drafts = [it.draft for it in each if it.draft.questions[-1].answers]
+        keys = list(dict.fromkeys(key for it in drafts for key in it.keys))
+        differing = [key for key in keys if any(it.keys.get(key) != drafts[0].keys.get(key) for it in drafts)]
+        for key in differing:
+            data.pop(key, None)
+        asked.setdefault(question.key, []).extend(_lines(question, draft, place, each, differing or [question.key]))
+    return data | {key: Setting(block(lines)) for key, lines in asked.items()}
+
+
+def _lines(
+    question: Question, draft: Draft, place: int, outcomes: Sequence[Outcome], keys: Sequence[str]
+) -> Iterator[str]:
+    yield f"{OPEN_QUESTION}: {' '.join(question.text.split())}"
+    for number, outcome in enumerate(outcomes, 1):
+        yield f"  {number}. {outcome.wording}"
+        later = [it.key for it in outcome.draft.questions[place + 1 :]]
+        # An answer that leads to other questions than those shown here cannot be given by its lines alone.
+        if later == [it.key for it in draft.questions[place + 1 :]] and outcome.draft.questions[-1].answers:
+            known = outcome.draft.keys
+            yield from (f"       {config_line(key, known[key])}" for key in keys if key in known and key not in later)
+    if outcomes:
+        earlier = [answer + 1 for answer in draft.answers] + ["N"] * (place + 1 - len(draft.answers))
+        options = " ".join(f"--answer {answer}" for answer in earlier)
+        yield f"Put one answer's lines in place of this key, or run `survpipe init` again with {options}."

@@ -1,0 +1,95 @@
+"""The day of the export: the latest on which something happened."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, iso, share
+from survpipe.ingest.propose.statuses import Status
+
+_REPLACE = "Replace it if the export is from a later day."
+_BAND = 61  # days of tenure that share one rate of churn
+
+
+def write_as_of(draft: Draft, day: float, first: float, why: str) -> None:
+    draft.set("as_of", date.fromisoformat(iso(day)), f"{why} {_REPLACE}")
+    draft.set("time_unit", "days" if day - first < 90 else "months", "The unit of the report.")
+
+
+def latest_past(days: Floats) -> float:
+    """A few days may be scheduled or mistyped: in the future, or long after all the others."""
+    days = np.sort(days[~np.isnan(days)])
+    past = days[days <= _today()]
+    days = past if len(past) >= 0.95 * len(days) else days
+    tail = days[-1 - len(days) // 200 :]
+    jumps = np.flatnonzero(np.diff(tail) > 366)
+    return float(tail[jumps[0]] if len(jumps) else tail[-1])
+
+
+def settle_as_of(
+    draft: Draft, profiles: Sequence[Profile], start: Profile, end: Profile, status: Status | None = None
+) -> None:
+    """Ends after the last start have either happened, when sign-ups stopped, or are only scheduled."""
+    recorded = [draft.keys.get(key) for key in ("date", "notice_date")]
+    past = [it for it in profiles if it.kind == "date" and it.filled.any() and it is not end]
+    past = [it for it in past if (it.name in recorded or it.hint("happened")) and np.nanmax(it.values) <= _today()]
+    source = max([start, *past], key=lambda it: latest_past(it.values))
+    day, first = latest_past(source.values), float(np.nanmin(start.values))
+    later = end.values > day
+    if status and share(status.rows("churned"), later) < 0.9:
+        is_one_day = len(np.unique(end.values[later & status.rows("active")])) == 1
+        happened = is_one_day or (end.hint("last_seen") > 0)
+        # Those who are on record as gone show how long the record runs.
+        gone = end.values[later & status.rows("churned")]
+        if not happened and len(gone) and gone.max() < np.nanmin(end.values[later & status.rows("active")], initial=1e9):
+            day, source = gone.max(), end
+    else:
+        happened = later.any() and _have_happened(draft, start, end, day, is_told=status is not None)
+    if later.any() and happened and (last := latest_past(end.values)) <= _today() and last > day:
+        day, source = last, end
+    write_as_of(draft, day, first, f"The latest day in {quoted(source.name)}, the last on which something happened.")
+
+
+def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_told: bool) -> bool:
+    """Churn goes on at its usual rate while the record runs, but only a part of it is ever announced."""
+    last = latest_past(end.values)
+    later = (end.values > day) & (end.values <= last)
+    if share(end.values > _today(), end.values > day) > 0.02 or not later.any():
+        return False
+    starts = np.unique(start.values[start.filled])
+    if is_told or last - day <= max(3, np.diff(starts[-20:]).max(initial=0)):
+        return True
+    if end.filled.all():  # terms, unless the active customers all end on the export's day
+        return share(end.values == last) >= 0.1
+    ratio = later.sum() / max(_ends_due(start.values, end.values, day, last), 1e-9)
+    if ratio >= 0.65 or ratio <= 0.4:
+        return bool(ratio >= 0.65)
+    text = f"Nobody starts after {iso(day)}, but {later.sum():,} rows end later. On which day was the file exported?"
+    return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, f"{iso(last)}": True})
+
+
+def _ends_due(start: Floats, end: Floats, day: float, last: float) -> float:
+    """How many would end between `day` and `last`, at the rates by tenure that held before."""
+    known = (start <= day) & ~(end < start)
+    start, end = start[known], np.nan_to_num(end[known], nan=np.inf)
+    edges = np.arange(0, last - start.min() + 2 * _BAND, _BAND)
+
+    def exposure(until: float) -> Floats:
+        tenure = np.sort(np.minimum(end, until) - start)
+        below = np.searchsorted(tenure, edges)
+        return np.diff(np.r_[0, np.cumsum(tenure)][below] + edges * (len(tenure) - below))
+
+    before, ends = exposure(day), np.histogram((end - start)[end <= day], edges)[0]
+    # Tenures that few have reached take the rate of the later half of the experience.
+    old = np.cumsum(before) >= before.sum() / 2
+    usual = ends[old].sum() / max(before[old].sum(), 1)
+    rates = np.where(before > 10 * _BAND, ends / np.maximum(before, 1), usual)
+    return float(rates @ (exposure(last) - before))
+
+
+def _today() -> int:
+    return int(np.datetime64(date.today()).astype(np.int64))

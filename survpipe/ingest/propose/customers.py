@@ -1,0 +1,101 @@
+"""Which column says whose each row is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, best_named, share
+
+_FEWEST_IDS = 30
+_CODE_LIKE = r"^\S*[\d@]\S*$"
+
+
+@dataclass(frozen=True)
+class Successions:
+    """Each pair of rows that follow one another under one id."""
+
+    before: Ints
+    after: Ints
+
+    @classmethod
+    def of(cls, ids: Profile, times: Floats | None = None, among: Bools | None = None) -> Self:
+        times = np.zeros(len(ids)) if times is None else times
+        rows = np.flatnonzero(ids.filled & ~np.isnan(times) & (True if among is None else among))
+        codes = ids.column.codes
+        rows = rows[np.lexsort((times[rows], codes[rows]))]
+        same = np.diff(codes[rows]) == 0
+        return cls(rows[:-1][same], rows[1:][same])
+
+    def __len__(self) -> int:
+        return len(self.before)
+
+    def steps(self, values: Floats) -> Floats:
+        return values[self.after] - values[self.before]
+
+    def changes(self, profile: Profile) -> float:
+        """The share of the pairs in which the value differs."""
+        values = np.nan_to_num(profile.values, nan=-1e9) if profile.kind == "date" else profile.column.codes
+        return share(self.steps(values) != 0)
+
+
+def is_id_like(profile: Profile) -> bool:
+    if profile.is_whole:
+        counts_rows = profile.distinct == len(profile) == np.ptp(profile.values) + 1
+        is_named = profile.hint("customer") or (profile.hint("key") and not profile.hint("not_a_customer"))
+        return bool(counts_rows or is_named)
+    return profile.kind == "text" and profile.distinct > max(20, 0.9 * len(profile))
+
+
+def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
+    """An id that repeats is better than one for each row, which would make a customer of each invoice."""
+    possible = [it for it in profiles if (it.kind == "text" or it.is_whole) and share(it.filled) > 0.5]
+    many = [it for it in possible if it.distinct >= min(_FEWEST_IDS, max(3, len(it) / 20))]
+    unnamed = [it for it in many if not it.hint("not_a_customer") and _looks_like_keys(it, profiles)]
+    is_single = {it: it.distinct > 0.8 * it.filled.sum() for it in unnamed}
+    named = best_named((it for it in many if it.hint("customer") > 1 or it.distinct > _FEWEST_IDS), "customer")
+    own_rows = [it for it in unnamed if is_single[it] and it.distinct < len(it) and not it.is_whole]
+    if named and (named[0].hint("customer") > 1 or not any(is_single.values())):
+        found, why = max(named, key=lambda it: it.distinct), "Named like a customer"
+    elif grouping := [it for it in (*unnamed, *named) if it.distinct < len(it) and _groups_rows(it, profiles)]:
+        found, why = max(grouping, key=lambda it: it.distinct), "The rows of each value belong together"
+    elif single := [it for it in unnamed if is_single[it] and (it.kind == "text" or is_id_like(it))]:
+        found, why = (best_named(single, "key") or own_rows or single)[0], "Codes that seldom repeat"
+    else:
+        draft.offer("id", "COLUMN", "No column looks like a customer id, so rows are numbered.")
+        return None
+    draft.set("id", found.name, f"{why}: {found.distinct:,} values in {len(found):,} rows.")
+    return found
+
+
+def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:
+    if profile.kind == "text":
+        return profile.share_like(_CODE_LIKE) > 0.9 or (profile.hint("key") > 0 and profile.share_like(" ") < 0.1)
+    is_measure = any(profile.hint(role) for role in ("tenure", "entry", "revenue", "count"))
+    return not is_measure and (profile.hint("key") > 0 or profile is profiles[0])
+
+
+def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:
+    """Whether the rows of one value share a trait, or follow one another in time, far more often than by chance."""
+    pairs = Successions.of(ids)
+    if len(pairs) < 20 or ids.distinct < len(ids) / 500:
+        return False
+    is_log = len(pairs) > 0.3 * len(ids)
+    dates = [it for it in profiles if it.kind == "date"]
+    for time in [it for it in profiles if it.kind == "date" or (it.kind == "number" and it.hint("tenure"))]:
+        ordered = Successions.of(ids, time.values)
+        steps = ordered.steps(time.values)
+        if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) <= 0.15 * np.median(steps)) > 0.5:
+            return True
+        for end in (it for it in dates if it is not time and share(it.values > time.values, it.filled) > 0.9):
+            if share(end.values[ordered.before] <= time.values[ordered.after] + 1) > 0.85:
+                return True
+    if not dates or not is_log:
+        return False
+    traits = [it for it in profiles if it is not ids and it.kind != "unusable" and 1 < it.distinct < ids.distinct]
+    is_only_key = sum(_looks_like_keys(it, profiles) and it.distinct < 0.8 * len(it) for it in profiles) == 1
+    return (is_only_key and len(dates) == 1) or any(pairs.changes(it) < 0.01 for it in traits)

@@ -1,0 +1,115 @@
+"""An opened export: its columns, how it is written, and how a config would read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from survpipe.base.errors import Refusal
+from survpipe.config.rules import conflicts
+from survpipe.config.schema import Config
+from survpipe.config.source import Data
+from survpipe.ingest.formats.delimited import DelimitedFile
+from survpipe.ingest.formats.source import Source, open_source
+from survpipe.ingest.formats.workbook import Workbook
+from survpipe.ingest.problems import about, quoted
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, profile_columns
+from survpipe.ingest.reader import Reading, read_source
+
+_ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"), "ymd": ("year first", "%y/%m/%d")}
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    source: Source
+    profiles: list[Profile]
+    _trials: dict[str, Reading | Refusal] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        with about(path):
+            source = open_source(path, Data.model_validate({}), ())
+            return cls(path, source, profile_columns(source))
+
+    def trial(self, data: dict[str, Any], **sections: Any) -> Reading | Refusal:
+        if (key := repr((data, sections))) not in self._trials:
+            config = Config.model_validate({"data": data, **sections})
+            try:
+                if problems := conflicts(config):
+                    raise Refusal(*problems)
+                self._trials[key] = read_source(config, self.source)
+            except Refusal as refusal:
+                self._trials[key] = refusal
+        return self._trials[key]
+
+    def describe(self, draft: Draft) -> None:
+        # An absolute path works wherever the config is saved, which is not known here.
+        draft.set("path", str(self.path.absolute()), "It may also be relative to this file.")
+        if isinstance(self.source, Workbook) and self.source.has_other_sheets:
+            draft.set("sheet", self.source.sheet, "The largest sheet.")
+        if isinstance(self.source, DelimitedFile) and not self.source.encoding.startswith("utf-8"):
+            words = ", ".join(self._telling_words()[:5])
+            why = f"Not UTF-8. If these look wrong, save the file as UTF-8, or name its encoding: {words}."
+            draft.set("encoding", self.source.encoding, why)
+
+    def _telling_words(self) -> list[str]:
+        texts = [profile.name for profile in self.profiles]
+        for profile in self.profiles:
+            if profile.kind != "unusable":
+                texts += [text for text in profile.column.distinct[:5000].to_pylist() if not text.isascii()][:2]
+        return [quoted(text) for text in sorted(texts, key=str.isascii)]
+
+    def dated(self, order: str) -> list[Profile]:
+        return [profile.in_order(order) if profile.kind == "date" else profile for profile in self.profiles]
+
+
+def likely_orders(profiles: Sequence[Profile]) -> list[str]:
+    """The orders of day, month and year that fit the dates best: several, if the dates read differently in each."""
+    columns = [it.readings for it in profiles if it.readings and not it.month_format]
+    unread = {order: sum(it.unread(order).sum() for it in columns) for order in _ORDERS}
+    days = {
+        order: np.concatenate([np.array([], "datetime64[D]"), *(it.by_order[order][~it.fixed] for it in columns)])
+        for order in _ORDERS
+        if unread[order] == min(unread.values())
+    }
+    days = {order: it[~np.isnat(it)] for order, it in days.items()}
+    first = next(iter(days))
+    # Days taken for years scatter over decades.
+    if "ymd" in days and len(days[first]) and np.ptp(days["ymd"]) > np.ptp(days[first]):
+        del days["ymd"]
+    return [order for order in days if order == first or not np.array_equal(days[order], days[first])]
+
+
+def settle_order(draft: Draft, profiles: Sequence[Profile], orders: Sequence[str]) -> str:
+    """For dates that read in several ways."""
+    readings = next(it.readings for it in profiles if it.readings and (it.readings.filled & ~it.readings.fixed).any())
+    unclear = readings.filled & ~readings.fixed
+    days = {order: readings.by_order[order][unclear] for order in orders}
+    if len(firsts := [it for it in orders if (days[it] == days[it].astype("datetime64[M]")).all()]) == 1:
+        order, why = firsts[0], "Read like this, each date is the first of a month."
+    else:
+        place = int(np.argmax(days[orders[0]] != days[orders[1]]))
+        example = quoted(readings.column.distinct.filter(unclear)[place].as_py())
+        answers = {f"{days[it][place]}, {_ORDERS[it][0]}": it for it in orders}
+        order = draft.ask("date_format", f"Which day is {example} in column {quoted(readings.column.name)}?", answers)
+        why = "Every date reads in more than one order."
+    draft.set("date_format", _ORDERS[order][1], why)
+    return order
+
+
+def settle_writing(draft: Draft, profiles: Sequence[Profile], order: str) -> None:
+    """The keys that the dates in use need: a pattern, and the words that stand for no date."""
+    used = [it for it in profiles if it.readings and it.name in draft.columns()]
+    if len(formats := {it.month_format for it in used} - {None}) == 1:
+        draft.set("date_format", formats.pop(), "Months without a day, which count as the first.")
+    elif order != "ymd" and len(likely_orders(used)) > 1 and "date_format" not in draft.data:
+        draft.set("date_format", _ORDERS[order][1], "The order that the file's other dates have.")
+    for profile in used:
+        assert profile.readings is not None
+        words = profile.readings.column.distinct.filter(profile.readings.unreadable).to_pylist()
+        if 0 < len(words) <= 3 and not any(char.isdigit() for word in words for char in word):
+            draft.add("missing", words, f"Written in place of a date in column {quoted(profile.name)}.")

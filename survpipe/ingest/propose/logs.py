@@ -1,0 +1,188 @@
+"""A file with many rows for each customer: payments, snapshots or visits. The gaps between the rows say which."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Floats
+from survpipe.data.units import days_in
+from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.as_of import latest_past, write_as_of
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
+from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, write_status
+from survpipe.ingest.propose.vocabulary import meaning
+
+_PERIODS = ("week", "month", "quarter", "year")
+_SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
+
+
+def log_date(profiles: Sequence[Profile], ids: Profile | None) -> Profile | None:
+    """The date that differs between a customer's rows, if customers have many."""
+    if ids is None or len(pairs := Successions.of(ids)) < 0.2 * len(ids):
+        return None
+    dates = [it for it in profiles if it.kind == "date" and share(it.filled) > 0.7]
+    changes = {it: pairs.changes(it) for it in dates}
+    moving = [it for it in dates if changes[it] > max(0.02, 0.5 * max(changes.values()))]
+    return min(moving, key=_least_like_a_log_s_day, default=None)
+
+
+def _least_like_a_log_s_day(profile: Profile) -> tuple[bool, bool, float]:
+    is_other = profile.hint("aside") or profile.hint("end") or profile.hint("last_seen")
+    return bool(is_other), share(profile.filled) < 0.99, float(np.nanmean(profile.values))
+
+
+def are_invoices(ids: Profile, start: Profile, end: Profile) -> bool:
+    """Every row has an end, and most are one billing period that the customer's next row takes up."""
+    pairs = Successions.of(ids, start.values)
+    follows = np.abs(start.values[pairs.after] - end.values[pairs.before]) <= 10
+    is_billed = share(np.logical_or.reduce(list(_near_periods(end.values - start.values).values())))
+    return len(pairs) > 0.3 * len(ids) and share(end.filled) > 0.98 and share(follows) > 0.6 and is_billed > 0.7
+
+
+def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, start: Profile, end: Profile) -> None:
+    draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
+    draft.set("date", start.name)
+    draft.set("end_date", end.name)
+    _ignore_unsettled(draft, profiles)
+    _finish(draft, profiles, ids, start)
+
+
+def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile) -> None:
+    others = [it for it in profiles if it is not ids]
+    pairs = Successions.of(ids, day.values)
+    if _are_snapshots(day, pairs) and not _interval_by_gaps(others, day, pairs):
+        draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
+        draft.set("date", day.name)
+        _mark_absence(draft, others, ids, day, pairs)
+    else:
+        _refuse_changes(others, pairs)
+        draft.set("rows", "payments")
+        draft.set("date", day.name)
+        pairs = Successions.of(ids, day.values, ~_ignore_unsettled(draft, others))
+        _propose_by_gaps(draft, others, day, pairs)
+    _finish(draft, profiles, ids, day)
+
+
+def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile) -> None:
+    pairs = Successions.of(ids)
+    earlier = (it for it in profiles if it.kind == "date" and share(it.values <= day.values + 31) > 0.95)
+    if signups := best_named((it for it in earlier if pairs.changes(it) < 0.01), "start"):
+        draft.set("signup_date", signups[0].name, "The same in all of a customer's rows, and before them.")
+    write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
+
+
+def _near_periods(days: Floats) -> dict[str, Bools]:
+    return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
+
+
+def _are_snapshots(day: Profile, pairs: Successions) -> bool:
+    days = np.unique(day.values[day.filled])
+    spacing = np.diff(days)
+    if len(days) < 2 or len(day) < 5 * len(days):
+        return False
+    steps = pairs.steps(np.searchsorted(days, day.values).astype(float))
+    is_even = share(np.abs(spacing - np.median(spacing)) <= 0.15 * np.median(spacing)) > 0.7
+    return is_even and share(steps == 1, steps > 0) > (0.8 if np.median(spacing) > 1 else 0.98)
+
+
+def _mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, pairs: Successions) -> None:
+    """Some reports keep the rows of those who have left, with a flag or without revenue."""
+    clear = telling(possible_statuses(profiles))
+    is_last = np.ones(len(ids), bool)
+    is_last[pairs.before] = False
+    for status in clear:
+        gone = status.rows("churned")
+        if pairs.changes(status.profile) == 0 and share(~is_last, gone) > 0.2:
+            # The customer's fate, repeated in every row, is no word on that row's day.
+            draft.left_out[status.profile.name] = "the outcome"
+        elif share(gone[pairs.after], gone[pairs.before]) > 0.5:
+            draft.ignore(status.profile.name, status.values("churned"), "Rows of customers who have left.")
+            return
+        else:
+            write_status(draft, settled(draft, status), "Marks a customer's last row.")
+            return
+    for amount in amounts(profiles)[:1]:
+        zero = amount.values == 0
+        if share(zero[pairs.after], zero[pairs.before]) > 0.5 or share(is_last, zero) > 0.5:
+            draft.ignore(amount.name, amount.texts_at(zero), "Rows of customers who no longer pay.")
+
+
+def _refuse_changes(profiles: Sequence[Profile], pairs: Successions) -> None:
+    """In a log of sign-ups and cancellations, silence means the opposite of churn."""
+    for profile in (it for it in profiles if it.kind == "text" and 1 < len(it.levels) <= MOST_STATUSES):
+        gone = [rows for value, rows in profile.levels.items() if meaning(value, "churned")]
+        is_settled = any(meaning(value, "settled") for value in profile.levels)
+        if gone and not is_settled and pairs.changes(profile) > 0.5:
+            raise DeadEnd(
+                "rows",
+                f"Each row seems to be a change, such as a sign-up or a cancellation, by {quoted(profile.name)}. "
+                "Export one row for each subscription, with its start and its end, or make those rows with data.sql.",
+            )
+
+
+def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
+    """Returns the rows that were not paid."""
+    unpaid = np.zeros(len(profiles[0]), bool)
+    for profile in (it for it in profiles if 1 < len(it.levels) <= MOST_STATUSES):
+        levels = [value for value in profile.levels if value]
+        meanings = {value: meaning(value, "settled", "unpaid", "unsettled") for value in levels}
+        if profile.hint("paid") or profile.hint("unpaid"):
+            values = [it for it in levels if meaning(it, "no" if profile.hint("paid") else "yes")]
+        elif profile.hint("status") and "settled" in meanings.values() and not telling(possible_statuses([profile])):
+            values = [it for it in levels if not _is_paid(draft, profile, it, meanings[it])]
+        else:
+            continue
+        if values:
+            draft.ignore(profile.name, values, "Rows that were never paid for.")
+            unpaid |= np.logical_or.reduce([profile.levels[value] for value in values])
+    return unpaid
+
+
+def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> bool:
+    if meant:
+        return meant == "settled"
+    text = f"Were the {profile.levels[value].sum():,} rows with {quoted(value)} in {quoted(profile.name)} paid for?"
+    return draft.ask("ignore", text, {"no": False, "yes": True})
+
+
+def _interval_by_gaps(profiles: Sequence[Profile], day: Profile, pairs: Successions) -> Profile | None:
+    """A column of several billing periods, each of which foretells the wait for the next row."""
+    gaps = pairs.steps(day.values)
+    for profile in (it for it in profiles if it.kind == "text" and it.levels):
+        months = {value: months_in(value) for value in profile.levels if value}
+        if all(months.values()) and len(set(months.values())) > 1:
+            due = sum(profile.levels[value] * (it or 0) * days_in("month") for value, it in months.items())
+            expected = np.asarray(due)[pairs.before]
+            fits = np.abs(gaps - expected) <= 10
+            longer = (gaps > 0) & (expected > np.min(expected[expected > 0], initial=np.inf))
+            if share(fits, gaps > 0) > 0.6 and (share(fits, longer) > 0.5 or not longer.any()):
+                return profile
+    return None
+
+
+def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pairs: Successions) -> None:
+    gaps = pairs.steps(day.values)
+    gaps = gaps[gaps > 0]
+    if interval := _interval_by_gaps(profiles, day, pairs):
+        draft.set("rows", "payments", "A customer's rows come one billing period apart.")
+        draft.set("interval", interval.name, "It foretells the wait for the next row.")
+        return
+    near = {period: share(rows) for period, rows in _near_periods(gaps).items()}
+    period = max(near, key=near.__getitem__)
+    if near[period] > 0.6:
+        draft.set("rows", "payments", f"{near[period]:.0%} of the gaps between a customer's rows are about a {period}.")
+        draft.set("revenue_per", period, "The period that each row pays for.")
+        return
+    usual = float(np.quantile(gaps, 0.95)) if len(gaps) else 0.0
+    silence = next((days for days in _SILENCES if days >= usual), _SILENCES[-1])
+    draft.set("rows", "activity", "A customer's rows come at no regular interval.")
+    why = f"A longer silence is churn. {share(gaps <= silence):.0%} of the gaps between visits are no longer."
+    if silence > np.ptp(day.values[day.filled]) / 2:
+        answers = {f"{days} days": days for days in [days for days in _SILENCES if days < silence][::-1][:4] or [1]}
+        text = "The log is short beside the gaps between visits. After how long a silence has a customer left?"
+        silence, why = draft.ask("grace_days", text, answers), "A longer silence is churn."
+    draft.set("grace_days", silence, why)

@@ -1,0 +1,153 @@
+"""Recurring revenue. Where its period or its currency is not certain it is only offered, and the report has no money."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Floats
+from survpipe.data.units import days_in
+from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.parsing.locales import is_currency_code
+from survpipe.ingest.parsing.numbers import units_in
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, best_named, share
+from survpipe.ingest.propose.vocabulary import PERIODS, period_in
+
+
+def amounts(profiles: Sequence[Profile]) -> list[Profile]:
+    """The columns most likely to hold recurring revenue."""
+    numbers = [it for it in profiles if it.kind == "number" and share(it.values > 0) > 0.05]
+    numbers = [it for it in numbers if not it.hint("not_revenue") and not it.hint("code")]
+    return best_named(numbers, "revenue") or [it for it in numbers if _sign(it)]
+
+
+def propose_revenue(
+    draft: Draft, profiles: Sequence[Profile], tenure: Floats | None = None, usual: str | None = None, stated: Mapping[str, Profile] | None = None
+) -> None:
+    """`tenure` is each row's length. `usual` is the period that dates suggest, and `stated` a system's columns."""
+    stated = stated or {}
+    free = [it for it in profiles if it.name not in draft.columns("interval")]
+    found = [stated["revenue"]] if "revenue" in stated else amounts(free)
+    for total in [it for it in found if tenure is not None and _accumulates(it, tenure)]:
+        draft.left_out[total.name] = "it grows with tenure, like a lifetime total"
+        found.remove(total)
+    if len(found) != 1 or draft.keys.get("rows") == "activity":
+        names = f" Candidates: {', '.join(it.name for it in found)}." * bool(found)
+        if draft.keys.get("rows") != "activity":
+            draft.offer("revenue", "COLUMN", f"Recurring revenue adds money to the report.{names}")
+        return
+    amount = found[0]
+    period = _period(draft, amount, free, usual, stated)
+    currencies = next((it for it in free if it.kind == "text" and _codes(it) and it.levels), None)
+    own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
+    codes = [own] if own else _codes(currencies) if currencies else []
+    if period is None:
+        why = "Take this up if it is recurring revenue, with the period that it covers as revenue_per or interval."
+        draft.offer("revenue", amount.name, why)
+    elif currencies and len(codes) > 1:
+        why = f"The amounts are in {', '.join(codes)}. For money in the report, take up these lines and give the rates."
+        keys = period | {"currency_column": currencies.name, "currency": codes[0]}
+        draft.offer("revenue", amount.name, why)
+        for key, value in (keys | {"rates": dict.fromkeys(codes[1:], "RATE")}).items():
+            draft.offer(key, value, "")
+    else:
+        draft.set("revenue", amount.name, "Recurring revenue, and what it covers.")
+        for key in (key for key in period if key not in draft.keys):
+            draft.set(key, period[key])
+        if quantity := _quantity(amount, free, stated):
+            draft.set("quantity", quantity.name, "The amount is the price of one.")
+        if currency := codes[0] if codes else _sign(amount):
+            draft.set("currency", currency)
+
+
+def _sign(profile: Profile) -> str | None:
+    return next((unit for unit in units_in(profile.column.distinct[:100]) if unit != "%"), None)
+
+
+def _codes(profile: Profile) -> list[str]:
+    """Its currencies, the commonest first."""
+    codes = [it.upper() for it in sorted(profile.levels, key=lambda it: -profile.levels[it].sum()) if it]
+    return codes if all(map(is_currency_code, codes)) else []
+
+
+def _accumulates(amount: Profile, tenure: Floats) -> bool:
+    """A lifetime total rises about in step with tenure, which a price does not."""
+    known = (amount.values > 0) & (tenure > 0)
+    if known.sum() < 20 or period_in(amount.name):
+        return False
+    x, y = np.log(tenure[known]), np.log(amount.values[known])
+    return bool(np.ptp(x) and np.polyfit(x, y, 1)[0] > 0.5)
+
+
+def _period(
+    draft: Draft, amount: Profile, profiles: Sequence[Profile], usual: str | None, stated: Mapping[str, Profile]
+) -> dict[str, str] | None:
+    """The keys that say what one amount covers."""
+    keys, named = draft.keys, period_in(amount.name)
+    if keys.get("rows") == "payments":
+        covered = {key: keys[key] for key in ("interval", "revenue_per") if key in keys}
+        if (interval := stated.get("interval")) and _months(interval) is not None:
+            covered["interval"] = interval.name
+        is_for_its_period = "revenue_per" in keys and named in (None, keys["revenue_per"])
+        return covered if not named or is_for_its_period else None
+    if named:
+        return {"revenue_per": named}
+    periods = [(it, months) for it in profiles if (months := _months(it)) is not None]
+    for column, months in sorted(periods, key=lambda it: (it[0] is not stated.get("interval"), -it[0].hint("interval"))):
+        counts = [stated["interval_count"]] if "interval_count" in stated else best_named(profiles, "interval_count")
+        counts = [it for it in counts if it.is_whole and (it.values > 1).any()]
+        by_interval = {"interval": column.name} | {"interval_count": it.name for it in counts[:1]}
+        shortest, longest = np.nanmin(months), np.nanmax(months)
+        if column is stated.get("interval") or (shortest == longest and column.hint("interval")):
+            return by_interval
+        if longest >= 3 * shortest:
+            short, long = (_typical(amount.values[months == it]) for it in (shortest, longest))
+            if long > 0.4 * short * longest / shortest and long > 1.5 * short:
+                return by_interval
+            if long < 1.5 * short and shortest == 1:
+                return {"revenue_per": "month"}
+    return {"revenue_per": usual} if usual else None
+
+
+def one_period(days: Floats) -> str | None:
+    """The period that nearly all of these lengths have. Trials make some shorter."""
+    days = days[days > 0]
+    for period in PERIODS:
+        error = days / days_in(period) - 1
+        if share(np.abs(error) < 0.11) > 0.7 and share(error >= 0.11) < 0.002:
+            return period
+    return None
+
+
+def period_by_ends(lengths: Floats) -> str | None:
+    """Customers who pay by the month leave after whole months."""
+    lengths = lengths[lengths > 0]
+    whole = {it: share(np.abs(lengths - days_in(it) * np.round(lengths / days_in(it))) <= 2.5) for it in PERIODS[2:]}
+    period = next((it for it in reversed(whole) if whole[it] > 0.8), None)
+    is_mixed = period == "month" and whole["year"] > 0.12
+    return period if len(lengths) >= 20 and not is_mixed else None
+
+
+def _months(profile: Profile) -> Floats | None:
+    """Each row's billing period, if the column holds nothing else."""
+    months = {value: months_in(value) for value in profile.levels if value}
+    if profile.kind != "text" or not months or not all(months.values()):
+        return None
+    return np.select([profile.levels[value] for value in months], [it or 0 for it in months.values()], np.nan)
+
+
+def _typical(values: Floats) -> float:
+    return float(np.median(values[values > 0])) if (values > 0).any() else np.nan
+
+
+def _quantity(amount: Profile, profiles: Sequence[Profile], stated: Mapping[str, Profile]) -> Profile | None:
+    """A price list is short, so the price of one has fewer values than the price of all."""
+    whole = (it for it in profiles if it.is_whole and (it.values > 1).any())
+    for quantity in best_named(whole, "quantity")[:1]:
+        with np.errstate(all="ignore"):
+            each = pd.Series(np.round(amount.values / quantity.values, 2)).nunique()
+        is_said = "quantity" in stated or quantity.hint("quantity") > 1 or amount.hint("per_unit")
+        if is_said and each > amount.distinct and not amount.hint("sum"):
+            return quantity
+    return None

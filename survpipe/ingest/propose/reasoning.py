@@ -1,0 +1,104 @@
+"""From an export's values to the `data` section: the shape of the rows first, then whatever the reader objects to."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import yaml
+
+from survpipe.base.errors import Refusal
+from survpipe.ingest.propose.customers import Successions, find_id
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
+from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
+from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
+from survpipe.ingest.propose.profile import Profile
+from survpipe.ingest.propose.statuses import possible_statuses, telling
+from survpipe.ingest.propose.subscriptions import (
+    choose_span,
+    is_plain,
+    possible_spans,
+    propose_subscriptions,
+)
+from survpipe.ingest.propose.systems import propose_system
+from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
+
+_MOST_OBJECTIONS = 4
+_UNUSABLE = re.compile(r"\(([\d.]+)%\) are unusable")
+_REMEDY = re.compile(r"\b[Ss]et data\.(observed_from|as_of|rows|ignore|interval|confirmed): (\[.*?\]|\{.*?\}|'.*?'|[\w-]+)")
+
+
+def reason(export: Export, answers: Sequence[int]) -> Draft:
+    draft = Draft(answers)
+    export.describe(draft)
+    try:
+        _read_shape(draft, export)
+        for _ in range(_MOST_OBJECTIONS):
+            if not isinstance(refusal := export.trial(draft.keys), Refusal):
+                return draft
+            _ask_about(draft, refusal)
+        if isinstance(refusal := export.trial(draft.keys), Refusal):
+            raise DeadEnd("confirmed", str(refusal))
+    except DeadEnd as dead_end:
+        draft.questions.append(dead_end.question)
+    return draft
+
+
+def _read_shape(draft: Draft, export: Export) -> None:
+    orders = likely_orders(export.profiles)
+    order = orders[0]
+    if len(orders) > 1 and _uses_dates(export, order):
+        order = settle_order(draft, export.profiles, orders)
+    profiles = export.dated(order)
+    if not propose_system(draft, profiles):
+        _propose_by_values(draft, profiles)
+    settle_writing(draft, profiles, order)
+
+
+def _uses_dates(export: Export, order: str) -> bool:
+    return not (named_tenures(export.profiles) and not possible_spans(export.dated(order)))
+
+
+def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
+    ids = find_id(draft, profiles)
+    spans, day = possible_spans(profiles), log_date(profiles, ids)
+    has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
+    if ids and (invoices := [it for it in spans if are_invoices(ids, it.start, it.end)]):
+        span = choose_span(draft, invoices)
+        propose_invoices(draft, profiles, ids, span.start, span.end)
+        return propose_revenue(draft, profiles)
+    if ids and day:
+        # In a log, the row's own day follows the sign-up too, and so does the day of shipping or of payment.
+        pairs = Successions.of(ids)
+        spans = [it for it in spans if it.end.hint("end") or (it.is_open and pairs.changes(it.start) < 0.5)]
+    if spans and (is_plain(spans[0], profiles) or not has_tenure):
+        span = propose_subscriptions(draft, profiles, choose_span(draft, spans), ids)
+        start, end = span.start.values, span.end.values
+        tenure = np.fmin(end, np.nanmax(start)) - start
+        return propose_revenue(draft, profiles, tenure, period_by_ends((end - start)[span.ended]))
+    if ids and day:
+        propose_log(draft, profiles, ids, day)
+        return propose_revenue(draft, profiles, usual=one_period(np.diff(np.unique(day.values))))
+    duration = propose_tenures(draft, profiles, ids)
+    return propose_revenue(draft, profiles, duration.values)
+
+
+def _ask_about(draft: Draft, refusal: Refusal) -> None:
+    """A refusal gives its evidence and the config lines that settle it. Each such line is an answer."""
+    problem = refusal.problems[0]
+    answers: dict[str, dict[str, Any]] = {}
+    for key, value in _REMEDY.findall(problem):
+        label = "the data is true as it stands" if key == "confirmed" else f"set {key}"
+        answers[label] = {key: yaml.load(value, yaml.BaseLoader)}
+    if "active_past_end" in problem and "event" in draft.keys:
+        confirmed = [*draft.keys.get("confirmed", []), "active_past_end"]
+        answers["the status is right: those customers are active"] = {"confirmed": confirmed}
+    if unusable := _UNUSABLE.search(problem):
+        answers["leave those rows out"] = {"max_excluded": min(100, math.ceil(float(unusable[1]) + 0.5)) / 100}
+    if not answers:
+        raise DeadEnd("confirmed", " ".join(refusal.problems))
+    first_key = next(key for keys in answers.values() for key in keys)
+    for key, value in draft.ask(first_key, " ".join(problem.split()), answers).items():
+        draft.set(key, value, "As answered.")

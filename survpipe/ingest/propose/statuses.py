@@ -1,0 +1,157 @@
+"""Which column says who left, and what each of its values means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from survpipe.base.arrays import Bools
+from survpipe.ingest.parsing.events import NO, YES, event_key
+from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
+from survpipe.ingest.propose.vocabulary import meaning
+
+_OUTCOMES = ("active", "churned", "censored", "unpaid")
+_MOST_OFFERED = 6
+
+
+@dataclass(frozen=True)
+class Status:
+    profile: Profile
+    meanings: dict[str, str | None]  # of each value: one of `_OUTCOMES`, or None for unknown
+
+    def values(self, outcome: str | None) -> list[str]:
+        return [value for value, meant in self.meanings.items() if meant == outcome]
+
+    def rows(self, *outcomes: str | None) -> Bools:
+        chosen = [self.profile.levels[value] for outcome in outcomes for value in self.values(outcome)]
+        return np.logical_or.reduce([np.zeros(len(self.profile), bool), *chosen])
+
+    def with_meaning(self, meanings: dict[str, str]) -> "Status":
+        return Status(self.profile, self.meanings | meanings)
+
+
+def possible_statuses(profiles: Sequence[Profile]) -> list[Status]:
+    """Every column of few values, with what its name and its words say."""
+    few = (it for it in profiles if 1 < len(it.levels) <= (MOST_STATUSES if it.kind == "text" else 4))
+    return [_by_words(it) for it in few if not it.hint("not_the_outcome")]
+
+
+def _by_words(profile: Profile) -> Status:
+    sides = {"yes": "churned", "no": "active"} if profile.hint("left") else {}
+    if profile.hint("stayed"):
+        sides = {"yes": "active", "no": "churned"}
+    values = [value for value in profile.levels if value]
+    if all(meaning(value, "yes", "no") for value in values):
+        meanings = {value: sides.get(str(meaning(value, "yes", "no"))) for value in values}
+    else:
+        meanings = {value: meaning(value, *_OUTCOMES) for value in values}
+    if "" in profile.levels and set(meanings.values()) == {"churned"}:
+        meanings[""] = "active"
+    return Status(profile, meanings)
+
+
+def telling(statuses: Sequence[Status]) -> list[Status]:
+    """Those that say in words who left and who stayed. A name for leaving outranks one for being active."""
+    clear = [it for it in statuses if it.values("churned") and (it.values("active") or it.profile.hint("status"))]
+    for role in ("left", "status", "stayed"):
+        if named := best_named((it.profile for it in clear), role):
+            return [it for it in clear if it.profile in named]
+    return [it for it in clear if not it.values(None)]
+
+
+def shown_by(status: Status, ended: Bools) -> Status | None:
+    """With the unknown values settled by who has ended, if the column all but agrees with that."""
+    levels = status.profile.levels
+    settled = {value: "churned" if share(ended, levels[value]) > 0.5 else "active" for value in status.values(None)}
+    status = status.with_meaning(settled)
+    gone, there = status.rows("churned", "censored"), status.rows("active")
+    return status if min(share(ended, gone), share(~ended, there), share(gone, ended & (gone | there))) >= 0.95 else None
+
+
+def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[Bools], lacking: str) -> Status:
+    """Asks where it must. Each of the `witnesses` marks rows that other values show to have left."""
+    statuses = possible_statuses(profiles)
+    clear = telling(statuses)
+    outcomes = {it.rows("churned").tobytes(): it for it in reversed(clear)}
+    if len(outcomes) == 1:
+        return settled(draft, clear[0])
+    if not clear:
+        for witness in witnesses:
+            if shown := [found for it in statuses if (found := shown_by(it, witness))]:
+                return shown[0]
+    named = [it for it in statuses if any(it.profile.hint(role) for role in ("left", "stayed", "status"))]
+    flags = [it for it in statuses if len(it.meanings) == 2]
+    if not (candidates := clear or named or sorted(flags, key=lambda it: not _is_yes_or_no(it))[:_MOST_OFFERED]):
+        raise DeadEnd("event", lacking)
+    status = candidates[0]
+    if len(candidates) > 1 or not (clear or named):
+        answers: dict[str, Status | None] = {quoted(it.profile.name): it for it in candidates}
+        if not (chosen := draft.ask("event", "Which column says who left?", answers | {"none of these": None})):
+            raise DeadEnd("event", lacking)
+        status = chosen
+    return settled(draft, status)
+
+
+def settled(draft: Draft, status: Status) -> Status:
+    name, unknown = quoted(status.profile.name), status.values(None)
+    if len(unknown) == len(status.meanings) == 2:
+        answers = {
+            f"{quoted(gone)} = left, {quoted(there)} = active": {gone: "churned", there: "active"}
+            for gone, there in (unknown[::-1], unknown)
+        }
+        return status.with_meaning(draft.ask("churned", f"Which value of {name} means that they left?", answers))
+    if len(unknown) == len(status.meanings) == 1:
+        answers = {"left, and a blank means active": {unknown[0]: "churned", "": "active"}}
+        answers["active, and a blank means that they left"] = {unknown[0]: "active", "": "churned"}
+        return status.with_meaning(draft.ask("churned", f"What does {quoted(unknown[0])} in {name} mean?", answers))
+    if len(unknown) == len(status.meanings):
+        answers = {quoted(it): dict.fromkeys(unknown, "churned") | {it: "active"} for it in unknown}
+        text = f"Which value of {name} means still a customer? The others count as churn."
+        return status.with_meaning(draft.ask("active", text, answers))
+    for value in unknown:
+        wording = {"still a customer": "active", "churn": "churned", "an end that is no churn": "censored"}
+        wording["never a paying customer"] = "unpaid"
+        text = f"What does {quoted(value)} in {name} mean ({status.profile.levels[value].sum():,} rows)?"
+        status = status.with_meaning({value: draft.ask("active", text, wording)})
+    return status
+
+
+def write_status(draft: Draft, status: Status, why: str) -> None:
+    profile = status.profile
+    draft.set("event", profile.name, why)
+    ignore_unpaid(draft, status)
+    churned, active = ({event_key(it) for it in status.values(side)} for side in ("churned", "active"))
+    if churned <= set(YES) and active <= set(NO) and profile.hint("left") and not profile.hint("stayed"):
+        return
+    draft.set("churned", status.values("churned"), "The values that mean churn, and those that do not.")
+    draft.set("active", status.values("active"))
+    if censored := status.values("censored"):
+        draft.set("censored", censored, "Ends that are no churn.")
+
+
+def ignore_unpaid(draft: Draft, status: Status) -> None:
+    if unpaid := status.values("unpaid"):
+        draft.ignore(status.profile.name, unpaid, "Rows that were never paid for.")
+
+
+def find_cause(draft: Draft, profiles: Sequence[Profile], left: Bools) -> None:
+    """A column of a few words that is filled for those who left, and blank or one placeholder for the others."""
+
+    def fits(profile: Profile) -> bool:
+        usual = max(profile.levels.values(), key=lambda rows: share(rows, ~left))
+        given = [rows for value, rows in profile.levels.items() if value and rows is not usual and rows[left].any()]
+        is_blank = not profile.filled[usual].any()
+        enough = 0.2 if profile.hint("reason") else 0.9 if is_blank else np.inf
+        return len(given) > 1 and share(usual, ~left) > 0.9 and share(~usual & profile.filled, left) >= enough
+
+    free = (it for it in profiles if it.kind == "text" and it.levels and it.name not in draft.columns())
+    found = [it for it in free if it.share_like("@") == 0 and fits(it)]
+    if found and left.any():
+        best = min(best_named(found, "reason") or found, key=lambda it: (-share(it.filled, left) // 0.2, it.distinct))
+        draft.set("cause", best.name, "Given only for those who left, so it splits churn by its reason.")
+
+
+def _is_yes_or_no(status: Status) -> bool:
+    return all(meaning(value, "yes", "no") for value in status.meanings)

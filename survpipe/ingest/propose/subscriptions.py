@@ -1,0 +1,199 @@
+"""A file whose rows run from one date to another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from survpipe.base.arrays import Bools
+from survpipe.ingest.problems import counted, quoted
+from survpipe.ingest.propose.as_of import settle_as_of
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
+from survpipe.ingest.propose.statuses import (
+    Status,
+    find_cause,
+    find_status,
+    ignore_unpaid,
+    possible_statuses,
+    settled,
+    shown_by,
+    telling,
+    write_status,
+)
+
+_CHILDHOOD = 14 * 365  # days
+_LONGEST_NOTICE = 370
+
+
+@dataclass(frozen=True)
+class Span:
+    start: Profile
+    end: Profile
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the active customers have no end."""
+        return share(~self.has_end) >= 0.01
+
+    @property
+    def has_end(self) -> Bools:
+        return self.end.filled & ~self.placeholders
+
+    @property
+    def placeholders(self) -> Bools:
+        return (self.end.values <= 0) & (self.end.values < np.nanmin(self.start.values))
+
+    @property
+    def ended(self) -> Bools:
+        """Active customers have no end, or a later one, or the export's own day."""
+        last_start, last_end = np.nanmax(self.start.values), np.nanmax(self.end.values)
+        if self.is_open or share(self.end.values == last_end) >= 0.1:
+            return self.has_end & (self.is_open | (self.end.values < last_end))
+        return self.end.values <= last_start
+
+
+def possible_spans(profiles: Sequence[Profile]) -> list[Span]:
+    """The start is always filled and never later. Where several pairs fit, the names and the statuses choose."""
+    dates = unlike(it for it in profiles if it.kind == "date" and it.filled.any() and not it.hint("aside"))
+    starts = [it for it in dates if share(it.filled) >= 0.8 and it.hint("end") <= it.hint("start")]
+    spans = [
+        span
+        for start in starts
+        for end in dates
+        if end is not start and not start.hint("last_seen") and _runs_forward(span := Span(start, end))
+    ]
+    statuses = possible_statuses(profiles)
+    ranks = {span: _rank(span, statuses) for span in spans}
+    return [span for span in spans if ranks[span] == max(ranks.values()) and ranks[span][0]]
+
+
+def _runs_forward(span: Span) -> bool:
+    lengths = (span.end.values - span.start.values)[span.has_end & span.start.filled]
+    # Under names that leave no doubt, rows that run backwards are faults to report.
+    needed = 0.5 if span.start.hint("start") and span.end.hint("end") else 0.98
+    is_birth = not span.start.hint("start") and share(lengths > _CHILDHOOD) > 0.95
+    return share(lengths >= 0) >= needed and share(lengths > 0) > 0.2 and not is_birth
+
+
+def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
+    end, clear = span.end, telling(statuses)
+    agrees = any(shown_by(it, span.ended) for it in clear)
+    is_other = not end.hint("end") and (end.hint("start") or end.hint("activity") or end.hint("last_seen"))
+    contradicted = bool(clear) and span.is_open and not agrees and not end.hint("end")
+    is_possible = agrees or not (contradicted or is_other) or (bool(clear) and end.hint("last_seen") > 0)
+    is_cancellation = span.is_open and not is_other
+    return is_possible, is_cancellation, agrees, end.hint("end"), span.start.hint("start"), end.hint("last_seen")
+
+
+def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
+    """Whether the dates tell who left, with nothing to contradict them."""
+    clear = telling(possible_statuses(profiles))
+    return any(shown_by(it, span.ended) for it in clear) if clear else span.is_open
+
+
+def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
+    """Of two ends that come together, the earlier is the notice."""
+    spans = [it for it in spans if not any(_is_notice(it.end, other.end) for other in spans)] or spans
+    if len(spans) == 1:
+        return spans[0]
+    answers = {f"from {quoted(it.start.name)} to {quoted(it.end.name)}": it for it in spans[:8]}
+    key = "start_date" if len({it.end for it in spans}) == 1 else "end_date"
+    return draft.ask(key, "Between which dates is someone a customer?", answers)
+
+
+def _is_notice(notice: Profile, end: Profile) -> bool:
+    ahead = (end.values - notice.values)[end.filled & notice.filled]
+    together = share(notice.filled, end.filled) > 0.9 and share(end.filled, notice.filled) > 0.7
+    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and (ahead > 0).any()
+    return notice is not end and together and is_short and share(end.filled) < 0.99
+
+
+def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
+    dates = [it for it in profiles if it.kind == "date" and it is not span.start]
+    if later := best_named((it for it in dates if span.end.hint("notice") and _is_notice(span.end, it)), "end"):
+        span = Span(span.start, later[0])
+    start, end = span.start, span.end
+    draft.set("start_date", start.name, "Filled in, and never after the end.")
+    draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
+    if span.placeholders.any():
+        draft.add("missing", end.texts_at(span.placeholders), "Ends before every start, which stand for no end.")
+    if notices := best_named((it for it in dates if _is_notice(it, end)), "notice"):
+        draft.set("notice_date", notices[0].name, "Comes with the end, and before it.")
+    if trials := best_named((it for it in dates if share(it.values >= start.values, it.filled) > 0.9), "trial_end"):
+        draft.set("paid_from", trials[0].name, "A customer counts from the end of the trial.")
+    reported = _find_reports(draft, dates, span, ids) if ids else None
+    status = _find_status(draft, [it for it in profiles if it is not ids], span)
+    _ask_about_placeholder(draft, start)
+    settle_as_of(draft, profiles, start, end, status)
+    if reported is None:
+        find_cause(draft, profiles, status.rows("churned") if status else span.ended)
+    return span
+
+
+def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
+    """The date that tells apart the rows which repeat one subscription."""
+    pairs = Successions.of(ids, span.start.values)
+    repeats = pairs.steps(span.start.values) == 0
+    versions = Successions(pairs.before[repeats], pairs.after[repeats])
+    full = [it for it in dates if it is not span.end and share(it.filled) > 0.99 and not it.hint("aside")]
+    if len(versions) < 0.2 * len(ids) or not (found := [it for it in full if versions.changes(it) > 0.8]):
+        return None
+    reported = min(found, key=lambda it: it.distinct)
+    draft.set("date", reported.name, "Rows repeat a subscription on different days. The latest counts.")
+    return reported
+
+
+def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Status | None:
+    statuses = possible_statuses(profiles)
+    clear = telling(statuses)
+    named = [it for it in statuses if any(it.profile.hint(role) for role in ("left", "stayed", "status"))]
+    agreeing = [found for it in (*clear, *named, *statuses) if (found := shown_by(it, span.ended))]
+    for status in (it for it in statuses if it.profile.hint("status") and it.values("unpaid")):
+        ignore_unpaid(draft, status)
+    if not span.is_open:
+        if not (agreeing or clear or named):
+            return None
+        status = agreeing[0] if agreeing else find_status(draft, profiles, [], "No column says who left.")
+        write_status(draft, status, "Every row has an end, so this says which of them are churn.")
+        return status
+    if not (agreeing or clear):
+        return None
+    status = (agreeing or clear)[0]
+    draft.left_out[status.profile.name] = "the status, which is the outcome"
+    levels = status.profile.levels
+    status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
+    status = settled(draft, status)
+    undated = status.rows("churned") & ~span.has_end
+    passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
+    use = bool(status.values("censored"))
+    if share(undated | passed) > 0.01:
+        name, end = quoted(status.profile.name), quoted(span.end.name)
+        faults = [f"{counted(undated.sum(), 'row')} that left by {name} have no date in {end}"] * bool(undated.any())
+        faults += [f"{counted(passed.sum(), 'row')} that are active by {name} have ended by {end}"] * bool(passed.any())
+        answers = {"neither: leave those rows out": True, "the dates": False}
+        if use := draft.ask("event", f"{', and '.join(faults)}. Which is right?", answers):
+            _allow_exclusions(draft, share(undated | passed))
+        else:
+            draft.add("confirmed", ["contradicting_status"], "The dates are right where the status differs.")
+    if use:
+        write_status(draft, status, "Says which ends are churn.")
+    return status if use or agreeing else None
+
+
+def _ask_about_placeholder(draft: Draft, start: Profile) -> None:
+    days, counts = np.unique(start.values[start.filled], return_counts=True)
+    if len(days) < 10 or days[1] - days[0] <= max(366, 3 * np.median(np.diff(days))) or counts[0] < 10:
+        return
+    text = f"{counts[0]:,} rows start on {iso(days[0])}, and no other until {iso(days[1])}. What is that day?"
+    if draft.ask("missing", text, {"an unknown start: leave those rows out": True, "their real start": False}):
+        draft.add("missing", start.texts_at(start.values == days[0]), "Stands for an unknown start.")
+        _allow_exclusions(draft, share(start.values == days[0]))
+    else:
+        draft.add("confirmed", ["placeholder_start"], "That many customers really started on the first day.")
+
+
+def _allow_exclusions(draft: Draft, more: float) -> None:
+    allowed = min(1.0, np.ceil(100 * (draft.keys.get("max_excluded", 0.005) + more)) / 100)
+    draft.set("max_excluded", float(allowed), "Leaves the unusable rows out. The report counts them.")

@@ -1,0 +1,40 @@
+"""What is known about names, statuses and billing systems. The knowledge itself is in `knowledge/`."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from survpipe.ingest.parsing.events import event_key, words_of
+
+PERIODS = ("day", "week", "month", "quarter", "year")
+
+
+@cache
+def known(topic: str) -> Any:
+    return yaml.safe_load((files(__package__) / "knowledge" / f"{topic}.yaml").read_text(encoding="utf-8"))
+
+
+def hint(name: str, role: str) -> int:
+    """How strongly a column's name suggests the role: 0 for not at all."""
+    patterns, words = _patterns("names", role), words_of(name)
+    return next((len(patterns) - place for place, pattern in enumerate(patterns) if pattern.search(words)), 0)
+
+
+def period_in(name: str) -> str | None:
+    periods = [period for period in PERIODS if hint(name, period)]
+    return periods[0] if len(periods) == 1 else None
+
+
+def meaning(value: str, *among: str) -> str | None:
+    """The first of these meanings that a status has."""
+    words = event_key(value) if value[:1].isdigit() else words_of(value)
+    return next((it for it in among if any(pattern.match(words) for pattern in _patterns("statuses", it))), None)
+
+
+@cache
+def _patterns(topic: str, entry: str) -> list[re.Pattern[str]]:
+    lines = (line.replace("*", r"\w*").replace(" ", " ?") for line in known(topic)[entry])
+    return [re.compile(rf"\b(?:{line})\b") for line in lines]
