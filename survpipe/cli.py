@@ -61,8 +61,10 @@ def _run(options: argparse.Namespace) -> None:
 
 def _init(options: argparse.Namespace) -> None:
     from survpipe.ingest.propose import propose_config
+    from survpipe.ingest.propose.terminal import ask
 
-    print(propose_config(options.file).rstrip("\n"))
+    asker = ask if sys.stdin.isatty() and sys.stderr.isatty() else None
+    print(propose_config(options.file, options.side_tables, options.answer, asker).rstrip("\n"))
 
 
 def _check(options: argparse.Namespace) -> None:
@@ -144,6 +146,10 @@ def _parser() -> argparse.ArgumentParser:
 
     init = add("init", _init, "Profile an export and print a config for it.")
     init.add_argument("file", type=Path, metavar="FILE")
+    init.add_argument("side_tables", nargs="*", type=Path, metavar="SIDE_TABLE", help="dated usage or tickets")
+    init.add_argument(
+        "--answer", action="append", default=[], type=_at_least_one, metavar="N", help="the answer to the next question"
+    )
 
     check = add("check", _check, "Validate a config and its data, and show how each column is read.", "data", "as-of")
     check.add_argument("config", type=Path, metavar="CONFIG")

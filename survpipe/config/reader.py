@@ -14,6 +14,7 @@ from survpipe.config.rules import conflicts, with_one_spelling, with_simulated_c
 from survpipe.config.schema import Config
 from survpipe.config.section import Section
 
+OPEN_QUESTION = "CHOOSE"  # begins a value that `init` could not settle
 MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # counted after aliases are expanded
 MAX_DEPTH = 20
@@ -55,6 +56,8 @@ def load_config(
             section.update(path=str(data.expanduser().absolute()), sql="", simulate="")
         if as_of is not None:
             section["as_of"] = as_of
+    if questions := list(_open_questions(keys, "")):
+        raise Refusal(*(f"{path}: {question}" for question in questions))
     try:
         config = with_one_spelling(with_simulated_columns(Config.model_validate(keys)))
     except ValidationError as error:
@@ -99,6 +102,17 @@ def _read_yaml(content: bytes, path: Path, problems: list[str]) -> dict[str, Any
     if not isinstance(root, yaml.MappingNode):
         raise Refusal(f"{path}: a config holds `key: value` lines. `survpipe init FILE` writes one for an export.")
     return _as_typed(root, path, problems)
+
+
+def _open_questions(value: Any, key: str) -> Iterator[str]:
+    if isinstance(value, str) and value.startswith(f"{OPEN_QUESTION}: "):
+        yield f"{key} is still open. {value.rstrip()}"
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _open_questions(inner, f"{key}.{name}".lstrip("."))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _open_questions(inner, key)
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError) -> str:

@@ -45,7 +45,11 @@ def settle_as_of(
         happened = is_one_day or (end.hint("last_seen") > 0)
         # Those who are on record as gone show how long the record runs.
         gone = end.values[later & status.rows("churned")]
-        if not happened and len(gone) and gone.max() < np.nanmin(end.values[later & status.rows("active")], initial=1e9):
+        if (
+            not happened
+            and len(gone)
+            and gone.max() < np.nanmin(end.values[later & status.rows("active")], initial=1e9)
+        ):
             day, source = gone.max(), end
     else:
         happened = later.any() and _have_happened(draft, start, end, day, is_told=status is not None)

@@ -110,7 +110,9 @@ def _without_refused(draft: Draft, export: Export, profiles: list[Profile], trus
     return reading
 
 
-def _strongest(draft: Draft, candidates: Sequence[Profile], customers: Customers) -> tuple[list[Profile], list[Profile]]:
+def _strongest(
+    draft: Draft, candidates: Sequence[Profile], customers: Customers
+) -> tuple[list[Profile], list[Profile]]:
     """Those for the model, the most related to churn first, and those whose blanks would cost it too many rows."""
     room = min(_MAX_TERMS, max(3, customers.event.sum() // _EVENTS_PER_TERM))
     kept: list[Profile] = []

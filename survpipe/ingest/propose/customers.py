@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.ingest.propose.draft import Draft

@@ -1,4 +1,4 @@
-"""Recurring revenue. Where its period or its currency is not certain it is only offered, and the report has no money."""
+"""Recurring revenue. Where its period or its currency is not certain, it is only offered."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,7 +23,11 @@ def amounts(profiles: Sequence[Profile]) -> list[Profile]:
 
 
 def propose_revenue(
-    draft: Draft, profiles: Sequence[Profile], tenure: Floats | None = None, usual: str | None = None, stated: Mapping[str, Profile] | None = None
+    draft: Draft,
+    profiles: Sequence[Profile],
+    tenure: Floats | None = None,
+    usual: str | None = None,
+    stated: Mapping[str, Profile] | None = None,
 ) -> None:
     """`tenure` is each row's length. `usual` is the period that dates suggest, and `stated` a system's columns."""
     stated = stated or {}
@@ -94,10 +98,12 @@ def _period(
     if named:
         return {"revenue_per": named}
     periods = [(it, months) for it in profiles if (months := _months(it)) is not None]
-    for column, months in sorted(periods, key=lambda it: (it[0] is not stated.get("interval"), -it[0].hint("interval"))):
+    for column, months in sorted(
+        periods, key=lambda it: (it[0] is not stated.get("interval"), -it[0].hint("interval"))
+    ):
         counts = [stated["interval_count"]] if "interval_count" in stated else best_named(profiles, "interval_count")
         counts = [it for it in counts if it.is_whole and (it.values > 1).any()]
-        by_interval = {"interval": column.name} | {"interval_count": it.name for it in counts[:1]}
+        by_interval = {"interval": column.name} | ({"interval_count": counts[0].name} if counts else {})
         shortest, longest = np.nanmin(months), np.nanmax(months)
         if column is stated.get("interval") or (shortest == longest and column.hint("interval")):
             return by_interval

@@ -27,7 +27,9 @@ from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
 
 _MOST_OBJECTIONS = 4
 _UNUSABLE = re.compile(r"\(([\d.]+)%\) are unusable")
-_REMEDY = re.compile(r"\b[Ss]et data\.(observed_from|as_of|rows|ignore|interval|confirmed): (\[.*?\]|\{.*?\}|'.*?'|[\w-]+)")
+_REMEDY = re.compile(
+    r"\b[Ss]et data\.(observed_from|as_of|rows|ignore|interval|confirmed): (\[.*?\]|\{.*?\}|'.*?'|[\w-]+)"
+)
 
 
 def reason(export: Export, answers: Sequence[int]) -> Draft:

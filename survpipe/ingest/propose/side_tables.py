@@ -1,11 +1,11 @@
 """Dated tables of usage or tickets, for the forecast."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import pyarrow.compute as pc
 
 from survpipe.base.errors import Refusal
+from survpipe.config.reader import OPEN_QUESTION
 from survpipe.ingest.parsing.cells import flags
 from survpipe.ingest.problems import about
 from survpipe.ingest.propose.customers import Successions, is_id_like
@@ -15,13 +15,12 @@ from survpipe.ingest.propose.profile import Profile, best_named, share
 
 
 def propose_side_table(draft: Draft, side: Export, main: Export) -> dict[str, Setting]:
-    """A question about it joins those of the `draft`."""
-    own = Draft(draft.answers, draft.questions)
+    own = Draft()
     side.describe(own)
     with about(side.path):
         ids = next((it for it in main.profiles if it.name == draft.keys.get("id")), None)
         if ids is None or "duration" in draft.keys:
-            raise Refusal(f"a side table needs customer ids and dates in {Path(main.path).name}, which has none.")
+            raise Refusal(f"a side table needs customer ids and dates in {main.path.name}, which has none.")
         key = _find_id(side.profiles, ids)
         orders = likely_orders(side.profiles)
         order = orders[0] if len(orders) == 1 else settle_order(own, side.profiles, orders)
@@ -31,6 +30,8 @@ def propose_side_table(draft: Draft, side: Export, main: Export) -> dict[str, Se
     own.set("date", day.name)
     settle_writing(own, profiles, order)
     own.data.pop("missing", None)
+    for question in own.questions:
+        own.set(question.key, f"{OPEN_QUESTION}: {question.text} Write %d/%m/%Y for day first, or %m/%d/%Y.")
     numbers = (it for it in profiles if it.kind == "number" and it.name != key.name and it.distinct > 1)
     own.set("values", [it.name for it in numbers if not is_id_like(it) and not it.hint("code")])
     return own.data

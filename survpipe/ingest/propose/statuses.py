@@ -67,7 +67,9 @@ def shown_by(status: Status, ended: Bools) -> Status | None:
     settled = {value: "churned" if share(ended, levels[value]) > 0.5 else "active" for value in status.values(None)}
     status = status.with_meaning(settled)
     gone, there = status.rows("churned", "censored"), status.rows("active")
-    return status if min(share(ended, gone), share(~ended, there), share(gone, ended & (gone | there))) >= 0.95 else None
+    return (
+        status if min(share(ended, gone), share(~ended, there), share(gone, ended & (gone | there))) >= 0.95 else None
+    )
 
 
 def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[Bools], lacking: str) -> Status:
@@ -94,7 +96,7 @@ def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[B
     return settled(draft, status)
 
 
-def settled(draft: Draft, status: Status) -> Status:
+def settled(draft: Draft, status: Status, have_ended: bool = False) -> Status:
     name, unknown = quoted(status.profile.name), status.values(None)
     if len(unknown) == len(status.meanings) == 2:
         answers = {
@@ -113,6 +115,8 @@ def settled(draft: Draft, status: Status) -> Status:
     for value in unknown:
         wording = {"still a customer": "active", "churn": "churned", "an end that is no churn": "censored"}
         wording["never a paying customer"] = "unpaid"
+        if have_ended:
+            del wording["still a customer"]
         text = f"What does {quoted(value)} in {name} mean ({status.profile.levels[value].sum():,} rows)?"
         status = status.with_meaning({value: draft.ask("active", text, wording)})
     return status

@@ -161,10 +161,12 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
     if not (agreeing or clear):
         return None
     status = (agreeing or clear)[0]
+    # Beside a word for churn, another word for an end may well mean something else.
+    status = next((it for it in clear if it.profile is status.profile), status)
     draft.left_out[status.profile.name] = "the status, which is the outcome"
     levels = status.profile.levels
     status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
-    status = settled(draft, status)
+    status = settled(draft, status, have_ended=True)
     undated = status.rows("churned") & ~span.has_end
     passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
     use = bool(status.values("censored"))

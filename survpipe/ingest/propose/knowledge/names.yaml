@@ -3,95 +3,100 @@
 # Each entry lists lines from the most telling to the least. A line is a regular expression that must match whole words
 # of the name, in lower case. A space in it is optional, and * stands for any letters.
 
-customer:
-  - ^(?:customer|cust|client|user|member|subscriber|employee|emp|patient|player|donor|student|kunden?|cliente)s? (?:unique )?(?:id|key|number|no|nr|num|nummer|uuid|ref|code)$|^(?:id|code|num) (?:de |del |do )?(?:client*|klient*|customer|user|usuario)$|^msno$
-  - (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|uid|cid)$
-  - (?:customer|client|user|account) (?:e mail|name)|^e mail(?: address)?$
-key:
-  - ^id$|^uuid$
-  - "*id$|uuid|^id|(?:key|number|no|nr|ref)$|^phone$"
-not_a_customer:
-  - zip*|post*|plz|product|plan|price|sku|item|store|shop|branch|agent|manager|campaign|coupon|city|region|county|area|category|paid|valid|void|android|prepaid|postpaid
-code:
-  - code|zip|zipcode|postcode|plz|id
-coordinate:
-  - latitude|longitude|lat|lon|lng
+customer: |
+  ^(?:customer|cust|client|user|member|subscriber|employee|emp|patient|player|donor|student|kunden?|cliente)s? (?:unique )?(?:id|key|number|no|nr|num|nummer|uuid|ref|code)$|^(?:id|code|num) (?:de |del |do )?(?:client*|klient*|customer|user|usuario)$|^msno$
+  (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|uid|cid)$
+  (?:customer|client|user|account) (?:e mail|name)|^e mail(?: address)?$
+key: |
+  ^id$|^uuid$
+  *id$|uuid|^id|(?:key|number|no|nr|ref)$|^phone$
+not_a_customer: |
+  zip*|post*|plz|product|plan|price|sku|item|store|shop|branch|agent|manager|campaign|coupon|city|region|county|area|category|paid|valid|void|android|prepaid|postpaid
+code: |
+  code|zip|zipcode|postcode|plz|id
+coordinate: |
+  latitude|longitude|lat|lon|lng
 
-date:
-  - "*date*|*datum|timestamp|ts|dt|fecha|data|(?:at|on|time|created|since|utc|day|month|period)$|^(?:start|end|cancell?ed)$"
-start:
-  - sign(?:ed)? up*|join*|hire*|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
-  - start*|begin*|*beginn|d[ée]but|inicio|início|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
-  - creat*|regist*|open*|from|since|first
-end:
-  - ended|churn*|terminat*|term(?= date| dt|$)|attrition|exit*|left|leav*|last working|resign*|separat*|unsubscrib*|deactivat*|delet*|lapse*|drop out|disconnect*|baja|austritt*|해지*|流失*|退会*
-  - cancel*|*kündig*|résili*|rezygnac*|解約*
-  - end(?:e|s|date|datum|time)?|*ende|fin|fim|closed?|closure|stop*|until|to|expir*|结束*|終了*
-notice:
-  - notice|cancel*|request*|*kündig*
-trial_end:
-  - trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
-last_seen:
-  - last|latest|recent
-happened: # a day that cannot lie after the export
-  - last|latest|updat*|modif*|report*|snapshot|as of|extract*|export*|notice
-aside: # a date that is neither the start nor the end
-  - birth*|dob|born|geburt*|nacimiento|trial|current|next|due|renew*|schedul*|updat*|modif*|upgrad*|downgrad*|promot*|review|complain*|ticket|contact*|ship*|deliver*|refund*|verif*|pause*|card|convert*|conversion
-activity:
-  - order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*|visit*|login|log in|session|event|activity|usage|seen
-period:
-  - period|invoice|billing|service
+date: |
+  *date*|*datum|timestamp|ts|dt|fecha|data|(?:at|on|time|created|since|utc|day|month|period)$|^(?:start|end|cancell?ed)$
+start: |
+  sign(?:ed)? up*|join*|hire*|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
+  start*|begin*|*beginn|d[ée]but|inicio|início|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
+  creat*|regist*|open*|from|since|first
+end: |
+  ended|churn*|terminat*|term(?= date| dt|$)|attrition|exit*|left|leav*|last working|resign*|separat*|unsubscrib*|deactivat*|delet*|lapse*|drop out|disconnect*|baja|austritt*|해지*|流失*|退会*
+  cancel*|*kündig*|résili*|rezygnac*|解約*
+  end(?:e|s|date|datum|time)?|*ende|fin|fim|closed?|closure|stop*|until|to|expir*|结束*|終了*
+notice: |
+  notice|cancel*|request*|*kündig*
+trial_end: |
+  trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
+last_seen: |
+  last|latest|recent
+happened: | # a day that cannot lie after the export
+  last|latest|updat*|modif*|report*|snapshot|as of|extract*|export*|notice
+aside: | # a date that is neither the start nor the end
+  birth*|dob|born|geburt*|nacimiento|trial|current|next|due|renew*|schedul*|updat*|modif*|upgrad*|downgrad*|promot*|review|complain*|ticket|contact*|ship*|deliver*|refund*|verif*|pause*|card|convert*|conversion
+activity: |
+  order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*|visit*|login|log in|session|event|activity|usage|seen
+period: |
+  period|invoice|billing|service
 
-tenure:
-  - "*tenure*|ancienneté|antig[uü]edad|vertragsdauer|kundendauer"
-  - (?:day|week|month|year)s? (?:at|with|as|on|in|of|since) (?:a )?(?:the )?(?:company|customer|client|member|us|book|service|sign up|join*|subscription)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
-  - ^(?:duration|lifetime|survival|surv|follow up|time to (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$|^(?:day|week|month|year)s (?:active|subscribed|employed)$|^active (?:day|week|month|year)s$
-  - ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
-entry:
-  - ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
-count:
-  - ^(?:n|count|cnt|freq|frequency|customers|subscribers|users|accounts|members|anzahl)$|^(?:n|num|number|no|count)(?: of)? (?:customers|subscribers|users|accounts|members)$|^(?:customer|subscriber|user|account|member) count$
+tenure: |
+  *tenure*|ancienneté|antig[uü]edad|vertragsdauer|kundendauer
+  (?:day|week|month|year)s? (?:at|with|as|on|in|of|since) (?:a )?(?:the )?(?:company|customer|client|member|us|book|service|sign up|join*|subscription)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
+  ^(?:duration|lifetime|survival|surv|follow up|time to (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$|^(?:day|week|month|year)s (?:active|subscribed|employed)$|^active (?:day|week|month|year)s$
+  ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
+entry: |
+  ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
+count: |
+  ^(?:n|count|cnt|freq|frequency|customers|subscribers|users|accounts|members|anzahl)$|^(?:n|num|number|no|count)(?: of)? (?:customers|subscribers|users|accounts|members)$|^(?:customer|subscriber|user|account|member) count$
 
-left: # yes means that the customer left
-  - "*churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|closed|lost|inactive|해지*|이탈*|流失*|解約*"
-  - ^(?:event|event observed|observed|dead|died|death)$
-stayed: # yes means that the customer is still there
-  - (?:not?|non) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$
-status:
-  - stat(?:us|ut)|^state$|(?:subscription|account|customer|payment|invoice) state|estado|outcome
-not_the_outcome:
-  - marital|reason|category|risk|score|predict*|prob*|pending|period|request*|free|fee|can|will|previous*|prior|count|orders?|rate|device|loan|credit|home|residen*|social|loyalty|visa|weeks?|months?|days?
-history: # about an earlier time, or about the contract's terms
-  - previous*|prior|past|fee|free|policy|can|orders?
-reason:
-  - (?:churn|cancel*|exit|terminat*|leav*) (?:category|type)|cause
-  - reason|*grund|motif|motivo
-unpaid: # yes means that the row was not paid for
-  - ^(?:is |was )?(?:trial|sandbox|test|refunded|void|voided|failed)$
-paid:
-  - ^(?:is |was )?(?:subscription |invoice |payment )?(?:paid|success*)$
+left: | # yes means that the customer left
+  *churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|closed|lost|inactive|해지*|이탈*|流失*|解約*
+  ^(?:event|event observed|observed|dead|died|death)$
+stayed: | # yes means that the customer is still there
+  (?:not?|non) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$
+status: |
+  stat(?:us|ut)|^state$|(?:subscription|account|customer|payment|invoice) state|estado|outcome
+not_the_outcome: |
+  marital|reason|category|risk|score|predict*|prob*|pending|period|request*|free|fee|can|will|previous*|prior|count|orders?|rate|device|loan|credit|home|residen*|social|loyalty|visa|weeks?|months?|days?
+history: | # about an earlier time, or about the contract's terms
+  previous*|prior|past|fee|free|policy|can|orders?
+reason: |
+  (?:churn|cancel*|exit|terminat*|leav*) (?:category|type)|cause
+  reason|*grund|motif|motivo
+unpaid: | # yes means that the row was not paid for
+  ^(?:is |was )?(?:trial|sandbox|test|refunded|void|voided|failed)$
+paid: |
+  ^(?:is |was )?(?:subscription |invoice |payment )?(?:paid|success*)$
 
-revenue:
-  - mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
-  - arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium)
-  - revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
-not_revenue:
-  - total (?!recurring)*|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
-sum: # already multiplied by the quantity
-  - mrr|arr|total|revenue|paid
-per_unit:
-  - unit|per (?:seat|user|licen[cs]e)
-quantity:
-  - quantity|qty
-  - seats|licen[cs]es
-interval:
-  - interval|(?:billing|payment|pay) (?:period|cycle|frequency|term)|frequency
-interval_count:
-  - interval count|^(?:subscriptions )?billing period$
+revenue: |
+  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
+  arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium)
+  revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
+not_revenue: |
+  total(?! recurring| amount|$)*|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
+sum: | # already multiplied by the quantity
+  mrr|arr|total|revenue|paid
+per_unit: |
+  unit|per (?:seat|user|licen[cs]e)
+quantity: |
+  quantity|qty
+  seats|licen[cs]es
+interval: |
+  interval|(?:billing|payment|pay) (?:period|cycle|frequency|term)|frequency
+interval_count: |
+  interval count|^(?:subscriptions )?billing period$
 
 # The period that a name speaks of.
-day: ["*days?|daily|tage|jours|d[ií]as"]
-week: ["*weeks?|weekly|wochen|semaines|semanas"]
-month: ["*month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|aylık|*월*|*月*"]
-quarter: ["quarters?|quarterly"]
-year: ["*years?|years*|yearly|yrs?|annual*|arr|jahr*|annuel*|anual*|años|anos"]
+day: |
+  *days?|daily|tage|jours|d[ií]as
+week: |
+  *weeks?|weekly|wochen|semaines|semanas
+month: |
+  *month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|aylık|*월*|*月*
+quarter: |
+  quarters?|quarterly
+year: |
+  *years?|years*|yearly|yrs?|annual*|arr|jahr*|annuel*|anual*|años|anos
