@@ -169,8 +169,8 @@ def _layout(head: list[str], delimiter: str, wanted: Collection[str]) -> _Layout
             rows.append(row)
             lines.append(reader.line_num)
     place, (found, words) = find_header(rows, wanted)
-    if not found and is_data(rows[place]):
-        rows[0], place = [f"column {number + 1}" for number in range(len(rows[place]))], 0
+    if not found and is_data(first := rows[place] if words else max(rows, key=len)):
+        rows[0], place = [f"column {number + 1}" for number in range(len(first))], 0
     names, body = rows[place], [row for row in rows[place + 1 :] if row]
     widths = Counter(map(len, body or [names]))
     regular = len(names) > 1 and abs(widths.most_common(1)[0][0] - len(names)) <= 1

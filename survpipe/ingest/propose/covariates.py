@@ -14,6 +14,7 @@ from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.money import grows_with
 from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
 from survpipe.ingest.reader import Reading
 
@@ -30,6 +31,11 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
     draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
     customers = reading.customers
+    for total in (
+        it for it in candidates if it.hint("total") and it.name in customers.numbers and it.name not in leaks
+    ):
+        if grows_with(customers.numbers[total.name], customers.duration):
+            leaks[total.name] = draft.left_out[total.name] = "a total, which grows with tenure"
     kept, patchy = _strongest(draft, [it for it in candidates if it.name not in leaks], customers)
     _without_refused(draft, export, kept, trusted=False)
     sections: dict[str, Any] = {}
@@ -157,7 +163,7 @@ def _is_group(customers: Customers, name: str) -> bool:
 
 
 def _association(customers: Customers, name: str) -> float:
-    """Pearson's chi-square of events against time at risk, less its degrees of freedom. Amounts count as quartiles."""
+    """Pearson's chi-square of events against exposure, in excess of chance and per level. Amounts are quartiles."""
     if name in customers.labels:
         level = customers.labels[name].codes.astype(np.intp) + 1
     else:
@@ -167,7 +173,7 @@ def _association(customers: Customers, name: str) -> float:
     exposure = customers.duration - (0 if customers.entry is None else np.maximum(customers.entry, 0))
     time, events = np.bincount(level, exposure), np.bincount(level, customers.event)
     expected = events.sum() * time[time > 0] / (time.sum() or 1)
-    return float(((events[time > 0] - expected) ** 2 / expected).sum() - len(expected))
+    return float((((events[time > 0] - expected) ** 2 / expected).sum() - len(expected)) / len(expected))
 
 
 def _twin(customers: Customers, name: str, kept: list[str]) -> str | None:

@@ -75,7 +75,7 @@ def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:
     if profile.kind == "text":
         return profile.share_like(_CODE_LIKE) > 0.9 or (profile.hint("key") > 0 and profile.share_like(" ") < 0.1)
     is_measure = any(profile.hint(role) for role in ("tenure", "entry", "revenue", "count"))
-    return not is_measure and (profile.hint("key") > 0 or profile is profiles[0])
+    return profile.is_whole and not is_measure and (profile.hint("key") > 0 or profile is profiles[0])
 
 
 def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:

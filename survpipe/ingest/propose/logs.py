@@ -1,6 +1,6 @@
 """A file with many rows for each customer: payments, snapshots or visits. The gaps between the rows say which."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
-from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, write_status
-from survpipe.ingest.propose.vocabulary import meaning
+from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, unpaid_flags, write_status
+from survpipe.ingest.propose.vocabulary import meaning, period_in
 
 _PERIODS = ("week", "month", "quarter", "year")
 _SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
@@ -35,12 +35,18 @@ def _least_like_a_log_s_day(profile: Profile) -> tuple[bool, bool, float]:
     return bool(is_other), share(profile.filled) < 0.99, float(np.nanmean(profile.values))
 
 
-def are_invoices(ids: Profile, start: Profile, end: Profile) -> bool:
-    """Every row has an end, and most are one billing period that the customer's next row takes up."""
-    pairs = Successions.of(ids, start.values)
+def are_invoices(profiles: Sequence[Profile], ids: Profile, start: Profile, end: Profile) -> bool:
+    """Every row has an end, and most are one billing period, which the customer's next row repeats."""
+    pairs, lengths = Successions.of(ids, start.values), end.values - start.values
     follows = np.abs(start.values[pairs.after] - end.values[pairs.before]) <= 10
-    is_billed = share(np.logical_or.reduce(list(_near_periods(end.values - start.values).values())))
-    return len(pairs) > 0.3 * len(ids) and share(end.filled) > 0.98 and share(follows) > 0.6 and is_billed > 0.7
+    repeats = share(follows & (np.abs(pairs.steps(lengths)) <= 4))
+    near = _near_periods(lengths)
+    is_billed = share(np.logical_or.reduce(list(near.values()))) > 0.7
+    # An amount for each month, beside periods of any length, is a subscription's rate.
+    is_rate = any(
+        share(near[it]) < 0.95 for amount in amounts(profiles) if (it := period_in(amount.name)) and it in near
+    )
+    return len(pairs) > 0.3 * len(ids) and share(end.filled) > 0.98 and repeats > 0.6 and is_billed and not is_rate
 
 
 def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, start: Profile, end: Profile) -> None:
@@ -131,8 +137,8 @@ def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
         levels = [value for value in profile.levels if value]
         meanings = {value: meaning(value, "settled", "unpaid", "unsettled") for value in levels}
         if profile.hint("paid") or profile.hint("unpaid"):
-            values = [it for it in levels if meaning(it, "no" if profile.hint("paid") else "yes")]
-        elif profile.hint("status") and "settled" in meanings.values() and not telling(possible_statuses([profile])):
+            values = unpaid_flags(profile)
+        elif _is_payment_status(profile, meanings):
             values = [it for it in levels if not _is_paid(draft, profile, it, meanings[it])]
         else:
             continue
@@ -140,6 +146,16 @@ def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
             draft.ignore(profile.name, values, "Rows that were never paid for.")
             unpaid |= np.logical_or.reduce([profile.levels[value] for value in values])
     return unpaid
+
+
+def _is_payment_status(profile: Profile, meanings: Mapping[str, str | None]) -> bool:
+    """A customer's status, repeated in each of their rows, says nothing about the row."""
+    is_named = profile.hint("status") > 0 or len(set(meanings.values()) - {None}) > 1
+    return (
+        is_named
+        and "settled" in meanings.values()
+        and not any(meaning(it, "active") and not meant for it, meant in meanings.items())
+    )
 
 
 def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> bool:

@@ -10,6 +10,7 @@ from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
+from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.vocabulary import PERIODS, period_in
@@ -33,7 +34,9 @@ def propose_revenue(
     stated = stated or {}
     free = [it for it in profiles if it.name not in draft.columns("interval")]
     found = [stated["revenue"]] if "revenue" in stated else amounts(free)
-    for total in [it for it in found if tenure is not None and _accumulates(it, tenure)]:
+    for total in [
+        it for it in found if tenure is not None and not period_in(it.name) and grows_with(it.values, tenure)
+    ]:
         draft.left_out[total.name] = "it grows with tenure, like a lifetime total"
         found.remove(total)
     if len(found) != 1 or draft.keys.get("rows") == "activity":
@@ -59,7 +62,7 @@ def propose_revenue(
         draft.set("revenue", amount.name, "Recurring revenue, and what it covers.")
         for key in (key for key in period if key not in draft.keys):
             draft.set(key, period[key])
-        if quantity := _quantity(amount, free, stated):
+        if quantity := _quantity(draft, amount, free, stated):
             draft.set("quantity", quantity.name, "The amount is the price of one.")
         if currency := codes[0] if codes else _sign(amount):
             draft.set("currency", currency)
@@ -75,13 +78,11 @@ def _codes(profile: Profile) -> list[str]:
     return codes if all(map(is_currency_code, codes)) else []
 
 
-def _accumulates(amount: Profile, tenure: Floats) -> bool:
+def grows_with(values: Floats, tenure: Floats) -> bool:
     """A lifetime total rises about in step with tenure, which a price does not."""
-    known = (amount.values > 0) & (tenure > 0)
-    if known.sum() < 20 or period_in(amount.name):
-        return False
-    x, y = np.log(tenure[known]), np.log(amount.values[known])
-    return bool(np.ptp(x) and np.polyfit(x, y, 1)[0] > 0.5)
+    known = (values > 0) & (tenure > 0)
+    x, y = np.log(tenure[known]), np.log(values[known])
+    return bool(known.sum() >= 20 and np.ptp(x) and np.polyfit(x, y, 1)[0] > 0.5)
 
 
 def _period(
@@ -147,13 +148,20 @@ def _typical(values: Floats) -> float:
     return float(np.median(values[values > 0])) if (values > 0).any() else np.nan
 
 
-def _quantity(amount: Profile, profiles: Sequence[Profile], stated: Mapping[str, Profile]) -> Profile | None:
+def _quantity(
+    draft: Draft, amount: Profile, profiles: Sequence[Profile], stated: Mapping[str, Profile]
+) -> Profile | None:
     """A price list is short, so the price of one has fewer values than the price of all."""
-    whole = (it for it in profiles if it.is_whole and (it.values > 1).any())
-    for quantity in best_named(whole, "quantity")[:1]:
-        with np.errstate(all="ignore"):
-            each = pd.Series(np.round(amount.values / quantity.values, 2)).nunique()
-        is_said = "quantity" in stated or quantity.hint("quantity") > 1 or amount.hint("per_unit")
-        if is_said and each > amount.distinct and not amount.hint("sum"):
-            return quantity
-    return None
+    whole = best_named((it for it in profiles if it.is_whole and (it.values > 1).any()), "quantity")
+    if not whole or amount.hint("sum"):
+        return None
+    quantity = whole[0]
+    known = quantity.values > 0
+    if pd.Series(np.round(amount.values[known] / quantity.values[known], 2)).nunique() <= amount.distinct:
+        return None
+    if "quantity" in stated or amount.hint("per_unit"):
+        return quantity
+    if grows_with(amount.values, quantity.values) or draft.keys.get("rows") == "payments":
+        return None
+    text = f"Is {quoted(amount.name)} the price for one of {quoted(quantity.name)}, or for all of them?"
+    return draft.ask("quantity", text, {"for one": quantity, "for all": None})

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from survpipe.base.errors import Failure, Refusal
 from survpipe.config.reader import OPEN_QUESTION
 from survpipe.ingest.propose.covariates import propose_model
@@ -13,6 +15,7 @@ from survpipe.ingest.propose.export import Export
 from survpipe.ingest.propose.reasoning import reason
 from survpipe.ingest.propose.side_tables import propose_side_table
 from survpipe.ingest.propose.writing import as_yaml, block, config_line
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
 Asker = Callable[[str, Sequence[str]], int]
 """Puts a question and its answers to a person, and returns the place of the one that they chose."""
@@ -44,29 +47,44 @@ class Outcome:
 
 def _outcomes(export: Export, draft: Draft, place: int) -> list[Outcome]:
     earlier = [*draft.answers, *[0] * place][:place]
-    outcomes = []
-    for choice, label in enumerate(draft.questions[place].answers):
-        other = reason(export, [*earlier, choice])
-        is_final = len(other.questions) == place + 1
-        if is_final or (other.questions[-1].answers and other.questions[place + 1].key == "time_unit"):
-            label += f": {_counts(export, other)}"
-        outcomes.append(Outcome(other, label))
-    return outcomes
+    question = draft.questions[place]
+    drafts = [reason(export, [*earlier, choice]) for choice in range(len(question.answers))]
+    figures = [_figures(export, it) if _is_readable(it) else {} for it in drafts]
+    # Beside the counts, an answer shows the figures that tell it from the others.
+    shown = [name for name in ("counts", "retained", "revenue") if len({it.get(name) for it in figures if it}) > 1]
+    if question.key == "time_unit":
+        shown = []
+    elif "counts" in shown or not shown:
+        shown = ["counts"]
+    return [
+        Outcome(other, ": ".join([label, *(known[name] for name in shown[:1] if name in known)]))
+        for other, label, known in zip(drafts, question.answers, figures, strict=True)
+    ]
 
 
-def _counts(export: Export, draft: Draft) -> str:
+def _is_readable(draft: Draft) -> bool:
+    return not draft.questions or bool(draft.questions[-1].answers)
+
+
+def _figures(export: Export, draft: Draft) -> dict[str, str]:
     reading = export.trial(draft.keys)
     assert not isinstance(reading, Refusal)
-    customers = reading.customers
-    return f"{customers.event.sum():,} churned, {customers.is_active().sum():,} active"
+    customers, active = reading.customers, reading.customers.is_active()
+    figures = {"counts": f"{customers.event.sum():,} churned, {active.sum():,} active"}
+    if draft.questions:
+        unit, horizon = customers.facts.time_unit, customers.facts.forecast_horizon
+        retained = kaplan_meier(customers.duration, customers.event, entry=customers.entry).at([horizon]).survival[0]
+        figures["retained"] = f"{retained:.0%} retained after {horizon:g} {unit}"
+    if customers.revenue is not None:
+        figures["revenue"] = f"active revenue of {np.nansum(customers.revenue[active]):,.0f}"
+    return figures
 
 
 def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
-    is_readable = not draft.questions or bool(draft.questions[-1].answers)
     places = [place for place, it in enumerate(draft.questions) if place >= len(draft.answers) or not it.answers]
     outcomes = {place: _outcomes(export, draft, place) for place in places}
     sections: dict[str, Any] = {}
-    if is_readable:
+    if _is_readable(draft):
         drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
         is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
         shared = ("interval", *["revenue"] * is_plain_amount)
@@ -78,7 +96,9 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
     if places:
         note = f"It does not run until each {OPEN_QUESTION} is settled."
     else:
-        note = f"It finds {_counts(export, draft)}. Compare that with what you know, then try `survpipe run`."
+        note = (
+            f"It finds {_figures(export, draft)['counts']}. Compare that with what you know, then try `survpipe run`."
+        )
     left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
     below = ["Left out of the model:", *left_out] if left_out else []
     return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}"], below)
@@ -90,10 +110,10 @@ def _with_questions(draft: Draft, outcomes: dict[int, list[Outcome]]) -> dict[st
     asked: dict[str, list[str]] = {}
     for place, each in outcomes.items():
         question = draft.questions[place]
-        drafts = [it.draft for it in each if it.draft.questions[-1].answers]
+        drafts = [it.draft for it in each if _is_readable(it.draft)]
         keys = list(dict.fromkeys(key for it in drafts for key in it.keys))
         differing = [key for key in keys if any(it.keys.get(key) != drafts[0].keys.get(key) for it in drafts)]
-        for key in differing:
+        for key in (*differing, question.key):
             data.pop(key, None)
         asked.setdefault(question.key, []).extend(_lines(question, draft, place, each, differing or [question.key]))
     return data | {key: Setting(block(lines)) for key, lines in asked.items()}
@@ -107,9 +127,10 @@ def _lines(
         yield f"  {number}. {outcome.wording}"
         later = [it.key for it in outcome.draft.questions[place + 1 :]]
         # An answer that leads to other questions than those shown here cannot be given by its lines alone.
-        if later == [it.key for it in draft.questions[place + 1 :]] and outcome.draft.questions[-1].answers:
+        if later == [it.key for it in draft.questions[place + 1 :]] and _is_readable(outcome.draft):
             known = outcome.draft.keys
-            yield from (f"       {config_line(key, known[key])}" for key in keys if key in known and key not in later)
+            lines = [config_line(key, known[key]) for key in keys if key in known and key not in later]
+            yield from (f"       {line}" for line in lines or ["(no line)"])
     if outcomes:
         earlier = [answer + 1 for answer in draft.answers] + ["N"] * (place + 1 - len(draft.answers))
         options = " ".join(f"--answer {answer}" for answer in earlier)

@@ -14,13 +14,15 @@ from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
 from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
 from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
-from survpipe.ingest.propose.profile import Profile
+from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import (
+    Span,
     choose_span,
     is_plain,
     possible_spans,
     propose_subscriptions,
+    refuse_half_a_span,
 )
 from survpipe.ingest.propose.systems import propose_system
 from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
@@ -67,14 +69,13 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     ids = find_id(draft, profiles)
     spans, day = possible_spans(profiles), log_date(profiles, ids)
     has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
-    if ids and (invoices := [it for it in spans if are_invoices(ids, it.start, it.end)]):
+    if ids and (invoices := [it for it in spans if are_invoices(profiles, ids, it.start, it.end)]):
         span = choose_span(draft, invoices)
         propose_invoices(draft, profiles, ids, span.start, span.end)
         return propose_revenue(draft, profiles)
     if ids and day:
         # In a log, the row's own day follows the sign-up too, and so does the day of shipping or of payment.
-        pairs = Successions.of(ids)
-        spans = [it for it in spans if it.end.hint("end") or (it.is_open and pairs.changes(it.start) < 0.5)]
+        spans = [it for it in spans if it.end.hint("end") or _is_open_at_last(it, ids, day)]
     if spans and (is_plain(spans[0], profiles) or not has_tenure):
         span = propose_subscriptions(draft, profiles, choose_span(draft, spans), ids)
         start, end = span.start.values, span.end.values
@@ -83,8 +84,17 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     if ids and day:
         propose_log(draft, profiles, ids, day)
         return propose_revenue(draft, profiles, usual=one_period(np.diff(np.unique(day.values))))
+    if not named_tenures(profiles):
+        refuse_half_a_span(profiles)
     duration = propose_tenures(draft, profiles, ids)
     return propose_revenue(draft, profiles, duration.values)
+
+
+def _is_open_at_last(span: Span, ids: Profile, day: Profile) -> bool:
+    """Whether the ends that are missing belong to a customer's only span, or to their latest."""
+    pairs = Successions.of(ids, day.values)
+    is_latest = share(~span.has_end[pairs.before]) < 0.5 * share(~span.has_end)
+    return span.is_open and (is_latest or pairs.changes(span.start) < 0.5)
 
 
 def _ask_about(draft: Draft, refusal: Refusal) -> None:

@@ -58,7 +58,7 @@ def telling(statuses: Sequence[Status]) -> list[Status]:
     for role in ("left", "status", "stayed"):
         if named := best_named((it.profile for it in clear), role):
             return [it for it in clear if it.profile in named]
-    return [it for it in clear if not it.values(None)]
+    return [it for it in clear if share(it.rows(None)) < 0.3]
 
 
 def shown_by(status: Status, ended: Bools) -> Status | None:
@@ -83,6 +83,7 @@ def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[B
         for witness in witnesses:
             if shown := [found for it in statuses if (found := shown_by(it, witness))]:
                 return shown[0]
+    statuses = [it for it in statuses if it.values("churned") or it.values(None)]
     named = [it for it in statuses if any(it.profile.hint(role) for role in ("left", "stayed", "status"))]
     flags = [it for it in statuses if len(it.meanings) == 2]
     if not (candidates := clear or named or sorted(flags, key=lambda it: not _is_yes_or_no(it))[:_MOST_OFFERED]):
@@ -138,6 +139,11 @@ def write_status(draft: Draft, status: Status, why: str) -> None:
 def ignore_unpaid(draft: Draft, status: Status) -> None:
     if unpaid := status.values("unpaid"):
         draft.ignore(status.profile.name, unpaid, "Rows that were never paid for.")
+
+
+def unpaid_flags(profile: Profile) -> list[str]:
+    """The no of a column such as `paid`, or the yes of one such as `is_trial`."""
+    return [value for value in profile.levels if meaning(value, "no" if profile.hint("paid") else "yes")]
 
 
 def find_cause(draft: Draft, profiles: Sequence[Profile], left: Bools) -> None:

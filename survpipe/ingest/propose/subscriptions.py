@@ -9,7 +9,7 @@ from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import settle_as_of
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -20,8 +20,10 @@ from survpipe.ingest.propose.statuses import (
     settled,
     shown_by,
     telling,
+    unpaid_flags,
     write_status,
 )
+from survpipe.ingest.propose.vocabulary import meaning, period_in
 
 _CHILDHOOD = 14 * 365  # days
 _LONGEST_NOTICE = 370
@@ -93,6 +95,22 @@ def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
     return any(shown_by(it, span.ended) for it in clear) if clear else span.is_open
 
 
+def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
+    """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
+    dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
+    if any(it.kind == "number" and period_in(it.name) and not it.hint("revenue") for it in profiles):
+        return
+    if ends := best_named((it for it in dates if share(it.filled) < 0.99), "end"):
+        text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
+        raise DeadEnd("start_date", text)
+    if starts := best_named(dates, "start"):
+        raise DeadEnd(
+            "end_date",
+            f"{quoted(starts[0].name)} says when customers joined, but no column says when any of them left. Export "
+            "the former customers as well as the active ones, with the column of end dates.",
+        )
+
+
 def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
     """Of two ends that come together, the earlier is the notice."""
     spans = [it for it in spans if not any(_is_notice(it.end, other.end) for other in spans)] or spans
@@ -123,10 +141,17 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         draft.set("notice_date", notices[0].name, "Comes with the end, and before it.")
     if trials := best_named((it for it in dates if share(it.values >= start.values, it.filled) > 0.9), "trial_end"):
         draft.set("paid_from", trials[0].name, "A customer counts from the end of the trial.")
+    flags = best_named((it for it in profiles if any(meaning(v, "yes") for v in it.levels)), "at_period_end")
+    if flags and (periods := best_named((it for it in dates if it is not end), "period_end")):
+        draft.set("cancel_at_period_end", flags[0].name, "Cancellations that are scheduled.")
+        draft.set("period_end", periods[0].name)
     reported = _find_reports(draft, dates, span, ids) if ids else None
     status = _find_status(draft, [it for it in profiles if it is not ids], span)
     _ask_about_placeholder(draft, start)
     settle_as_of(draft, profiles, start, end, status)
+    for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
+        if values := unpaid_flags(flag):
+            draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
     if reported is None:
         find_cause(draft, profiles, status.rows("churned") if status else span.ended)
     return span
@@ -167,21 +192,35 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
     levels = status.profile.levels
     status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
     status = settled(draft, status, have_ended=True)
+    status, is_needed = _reconciled(draft, status, span)
+    if is_needed or status.values("censored"):
+        write_status(draft, status, "Says which ends are churn.")
+    ignore_unpaid(draft, status)
+    return status if is_needed or agreeing else None
+
+
+def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]:
+    """Asks about the rows where the status and the dates disagree. Also returns whether the status must be read."""
+    paid = ~status.rows("unpaid")
     undated = status.rows("churned") & ~span.has_end
     passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
-    use = bool(status.values("censored"))
-    if share(undated | passed) > 0.01:
-        name, end = quoted(status.profile.name), quoted(span.end.name)
-        faults = [f"{counted(undated.sum(), 'row')} that left by {name} have no date in {end}"] * bool(undated.any())
-        faults += [f"{counted(passed.sum(), 'row')} that are active by {name} have ended by {end}"] * bool(passed.any())
-        answers = {"neither: leave those rows out": True, "the dates": False}
-        if use := draft.ask("event", f"{', and '.join(faults)}. Which is right?", answers):
-            _allow_exclusions(draft, share(undated | passed))
-        else:
-            draft.add("confirmed", ["contradicting_status"], "The dates are right where the status differs.")
-    if use:
-        write_status(draft, status, "Says which ends are churn.")
-    return status if use or agreeing else None
+    if share(undated | passed, paid) <= 0.01:
+        return status, False
+    name, end = quoted(status.profile.name), quoted(span.end.name)
+    faults = [f"{counted(undated.sum(), 'row')} that left by {name} lack a date in {end}"] * bool(undated.any())
+    faults += [f"{counted(passed.sum(), 'row')} that are active by {name} have ended by {end}"] * bool(passed.any())
+    answers = {"leave those rows out": "out", "trust the dates": "dates"}
+    never = [it for it in status.values("churned") if not span.has_end[status.profile.levels[it]].any()]
+    if never and len(never) < len(status.values("churned")):
+        answers[f"the rows with {', '.join(map(quoted, never))} were never paid for"] = "unpaid"
+    choice = draft.ask("event", f"{', and '.join(faults)}. What should be done with them?", answers)
+    if choice == "unpaid":
+        return _reconciled(draft, status.with_meaning(dict.fromkeys(never, "unpaid")), span)
+    if choice == "out":
+        _allow_exclusions(draft, share(undated | passed, paid))
+    else:
+        draft.add("confirmed", ["contradicting_status"], "The dates are right where the status differs.")
+    return status, choice == "out"
 
 
 def _ask_about_placeholder(draft: Draft, start: Profile) -> None:

@@ -31,6 +31,10 @@ notice: |
   notice|cancel*|request*|*kündig*
 trial_end: |
   trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
+period_end: |
+  (?:period|term|cycle) (?:end*|to|until)|paid (?:through|until|to)|next (?:billing|renewal|payment)*|renewal*|renews
+at_period_end: |
+  cancel* at (?:period|term) end|cancel* at end*|non renewing|pending cancel*|cancel* scheduled|scheduled cancel*
 last_seen: |
   last|latest|recent
 happened: | # a day that cannot lie after the export
@@ -73,10 +77,12 @@ paid: |
 
 revenue: |
   mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
-  arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium)
+  arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 not_revenue: |
   total(?! recurring| amount|$)*|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
+total: |
+  total*|lifetime|ltv|cumulative|to date
 sum: | # already multiplied by the quantity
   mrr|arr|total|revenue|paid
 per_unit: |

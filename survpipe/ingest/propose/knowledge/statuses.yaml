@@ -15,9 +15,9 @@ churned: | # a change of plan ends a row too, and joining it to the next shows t
 censored: |
   completed|matured|graduated|transferred|migrated|merged
 unpaid: |
-  trial*|in trial|incomplete*|future|draft|void*|failed|declined|uncollectible|not paid|never paid|test
+  trial*|in trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test
 # In a log of payments or orders.
 settled: |
-  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partially refunded|late|active|renew*
+  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partially refunded|late|renew*
 unsettled: |
   open|unpaid|pending|past due|overdue|payment due|refund*|charge back|disputed|cancel*|reversed|returned|error|rejected|fail*

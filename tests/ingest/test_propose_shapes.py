@@ -1,0 +1,212 @@
+"""`init` finds the same customers in every shape of file, whatever the columns are called."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.ingest.proposals import EXPORTED, bills, business, keys, totals, true_totals, unedited
+
+ROWS = business()
+BILLS = bills(ROWS)
+TRUTH = true_totals(ROWS)
+GONE = ROWS.end.notna()
+SURELY_GONE = (ROWS.end < EXPORTED - pd.Timedelta(days=31)).sum()
+DAYS = pd.to_timedelta(np.random.default_rng(1).integers(1, 25, len(ROWS)), "D")
+
+
+def nameless(frame):
+    return frame.set_axis([f"v{place}" for place in range(frame.shape[1])], axis=1)
+
+
+@pytest.mark.parametrize(
+    "names", [("issue_date", "term_date"), ("created_at", "deleted_at"), ("BeginDate", "EndDate"), ("zz", "aa")]
+)
+def test_the_start_is_the_date_that_is_filled_and_never_later(tmp_path, names):
+    frame = ROWS[["end", "who", "plan", "start", "mrr"]].rename(columns=dict(zip(["start", "end"], names, strict=True)))
+    frame["birth"] = ROWS.start - pd.Timedelta(days=9000) - 100 * DAYS
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.id, config.data.start_date, config.data.end_date) == ("who", *names)
+    assert totals(customers) == TRUTH
+
+
+WRITTEN = {
+    "a word for no end": ROWS.assign(end=ROWS.end.dt.strftime("%F %T").fillna("No")),
+    "another word for no end": ROWS.assign(end=ROWS.end.dt.strftime("%F").fillna("läuft")),
+    "a late placeholder": ROWS.assign(end=ROWS.end.dt.strftime("%d.%m.%Y").fillna("31.12.2099")),
+    "an early placeholder": ROWS.assign(end=ROWS.end.dt.strftime("%F %T").fillna("1900-01-01 00:00:00")),
+    "the export's day, and 1 for active": ROWS.assign(end=ROWS.end.fillna(EXPORTED), status=1 * ~GONE),
+    "the term's end, and a status": ROWS.assign(
+        end=ROWS.end.fillna(pd.Series(EXPORTED + DAYS)), state=np.where(GONE, "C", "A")
+    ),
+    "a notice before the end": ROWS.assign(cancelled_on=ROWS.end - DAYS),
+    "a last visit beside the end": ROWS.assign(last_login=(ROWS.end.fillna(EXPORTED) - DAYS).clip(lower=ROWS.start)),
+    "a row for each card": pd.concat([ROWS.assign(card="visa"), ROWS[~GONE].assign(card="amex")]),
+    "dates as numbers": ROWS.assign(start=ROWS.start.dt.strftime("%Y%m%d"), end=ROWS.end.dt.strftime("%Y%m%d")),
+}
+
+
+@pytest.mark.parametrize("form", WRITTEN)
+def test_subscriptions_as_they_are_written(tmp_path, form):
+    config, customers = unedited(tmp_path, WRITTEN[form])
+    assert (config.data.end_date, config.data.as_of, totals(customers)) == ("end", EXPORTED.date(), TRUTH)
+
+
+def test_an_id_that_repeats_beats_one_for_each_row(tmp_path):
+    change = ROWS.start + pd.DateOffset(months=3)
+    changed = change < ROWS.end.fillna(EXPORTED)
+    frame = pd.concat([ROWS[changed].assign(end=change), ROWS.assign(start=ROWS.start.mask(changed, change))])
+    frame.insert(0, "subscription", [f"s{number}" for number in range(len(frame))])
+    config, customers = unedited(tmp_path, nameless(frame))
+    assert (config.data.id, totals(customers)[:2]) == ("v1", TRUTH[:2])
+
+
+def test_as_of_is_the_last_cancellation_when_sign_ups_stopped(tmp_path):
+    old = business(size=900).query("start < '2023-06-30'")
+    config, customers = unedited(tmp_path, old)
+    assert (config.data.as_of, totals(customers)) == (old.end.max().date(), true_totals(old))
+
+
+def test_a_few_later_ends_are_scheduled(tmp_path):
+    frame = ROWS.assign(end=ROWS.end.fillna(pd.Series(EXPORTED + 12 * DAYS).where(ROWS.index % 12 == 0)))
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.as_of, totals(customers)) == (EXPORTED.date(), TRUTH)
+
+
+def test_invoices_leave_out_the_unpaid(tmp_path):
+    last = BILLS[BILLS.who.isin(ROWS.who[GONE])].groupby("who").tail(1)
+    unpaid = last.assign(start=last.end, end=last.end + pd.DateOffset(months=1), state="void")
+    config, customers = unedited(tmp_path, nameless(pd.concat([BILLS.assign(state="paid"), unpaid])))
+    assert (config.data.rows, config.data.ignore) == ("payments", {"v5": ["void"]})
+    assert SURELY_GONE <= customers.event.sum() <= TRUTH[0]
+
+
+def test_payments_show_their_period_by_their_gaps(tmp_path):
+    config, customers = unedited(tmp_path, BILLS.drop(columns="end"))
+    assert (config.data.rows, config.data.revenue, config.data.revenue_per) == ("payments", "amount", "month")
+    assert SURELY_GONE <= customers.event.sum() <= TRUTH[0]
+    assert customers.event.sum() + customers.is_active().sum() == len(ROWS)
+
+
+def test_yearly_payers_are_found_by_their_gaps(tmp_path):
+    yearly = BILLS.who.isin(ROWS.who[::3])
+    frame = BILLS.assign(cycle=np.where(yearly, "Annual", "Monthly"), amount=BILLS.amount * np.where(yearly, 12, 1))
+    frame = frame[~yearly | (frame.groupby("who").cumcount() % 12 == 0)].drop(columns="end")
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.interval, set(customers.revenue)) == ("cycle", {10, 25})
+
+
+def month_ends():
+    days = pd.date_range(ROWS.start.min(), EXPORTED, freq="ME")
+    return pd.concat(
+        ROWS[ROWS.start <= day].assign(month=day, there=lambda it, day=day: ~(it.end <= day)) for day in days
+    )
+
+
+@pytest.mark.parametrize("form", ["absent", "month only", "zero", "flag"])
+def test_snapshots(tmp_path, form):
+    rows = month_ends()
+    frame = rows[["who", "month", "plan", "mrr"]]
+    frame = {
+        "absent": frame[rows.there],
+        "month only": frame.assign(month=frame.month.dt.strftime("%b %Y"))[rows.there],
+        "zero": frame.assign(mrr=frame.mrr * rows.there),
+        "flag": frame.assign(active=np.where(rows.there, "Y", "N")),
+    }[form]
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.rows, totals(customers)) == ("snapshots", TRUTH)
+
+
+def test_reports_that_repeat_each_subscription(tmp_path):
+    rows = month_ends()
+    config, customers = unedited(tmp_path, rows.assign(end=rows.end.mask(rows.there)).drop(columns="there"))
+    assert (config.data.date, totals(customers)) == ("month", TRUTH)
+
+
+def test_visits_get_a_silence_from_their_gaps(tmp_path):
+    rng = np.random.default_rng(2)
+    gaps = pd.Series(rng.geometric(1 / 12, 3000))
+    frame = pd.DataFrame({"user": np.repeat(np.arange(300), 10)})
+    frame["day"] = ROWS.start.to_numpy().repeat(10) + pd.to_timedelta(gaps.groupby(frame.user).cumsum(), "D")
+    frame = frame[frame.day <= EXPORTED]
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.rows, config.data.grace_days) == ("activity", 45)  # 95% of the gaps are at most 35 days
+    assert (
+        customers.is_active().sum()
+        == (frame.groupby("user").day.max() >= frame.day.max() - pd.Timedelta(days=45)).sum()
+    )
+
+
+def test_a_log_of_changes_is_not_taken_for_visits(tmp_path):
+    changes = ROWS.melt("who", ["start", "end"], "type", "day").dropna().replace({"start": "signup", "end": "cancel"})
+    assert "seems to be a change" in keys(tmp_path, changes)["rows"]
+
+
+def billing_rows():
+    """With an add-on that was dropped, and trials that were never paid for."""
+    rows = ROWS.assign(status=np.where(GONE, "over", "running"), seats=1 + ROWS.index % 3, trial_end=pd.NaT)
+    long = rows[rows.end.fillna(EXPORTED) - rows.start > pd.Timedelta(days=100)][:30]
+    add_ons = long.assign(plan="Extra", mrr=5, end=long.start + pd.DateOffset(months=2), status="over")
+    trials = rows[1:41].assign(who=lambda it: it.who + "t", trial_end=lambda it: it.start + pd.Timedelta(days=14))
+    trials = trials.assign(status=np.where(trials.trial_end > EXPORTED, "trial", "over"))
+    rows = pd.concat([rows, add_ons, trials.assign(end=trials.trial_end.where(trials.status == "over"))])
+    notice = (rows.end - pd.Timedelta(days=5)).where(rows.end.notna())
+    return rows.assign(notice=notice, period=EXPORTED - pd.Timedelta(days=9), renewal=EXPORTED + pd.Timedelta(days=21))
+
+
+SYSTEMS = {
+    "Stripe": (
+        "who=Customer ID,start=Start Date (UTC),end=Ended At (UTC),notice=Canceled At (UTC),trial_end=Trial End (UTC),"
+        "renewal=Current Period End (UTC),mrr=Amount,seats=Quantity,cycle=Interval,status=Status",
+        ("active", "canceled", "trialing"),
+    ),
+    "Chargebee": (
+        "who=customers.id,start=subscriptions.started_at,end=subscriptions.cancelled_at,"
+        "trial_end=subscriptions.trial_end,renewal=subscriptions.current_term_end,mrr=subscriptions.plan_unit_price,"
+        "seats=subscriptions.plan_quantity,cycle=subscriptions.billing_period_unit,status=subscriptions.status",
+        ("active", "cancelled", "in_trial"),
+    ),
+    "Recurly": (
+        "who=account_code,start=activated_at,end=expires_at,notice=canceled_at,trial_end=trial_ends_at,"
+        "period=current_period_started_at,renewal=current_period_ends_at,total=total_recurring_amount,status=state",
+        ("active", "expired", "active"),
+    ),
+    "none": (
+        "who=client,start=opened,end=closed,notice=cancel_requested,trial_end=trial_until,renewal=next_renewal,"
+        "mrr=unit_price,seats=qty,cycle=billing_cycle,status=status",
+        ("Live", "Cancelled", "Trial"),
+    ),
+}
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_billing_system_s_export(tmp_path, system):
+    names, statuses = SYSTEMS[system]
+    names = dict(pair.split("=") for pair in names.split(","))
+    rows = billing_rows().assign(cycle="month", total=lambda it: it.mrr * it.seats)
+    rows["status"] = rows.status.map(dict(zip(["running", "over", "trial"], statuses, strict=True)))
+    config, customers = unedited(tmp_path, rows[list(names)].rename(columns=names))
+    assert totals(customers) == (*TRUTH[:2], (ROWS.mrr * (1 + ROWS.index % 3))[~GONE].sum())
+    assert config.data.as_of == EXPORTED.date()
+
+
+def test_revenuecat_s_transactions(tmp_path):
+    names = {"who": "rc_original_app_user_id", "start": "start_time", "end": "effective_end_time"}
+    free = BILLS[:60].assign(who=lambda it: it.who + "t", is_trial_period=True)
+    frame = pd.concat([BILLS.assign(is_trial_period=False), free]).assign(product_duration="P1M", is_sandbox=False)
+    config, customers = unedited(tmp_path, frame.rename(columns=names | {"amount": "price_in_usd"}))
+    assert (config.data.currency, set(customers.revenue), customers.is_latest().sum()) == ("USD", {10, 25}, len(ROWS))
+    assert SURELY_GONE <= customers.event.sum() <= TRUTH[0]
+
+
+def test_prices_are_read_by_their_period_only_where_the_values_say_so(tmp_path):
+    yearly = ROWS.index % 3 == 0
+    frame = ROWS.drop(columns="mrr").assign(billing=np.where(yearly, "yearly", "monthly"))
+    for price, interval in ((ROWS.mrr * np.where(yearly, 12, 1), "billing"), (ROWS.mrr, None)):
+        config, customers = unedited(tmp_path, frame.assign(price=price))
+        assert (config.data.interval, totals(customers)) == (interval, TRUTH)
+
+
+def test_revenue_that_is_not_surely_recurring_is_left_out(tmp_path):
+    months = (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days // 30 + 1
+    assert "revenue" not in keys(tmp_path, ROWS.drop(columns="mrr").assign(revenue=ROWS.mrr * months))
+    assert "revenue" not in keys(tmp_path, ROWS.assign(currency=np.where(ROWS.index % 2, "usd", "jpy")))
