@@ -145,8 +145,13 @@ def _profile(column: Column, notation: Notation) -> Profile:
                 return dates
     if values is not None:
         return Profile(column, "number", values)
-    # Plans such as 10, 20 and Unlimited are levels.
-    is_usable = not problem or len(column.distinct) <= MOST_STATUSES
+    # Plans such as 10, 20 and Unlimited are levels, and ids may be numbers in part.
+    is_usable = (
+        not problem
+        or len(column.distinct) <= MOST_STATUSES
+        or hint(column.name, "customer")
+        or hint(column.name, "key")
+    )
     return Profile(column, "text" if is_usable else "unusable", _nothing(column), problem)
 
 

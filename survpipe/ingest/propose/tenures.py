@@ -140,14 +140,14 @@ def _find_count(draft: Draft, profiles: Sequence[Profile]) -> None:
     usable = [it for it in profiles if it.kind != "unusable"]
     for count in (it for it in usable if it.is_whole and it.name not in draft.columns() and (it.values >= 0).all()):
         keys = [it for it in usable if it is not count and (it.levels or it.name in draft.columns())]
-        is_grid = np.prod([float(it.distinct) for it in keys]) < len(count) ** 2 / 20
+        is_grid = np.prod([float(it.distinct) for it in keys]) < len(count) ** 2 / 10
         if count.distinct < 2 or is_id_like(count) or not (count.hint("count") or is_grid):
             continue
         is_aggregated = not pd.DataFrame({it.name: it.column.codes for it in keys}).duplicated().any()
-        if not (is_aggregated or (count.hint("count") and len(usable) < 8)):
+        if not (is_aggregated or (count.hint("count") and len(keys) == len(usable) - 1)):
             continue
         answers = {"each row stands for that many customers": True, "each row is one customer": False}
         text = f"Does {quoted(count.name)} count customers?"
-        if (is_aggregated and count.hint("count")) or draft.ask("count", text, answers):
+        if (is_aggregated and is_grid and count.hint("count")) or draft.ask("count", text, answers):
             draft.set("count", count.name, "Each row stands for this many customers.")
             return
