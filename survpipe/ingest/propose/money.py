@@ -108,12 +108,13 @@ def _period(
         shortest, longest = np.nanmin(months), np.nanmax(months)
         if column is stated.get("interval") or (shortest == longest and column.hint("interval")):
             return by_interval
-        if longest >= 3 * shortest:
-            short, long = (_typical(amount.values[months == it]) for it in (shortest, longest))
-            if long > 0.4 * short * longest / shortest and long > 1.5 * short:
+        if longest >= 2 * shortest:
+            # 1 if the amounts grow in step with the period, and 0 if they do not depend on it.
+            growth = _log_mean(amount.values[months == longest]) - _log_mean(amount.values[months == shortest])
+            growth /= np.log(longest / shortest)
+            if growth > 0.6:
                 return by_interval
-            if long < 1.5 * short and shortest == 1:
-                return {"revenue_per": "month"}
+            return {"revenue_per": "month"} if growth < 0.3 and shortest == 1 else None
     return {"revenue_per": usual} if usual else None
 
 
@@ -144,8 +145,8 @@ def _months(profile: Profile) -> Floats | None:
     return np.select([profile.levels[value] for value in months], [it or 0 for it in months.values()], np.nan)
 
 
-def _typical(values: Floats) -> float:
-    return float(np.median(values[values > 0])) if (values > 0).any() else np.nan
+def _log_mean(values: Floats) -> float:
+    return float(np.log(values[values > 0]).mean()) if (values > 0).any() else np.nan
 
 
 def _quantity(
