@@ -49,7 +49,7 @@ def test_no_single_hazard_ratio_is_given_where_it_varies(tmp_path, model):
     assert drivers["strong"].all()
 
 
-@pytest.mark.parametrize("model", [{}], ids=["model"])
+@pytest.mark.parametrize("model", [None, {}], ids=["curve", "model"])
 def test_a_clear_segment_is_recommended_with_its_experiment(tmp_path, model):
     frame = subscribers(4000)
     table = run_forecast(frame, tmp_path, model, groups=["region", "contract"]).table("recommendations")
@@ -179,6 +179,17 @@ def test_the_error_of_time_lost_is_its_spread_over_samples(model):
     table = pd.DataFrame(rows)
     errors = (table["time_lost_upper"] - table["time_lost"]) / 1.96
     assert errors.mean() == pytest.approx(table["time_lost"].std(), rel=0.25)
+
+
+def test_failed_payments_get_a_cure_of_their_own(tmp_path):
+    rng, frame = np.random.default_rng(3), subscribers(8000)
+    frame["card"] = rng.choice(["credit", "prepaid"], 8000, p=[0.75, 0.25])
+    fails = rng.exponential(np.where(frame["card"] == "prepaid", 18, 150))
+    frame["why"] = np.where(fails < frame["tenure"], "Card declined", np.where(frame["churn"], "cancelled", ""))
+    frame = frame.assign(tenure=np.minimum(frame["tenure"], fails), churn=1 * (frame["why"] != ""))
+    job = run_forecast(frame, tmp_path, {"covariates": ["contract", "card"]}, {"cause": "why"}, groups=["card"])
+    found = job.table("recommendations")[["action", "level", "cause"]].to_numpy().tolist()
+    assert sorted(found) == [["fix_payments", "prepaid", "Card declined"], ["offer", "Monthly", "cancelled"]]
 
 
 def test_at_most_three_recommendations_differ_in_whom_when_and_what(tmp_path):

@@ -15,6 +15,7 @@ from survpipe.forecast.forecast import Forecast
 from survpipe.model.causes import is_failed_payment, pooled_causes
 
 _ONBOARDING_DAYS = 183  # at most
+_SHORTEST_TERM_DAYS = 60  # a monthly bill is no occasion
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +44,13 @@ def plays(forecast: Forecast, drivers: Drivers, tables: Tables) -> Iterator[Play
         risk = np.maximum(risk - failing, 0)  # no offer prevents a failed payment
 
     yield Play("win_back", "notice", [Audience(_is_leaving(forecast))], forecast.probability, list(forecast.by_cause))
-    tenure, reach = active.duration, active.duration + forecast.horizon
-    if (renews := forecast.next_renewal <= reach).any():
+    tenure, reach, unit = active.duration, active.duration + forecast.horizon, forecast.config.data.time_unit
+    if (renews := (forecast.next_renewal <= reach) & (forecast.terms * days_in(unit) >= _SHORTEST_TERM_DAYS)).any():
         yield Play("renewal", "renewal", [Audience(renews)], risk, others)
     elif spikes := list(bins.loc[bins["spike"], ["start", "end"]].itertuples(index=False, name=None)):
         start, end = max(spikes, key=lambda spike: risk[(tenure < spike[1]) & (spike[1] <= reach)].sum())
         yield Play("renewal", "spike", [Audience((tenure < end) & (end <= reach))], risk, others, (start, end))
-    if end := _end_of_early_risk(bins, forecast.config.data.time_unit):
+    if end := _end_of_early_risk(bins, unit):
         yield Play("onboarding", "start", [Audience(tenure < end)], risk, others, (0.0, end))
     yield Play("offer", "tenure", risky_audiences(active, drivers, tables), risk, others)
 
