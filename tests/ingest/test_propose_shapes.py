@@ -122,6 +122,37 @@ def test_reports_that_repeat_each_subscription(tmp_path):
     assert (config.data.date, totals(customers)) == ("month", TRUTH)
 
 
+def test_the_day_of_a_report_is_not_the_start(tmp_path):
+    rows = month_ends().assign(month=lambda it: it.month.dt.to_period("M").dt.start_time).query("not end < month")
+    config, customers = unedited(
+        tmp_path, nameless(rows.assign(end=rows.end.mask(rows.there))[["month", "who", "start", "end"]])
+    )
+    assert (config.data.start_date, config.data.date, totals(customers)[:2]) == ("v2", "v0", TRUTH[:2])
+
+
+def test_failed_payments_on_a_fixed_day_are_no_snapshots(tmp_path):
+    frame = month_ends().assign(result=lambda it: np.where(it.there, "Paid", "Failed"))[["who", "month", "result"]]
+    found = keys(tmp_path, frame)
+    assert (found["rows"], found["ignore"]) == ("payments", {"result": ["Failed"]})
+
+
+def test_trials_without_a_price_are_no_customers(tmp_path):
+    trials = ROWS[1:80].assign(who=ROWS.who + "t", end=ROWS.start, mrr=0, is_trial=True)
+    assert totals(unedited(tmp_path, pd.concat([ROWS.assign(is_trial=False), trials]))[1]) == TRUTH
+
+
+def test_a_last_visit_dates_churn_only_once_that_is_confirmed(tmp_path):
+    seen = ROWS.end.fillna((EXPORTED - DAYS.to_series(ROWS.index)).clip(lower=ROWS.start))
+    frame = ROWS.drop(columns="end").assign(last_login=seen, churned=GONE)
+    assert "have a past date in 'last_login'" in keys(tmp_path, frame)["confirmed"]
+    assert totals(unedited(tmp_path, frame, 1)[1]) == TRUTH
+
+
+def test_a_contract_s_end_does_not_date_a_churn_flag(tmp_path):
+    frame = ROWS.assign(end=EXPORTED + 14 * DAYS, churned=GONE)
+    assert "no column says when any of them left" in keys(tmp_path, frame)["end_date"]
+
+
 def test_visits_get_a_silence_from_their_gaps(tmp_path):
     rng = np.random.default_rng(2)
     gaps = pd.Series(rng.geometric(1 / 12, 3000))

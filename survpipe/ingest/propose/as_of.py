@@ -65,12 +65,15 @@ def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_to
     if share(end.values > _today(), end.values > day) > 0.02 or not later.any():
         return False
     starts = np.unique(start.values[start.filled])
-    if is_told or last - day <= max(3, np.diff(starts[-20:]).max(initial=0)):
+    if last - day <= max(3, np.diff(starts[-20:]).max(initial=0)):
         return True
-    if end.filled.all():  # terms, unless the active customers all end on the export's day
-        return share(end.values == last) >= 0.1
+    if share(end.values == last) >= 0.1:  # the active customers end on the export's day
+        return True
+    if end.filled.all() and not is_told:  # each row runs for a term
+        return False
     ratio = later.sum() / max(_ends_due(start.values, end.values, day, last), 1e-9)
-    if ratio >= 0.65 or ratio <= 0.4:
+    # A status that calls them cancelled may mean that they have gone, or only that they have given notice.
+    if ratio >= 0.65 or (ratio <= 0.4 and not is_told):
         return bool(ratio >= 0.65)
     text = f"Nobody starts after {iso(day)}, but {later.sum():,} rows end later. On which day was the file exported?"
     return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, f"{iso(last)}": True})

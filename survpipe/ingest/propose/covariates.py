@@ -184,8 +184,9 @@ def _twin(customers: Customers, name: str, kept: list[str]) -> str | None:
             pair = pd.DataFrame({"a": customers.numbers[name][rows], "b": customers.numbers[other][rows]})
             if abs(pair.corr().iloc[0, 1]) > 0.999:
                 return other
-        elif name in customers.labels and other in customers.labels:
-            own, others = (customers.labels[key].codes[rows].astype(np.intp) + 1 for key in (name, other))
+        else:
+            columns = {**customers.numbers, **customers.labels}
+            own, others = (pd.factorize(columns[key][rows])[0] + 1 for key in (name, other))
             if len(np.unique(own * (others.max() + 1) + others)) == len(np.unique(own)) == len(np.unique(others)):
                 return other
     return None

@@ -60,7 +60,10 @@ def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, st
 def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile) -> None:
     others = [it for it in profiles if it is not ids]
     pairs = Successions.of(ids, day.values)
-    if _are_snapshots(day, pairs) and not _interval_by_gaps(others, day, pairs):
+    unpaid = _ignore_unsettled(draft, others)
+    has_outcome = bool(telling(possible_statuses(others)))
+    is_billed = ((unpaid.any() or day.hint("activity")) and not has_outcome) or _interval_by_gaps(others, day, pairs)
+    if not is_billed and _are_snapshots(day, pairs):
         draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
         draft.set("date", day.name)
         _mark_absence(draft, others, ids, day, pairs)
@@ -68,8 +71,7 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         _refuse_changes(others, pairs)
         draft.set("rows", "payments")
         draft.set("date", day.name)
-        pairs = Successions.of(ids, day.values, ~_ignore_unsettled(draft, others))
-        _propose_by_gaps(draft, others, day, pairs)
+        _propose_by_gaps(draft, others, day, Successions.of(ids, day.values, ~unpaid))
     _finish(draft, profiles, ids, day)
 
 

@@ -15,15 +15,9 @@ from survpipe.ingest.propose.export import Export, likely_orders, settle_order, 
 from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
 from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
 from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
 from survpipe.ingest.propose.statuses import possible_statuses, telling
-from survpipe.ingest.propose.subscriptions import (
-    Span,
-    choose_span,
-    is_plain,
-    possible_spans,
-    propose_subscriptions,
-    refuse_half_a_span,
-)
+from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
 from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
 
@@ -67,7 +61,7 @@ def _uses_dates(export: Export, order: str) -> bool:
 
 def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     ids = find_id(draft, profiles)
-    spans, day = possible_spans(profiles), log_date(profiles, ids)
+    spans, day = possible_spans(profiles, ids), log_date(profiles, ids)
     has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
     if ids and (invoices := [it for it in spans if are_invoices(profiles, ids, it.start, it.end)]):
         span = choose_span(draft, invoices)

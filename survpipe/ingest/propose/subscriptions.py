@@ -1,16 +1,16 @@
 """A file whose rows run from one date to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import settle_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
-from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
+from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.profile import Profile, best_named, iso, share
+from survpipe.ingest.propose.spans import Span, is_notice
 from survpipe.ingest.propose.statuses import (
     Status,
     find_cause,
@@ -23,121 +23,19 @@ from survpipe.ingest.propose.statuses import (
     unpaid_flags,
     write_status,
 )
-from survpipe.ingest.propose.vocabulary import meaning, period_in
-
-_CHILDHOOD = 14 * 365  # days
-_LONGEST_NOTICE = 370
-
-
-@dataclass(frozen=True)
-class Span:
-    start: Profile
-    end: Profile
-
-    @property
-    def is_open(self) -> bool:
-        """Whether the active customers have no end."""
-        return share(~self.has_end) >= 0.01
-
-    @property
-    def has_end(self) -> Bools:
-        return self.end.filled & ~self.placeholders
-
-    @property
-    def placeholders(self) -> Bools:
-        return (self.end.values <= 0) & (self.end.values < np.nanmin(self.start.values))
-
-    @property
-    def ended(self) -> Bools:
-        """Active customers have no end, or a later one, or the export's own day."""
-        last_start, last_end = np.nanmax(self.start.values), np.nanmax(self.end.values)
-        if self.is_open or share(self.end.values == last_end) >= 0.1:
-            return self.has_end & (self.is_open | (self.end.values < last_end))
-        return self.end.values <= last_start
-
-
-def possible_spans(profiles: Sequence[Profile]) -> list[Span]:
-    """The start is always filled and never later. Where several pairs fit, the names and the statuses choose."""
-    dates = unlike(it for it in profiles if it.kind == "date" and it.filled.any() and not it.hint("aside"))
-    starts = [it for it in dates if share(it.filled) >= 0.8 and it.hint("end") <= it.hint("start")]
-    spans = [
-        span
-        for start in starts
-        for end in dates
-        if end is not start and not start.hint("last_seen") and _runs_forward(span := Span(start, end))
-    ]
-    statuses = possible_statuses(profiles)
-    ranks = {span: _rank(span, statuses) for span in spans}
-    return [span for span in spans if ranks[span] == max(ranks.values()) and ranks[span][0]]
-
-
-def _runs_forward(span: Span) -> bool:
-    lengths = (span.end.values - span.start.values)[span.has_end & span.start.filled]
-    # Under names that leave no doubt, rows that run backwards are faults to report.
-    needed = 0.5 if span.start.hint("start") and span.end.hint("end") else 0.98
-    is_birth = not span.start.hint("start") and share(lengths > _CHILDHOOD) > 0.95
-    return share(lengths >= 0) >= needed and share(lengths > 0) > 0.2 and not is_birth
-
-
-def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
-    end, clear = span.end, telling(statuses)
-    agrees = any(shown_by(it, span.ended) for it in clear)
-    is_other = not end.hint("end") and (end.hint("start") or end.hint("activity") or end.hint("last_seen"))
-    contradicted = bool(clear) and span.is_open and not agrees and not end.hint("end")
-    is_possible = agrees or not (contradicted or is_other) or (bool(clear) and end.hint("last_seen") > 0)
-    is_cancellation = span.is_open and not is_other
-    return is_possible, is_cancellation, agrees, end.hint("end"), span.start.hint("start"), end.hint("last_seen")
-
-
-def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
-    """Whether the dates tell who left, with nothing to contradict them."""
-    clear = telling(possible_statuses(profiles))
-    return any(shown_by(it, span.ended) for it in clear) if clear else span.is_open
-
-
-def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
-    """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
-    dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
-    if any(it.kind == "number" and period_in(it.name) and not it.hint("revenue") for it in profiles):
-        return
-    if ends := best_named((it for it in dates if share(it.filled) < 0.99), "end"):
-        text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
-        raise DeadEnd("start_date", text)
-    if starts := best_named(dates, "start"):
-        raise DeadEnd(
-            "end_date",
-            f"{quoted(starts[0].name)} says when customers joined, but no column says when any of them left. Export "
-            "the former customers as well as the active ones, with the column of end dates.",
-        )
-
-
-def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
-    """Of two ends that come together, the earlier is the notice."""
-    spans = [it for it in spans if not any(_is_notice(it.end, other.end) for other in spans)] or spans
-    if len(spans) == 1:
-        return spans[0]
-    answers = {f"from {quoted(it.start.name)} to {quoted(it.end.name)}": it for it in spans[:8]}
-    key = "start_date" if len({it.end for it in spans}) == 1 else "end_date"
-    return draft.ask(key, "Between which dates is someone a customer?", answers)
-
-
-def _is_notice(notice: Profile, end: Profile) -> bool:
-    ahead = (end.values - notice.values)[end.filled & notice.filled]
-    together = share(notice.filled, end.filled) > 0.9 and share(end.filled, notice.filled) > 0.7
-    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and (ahead > 0).any()
-    return notice is not end and together and is_short and share(end.filled) < 0.99
+from survpipe.ingest.propose.vocabulary import meaning
 
 
 def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
     dates = [it for it in profiles if it.kind == "date" and it is not span.start]
-    if later := best_named((it for it in dates if span.end.hint("notice") and _is_notice(span.end, it)), "end"):
+    if later := best_named((it for it in dates if span.end.hint("notice") and is_notice(span.end, it)), "end"):
         span = Span(span.start, later[0])
     start, end = span.start, span.end
     draft.set("start_date", start.name, "Filled in, and never after the end.")
     draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
     if span.placeholders.any():
         draft.add("missing", end.texts_at(span.placeholders), "Ends before every start, which stand for no end.")
-    if notices := best_named((it for it in dates if _is_notice(it, end)), "notice"):
+    if notices := best_named((it for it in dates if is_notice(it, end)), "notice"):
         draft.set("notice_date", notices[0].name, "Comes with the end, and before it.")
     if trials := best_named((it for it in dates if share(it.values >= start.values, it.filled) > 0.9), "trial_end"):
         draft.set("paid_from", trials[0].name, "A customer counts from the end of the trial.")
@@ -149,12 +47,28 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     status = _find_status(draft, [it for it in profiles if it is not ids], span)
     _ask_about_placeholder(draft, start)
     settle_as_of(draft, profiles, start, end, status)
-    for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
-        if values := unpaid_flags(flag):
-            draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
+    _find_unpaid(draft, profiles)
     if reported is None:
         find_cause(draft, profiles, status.rows("churned") if status else span.ended)
     return span
+
+
+def _find_unpaid(draft: Draft, profiles: Sequence[Profile]) -> None:
+    """A flag such as `is_trial` may mark a row that is a trial, or a customer who began with one."""
+    prices = amounts(profiles)
+    for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
+        if not (values := unpaid_flags(flag)) or len(values) == len(flag.levels):
+            continue
+        rows = np.logical_or.reduce([flag.levels[value] for value in values])
+        if prices and flag.hint("trial") + flag.hint("paid"):
+            is_unpaid = share(prices[0].values > 0, rows) < 0.05
+        else:
+            text = f"Were the {rows.sum():,} rows with {quoted(values[0])} in {quoted(flag.name)} ever paid for?"
+            is_unpaid = draft.ask("ignore", text, {"no": True, "yes": False})
+        if is_unpaid:
+            draft.ignore(flag.name, values, "Rows that were never paid for.")
+        else:
+            draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
 
 
 def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
@@ -182,6 +96,7 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
             return None
         status = agreeing[0] if agreeing else find_status(draft, profiles, [], "No column says who left.")
         write_status(draft, status, "Every row has an end, so this says which of them are churn.")
+        _ask_about_last_visits(draft, status, span)
         return status
     if not (agreeing or clear):
         return None
@@ -221,6 +136,19 @@ def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]
     else:
         draft.add("confirmed", ["contradicting_status"], "The dates are right where the status differs.")
     return status, choice == "out"
+
+
+def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
+    passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values))
+    if share(passed) <= 0.01:
+        return
+    name, end = quoted(status.profile.name), quoted(span.end.name)
+    text = f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}. What is that date?"
+    if not draft.ask(
+        "confirmed", text, {"a last visit or a renewal, and the end of those who left": True, "neither": False}
+    ):
+        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+    draft.add("confirmed", ["active_past_end"], "An active customer's date is no end.")
 
 
 def _ask_about_placeholder(draft: Draft, start: Profile) -> None:

@@ -5,7 +5,7 @@
 
 customer: |
   ^(?:customer|cust|client|user|member|subscriber|employee|emp|patient|player|donor|student|kunden?|cliente)s? (?:unique )?(?:id|key|number|no|nr|num|nummer|uuid|ref|code)$|^(?:id|code|num) (?:de |del |do )?(?:client*|klient*|customer|user|usuario)$|^msno$
-  (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|uid|cid)$
+  (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|workspace|business|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|uid|cid)$
   (?:customer|client|user|account) (?:e mail|name)|^e mail(?: address)?$
 key: |
   ^id$|^uuid$
@@ -20,7 +20,7 @@ coordinate: |
 date: |
   *date*|*datum|timestamp|ts|dt|fecha|data|(?:at|on|time|created|since|utc|day|month|period)$|^(?:start|end|cancell?ed)$
 start: |
-  sign(?:ed)? up*|join*|hire*|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
+  sign(?:ed)? up*|*join*|*hire*|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
   start*|begin*|*beginn|d[ée]but|inicio|início|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
   creat*|regist*|open*|from|since|first
 end: |
@@ -47,7 +47,7 @@ period: |
   period|invoice|billing|service
 
 tenure: |
-  *tenure*|ancienneté|antig[uü]edad|vertragsdauer|kundendauer
+  *tenure*|ancienneté|antig*|vertragsdauer|kundendauer
   (?:day|week|month|year)s? (?:at|with|as|on|in|of|since) (?:a )?(?:the )?(?:company|customer|client|member|us|book|service|sign up|join*|subscription)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
   ^(?:duration|lifetime|survival|surv|follow up|time to (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$|^(?:day|week|month|year)s (?:active|subscribed|employed)$|^active (?:day|week|month|year)s$
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
@@ -70,6 +70,8 @@ history: | # about an earlier time, or about the contract's terms
 reason: |
   (?:churn|cancel*|exit|terminat*|leav*) (?:category|type)|cause
   reason|*grund|motif|motivo
+trial: |
+  ^(?:is |was |in |on )?(?:free )?trial$
 unpaid: | # yes means that the row was not paid for
   ^(?:is |was )?(?:trial|sandbox|test|refunded|void|voided|failed)$
 paid: |

@@ -1,0 +1,134 @@
+"""Which two dates are the start and the end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from survpipe.base.arrays import Bools
+from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
+from survpipe.ingest.propose.statuses import (
+    Status,
+    possible_statuses,
+    shown_by,
+    telling,
+)
+from survpipe.ingest.propose.vocabulary import period_in
+
+_CHILDHOOD = 14 * 365  # days
+_LONGEST_NOTICE = 370
+
+
+@dataclass(frozen=True)
+class Span:
+    start: Profile
+    end: Profile
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the active customers have no end."""
+        return share(~self.has_end) >= 0.01
+
+    @property
+    def has_end(self) -> Bools:
+        return self.end.filled & ~self.placeholders
+
+    @property
+    def placeholders(self) -> Bools:
+        return (self.end.values <= 0) & (self.end.values < np.nanmin(self.start.values))
+
+    @property
+    def ended(self) -> Bools:
+        """Active customers have no end, or a later one, or the export's own day."""
+        last_start, last_end = np.nanmax(self.start.values), np.nanmax(self.end.values)
+        if self.is_open or share(self.end.values == last_end) >= 0.1:
+            return self.has_end & (self.is_open | (self.end.values < last_end))
+        return self.end.values <= last_start
+
+
+def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> list[Span]:
+    """The start is always filled and never later. Where several pairs fit, the names and the statuses choose."""
+    dates = unlike(it for it in profiles if it.kind == "date" and it.filled.any() and not it.hint("aside"))
+    starts = [it for it in dates if share(it.filled) >= 0.8 and it.hint("end") <= it.hint("start")]
+    spans = [
+        span
+        for start in starts
+        for end in dates
+        if end is not start and not start.hint("last_seen") and _runs_forward(span := Span(start, end))
+    ]
+    if ids:
+        spans = [it for it in spans if not _starts_with_each_report(it, spans, Successions.of(ids, it.start.values))]
+    statuses = possible_statuses(profiles)
+    ranks = {span: _rank(span, statuses) for span in spans}
+    return [span for span in spans if ranks[span] == max(ranks.values()) and ranks[span][0]]
+
+
+def _runs_forward(span: Span) -> bool:
+    lengths = (span.end.values - span.start.values)[span.has_end & span.start.filled]
+    # Under names that leave no doubt, rows that run backwards are faults to report.
+    needed = 0.5 if span.start.hint("start") and span.end.hint("end") else 0.98
+    is_birth = not span.start.hint("start") and share(lengths > _CHILDHOOD) > 0.95
+    return share(lengths >= 0) >= needed and share(lengths > 0) > 0.2 and not is_birth
+
+
+def _starts_with_each_report(span: Span, spans: Sequence[Span], pairs: Successions) -> bool:
+    """A customer's rows are all open but the last, and another start is the same in each of them."""
+    is_repeated = len(pairs) > 0.5 * len(span.start) and share(~span.has_end[pairs.before]) > 0.95
+    others = (it.start for it in spans if it.end is span.end and it.start is not span.start)
+    return is_repeated and not span.start.hint("start") and any(pairs.changes(it) < 0.05 for it in others)
+
+
+def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
+    end, clear = span.end, telling(statuses)
+    agrees = any(shown_by(it, span.ended) for it in clear)
+    is_other = not end.hint("end") and (end.hint("start") or end.hint("activity") or end.hint("last_seen"))
+    contradicted = bool(clear) and span.is_open and not agrees and not end.hint("end")
+    is_possible = agrees or not (contradicted or is_other) or (bool(clear) and end.hint("last_seen") > 0)
+    if clear and not (span.is_open or agrees):
+        # A contract's end that is no earlier for those who left does not say when they did.
+        gone, there = (end.values[clear[0].rows(side) & end.filled] for side in ("churned", "active"))
+        is_possible &= not len(there) or not len(gone) or bool(np.median(gone) < np.quantile(there, 0.3))
+    is_cancellation = span.is_open and not is_other
+    return is_possible, is_cancellation, agrees, end.hint("end"), span.start.hint("start"), end.hint("last_seen")
+
+
+def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
+    """Whether the dates tell who left, with nothing to contradict them."""
+    clear = telling(possible_statuses(profiles))
+    return any(shown_by(it, span.ended) for it in clear) if clear else span.is_open
+
+
+def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
+    """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
+    dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
+    if any(it.kind == "number" and period_in(it.name) and not it.hint("revenue") for it in profiles):
+        return
+    if ends := best_named((it for it in dates if share(it.filled) < 0.99), "end"):
+        text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
+        raise DeadEnd("start_date", text)
+    if starts := best_named(dates, "start"):
+        raise DeadEnd(
+            "end_date",
+            f"{quoted(starts[0].name)} says when customers joined, but no column says when any of them left. Export "
+            "the former customers as well as the active ones, with the column of end dates.",
+        )
+
+
+def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
+    """Of two ends that come together, the earlier is the notice."""
+    spans = [it for it in spans if not any(is_notice(it.end, other.end) for other in spans)] or spans
+    if len(spans) == 1:
+        return spans[0]
+    answers = {f"from {quoted(it.start.name)} to {quoted(it.end.name)}": it for it in spans[:8]}
+    key = "start_date" if len({it.end for it in spans}) == 1 else "end_date"
+    return draft.ask(key, "Between which dates is someone a customer?", answers)
+
+
+def is_notice(notice: Profile, end: Profile) -> bool:
+    ahead = (end.values - notice.values)[end.filled & notice.filled]
+    together = share(notice.filled, end.filled) > 0.9 and share(end.filled, notice.filled) > 0.7
+    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and (ahead > 0).any()
+    return notice is not end and together and is_short and share(end.filled) < 0.99
