@@ -2,23 +2,23 @@
 title: "Demo: a simulated subscription business"
 data:
   simulate: {customers: 4000, seed: 123, scenario: business}
-  id: customer_id
-  start_date: start_date
-  end_date: end_date
-  notice_date: notice_date
+  id: Customer id
+  start_date: Start date
+  end_date: End date
+  notice_date: Notice date
   as_of: 2025-06-30
-  cause: cancel_reason
-  revenue: seat_price
-  quantity: seats
-  interval: contract
+  cause: Cancel reason
+  revenue: Seat price
+  quantity: Seats
+  interval: Contract
   currency: USD
-groups: [contract, plan, channel, payment_method]
+groups: [Contract, Plan, Channel, Payment method]
 horizons: [3, 12, 24]
 model:
-  covariates: [plan, channel, payment_method, seats]
-  strata: [contract]
-  reference: {plan: Starter, channel: Search, payment_method: Card}
-forecast: {horizon: 6}
+  covariates: [Plan, Channel, Payment method, Seats]
+  strata: [Contract]
+  reference: {Plan: Starter, Channel: Search, Payment method: Card}
+forecast: {horizon: 6, rank_by: revenue}
 profiles:
-  Monthly, from paid social: {contract: Monthly, channel: Paid social}
-  Annual, from a referral: {contract: Annual, channel: Referral}
+  Monthly, from paid social: {Contract: Monthly, Channel: Paid social}
+  Annual, from a referral: {Contract: Annual, Channel: Referral}

@@ -9,11 +9,12 @@
   const short = (value) => String(Number(value.toPrecision(4)));
   const isOutside = (value, [low, high]) => value < low || value > high;
 
-  function controlFor({ levels }) {
-    if (!levels) return Object.assign(document.createElement("input"), { type: "number", step: "any", required: !model.blanks });
+  function controlFor({ levels, blanks }) {
+    const mayBeBlank = model.blanks && blanks;
+    if (!levels) return Object.assign(document.createElement("input"), { type: "number", step: "any", required: !mayBeBlank });
     const select = document.createElement("select");
     for (const level of levels) select.add(new Option(level, level));
-    if (model.blanks) select.add(new Option("(blank)", ""));
+    if (mayBeBlank) select.add(new Option("(blank)", ""));
     return select;
   }
 

@@ -48,7 +48,7 @@ def with_simulated_columns(config: Config) -> Config:
         return config
     columns = {"id": "customer_id", "duration": "tenure", "event": "churn"}
     if simulate.scenario == "business":
-        columns = {"id": "customer_id", "start_date": "start_date", "end_date": "end_date"}
+        columns = {"id": "Customer id", "start_date": "Start date", "end_date": "End date"}
     if simulate.scenario == "plan_changes":
         columns["entry"] = "entry"
     return config.with_data(**{role: getattr(config.data, role) or name for role, name in columns.items()})

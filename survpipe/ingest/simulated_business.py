@@ -53,8 +53,8 @@ def business_export(customers: int, seed: int) -> pd.DataFrame:
 
 def business_truth() -> pd.DataFrame:
     pooled = dict(zip(PAYMENT_METHODS, 1 - FAILED_SHARE + FAILED_SHARE * _ratios(PAYMENT_METHODS), strict=True))
-    rows = [("payment_method", level, ratio) for level, ratio in pooled.items()] + [("seats", "", RATIO_PER_SEAT)]
-    for variable, levels in (("plan", PLANS), ("channel", CHANNELS)):
+    rows = [("Payment method", level, ratio) for level, ratio in pooled.items()] + [("Seats", "", RATIO_PER_SEAT)]
+    for variable, levels in (("Plan", PLANS), ("Channel", CHANNELS)):
         rows += [(variable, level, ratio) for level, (_, ratio) in levels.items()]
     table = pd.DataFrame(rows, columns=["variable", "level", "coef"])
     return table.assign(period_start=np.nan, coef=np.log(table["coef"]))
@@ -114,7 +114,7 @@ def _export(rows: pd.DataFrame) -> pd.DataFrame:
             "seats": rows["seats"],
             "seat_price": (price * np.where(rows["start"] >= PRICE_RISE_DAY, PRICE_RISE, 1)).round(2),
         }
-    )
+    ).rename(columns=lambda name: name.replace("_", " ").capitalize())
 
 
 def _draw(rng: np.random.Generator, levels: dict[str, tuple[float, float]], size: int) -> Ints:

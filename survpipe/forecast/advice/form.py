@@ -33,15 +33,19 @@ def form_content(forecast: Forecast) -> dict[str, Any]:
     examples = [forecast.active.take(rows) if len(rows) >= _FEWEST else customers for rows in ends]
     return {
         "fields": [
-            {"name": name, "range": _range(numbers[name])}
+            {"name": name, "range": _range(numbers[name]), "blanks": bool(np.isnan(numbers[name]).any())}
             if name in numbers
-            else {"name": name, "levels": list(labels[name].remove_unused_categories().categories)}
+            else {"name": name, "levels": _levels(labels[name]), "blanks": bool(labels[name].isna().any())}
             for name in names
         ],
         "examples": [_typical(group, list(labels), list(numbers)) for group in examples],
         "never": list(_pairs_that_nobody_has(few)),
         "ranges": list(_narrower_ranges(few, numbers)),
     }
+
+
+def _levels(cells: pd.Categorical) -> list[str]:
+    return list(cells.remove_unused_categories().categories)
 
 
 def _range(values: Floats) -> list[float]:

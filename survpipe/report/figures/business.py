@@ -40,13 +40,13 @@ def so_far(history: pd.DataFrame, path: pd.DataFrame, column: str, measures: Mea
 
 
 def path_ahead(path: pd.DataFrame, measures: Measures) -> Drawing:
-    axes, expected = style.canvas(), _expected(path, "customers", measures)
-    style.band(axes, path["time"], expected, style.ORANGE)
-    axes.plot(path["time"], expected["value"], "--", color=style.ORANGE)
+    axes, gone = style.canvas(), path["customers"].iloc[0] - _expected(path, "customers", measures)
+    style.band(axes, path["time"], gone, style.ORANGE)
+    axes.plot(path["time"], gone["value"], color=style.ORANGE)
     _ahead_axis(axes, path, measures)
-    axes.set_xlim(0, path["time"].max())
+    axes.set(xlim=(0, path["time"].max()), ylabel="Gone by then")
     _amount_axis(axes, "customers", measures)
-    return Drawing(axes, "Today’s customers who are expected to stay, with 95% limits")
+    return Drawing(axes, "Today’s customers who are expected to have left, with 95% limits")
 
 
 def _expected(path: pd.DataFrame, column: str, measures: Measures) -> pd.DataFrame:
@@ -93,7 +93,8 @@ def deciles(table: pd.DataFrame) -> Drawing:
 def backtests(table: pd.DataFrame) -> Drawing:
     """Each trial's forecast with its limits, beside what happened."""
     axes, places = style.canvas(), np.arange(len(table))
-    legend = {"Forecast, with 95% limits": style.bars(axes, places, table["predicted"], style.LILAC, width=0.45)}
+    label = "Forecast, with 95% limits" if table["lower"].notna().any() else "Forecast"
+    legend = {label: style.bars(axes, places, table["predicted"], style.LILAC, width=0.45)}
     axes.vlines(places, table["lower"], table["upper"], color=style.INDIGO, linewidth=1.5)
     [legend["Really left"]] = axes.plot(places, table["actual"], "o", color=style.INK, markersize=8)
     labels = [

@@ -67,7 +67,8 @@ def text_width(text: str, size: float = 12) -> float:
     """A little more than the page's fonts need."""
     wide = sum(unicodedata.east_asian_width(character) in "WF" or character in "MWmw%@…" for character in text)
     capitals = sum(character.isupper() for character in text)
-    return size * (0.53 * len(text) + 0.45 * wide + 0.15 * capitals)
+    narrow = sum(character in " .,:'()fijlrt" for character in text)
+    return size * (0.57 * len(text) + 0.4 * wide + 0.12 * capitals - 0.26 * narrow)
 
 
 def shortened(text: str, most: int) -> str:

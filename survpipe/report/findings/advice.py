@@ -2,30 +2,61 @@
 
 from typing import Any
 
+from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, number, percent, plural
 from survpipe.report.measures import Measures
 
+_WORTH_COMPARING = 0.005  # the others' chance of leaving; below it they are mostly those who cannot leave yet
+
 
 def what(row: Any) -> str:
-    return "Try a retention offer."
+    return {
+        "fix_payments": "Prevent failed payments.",
+        "win_back": "Win back those on their way out.",
+        "renewal": "Reach customers before they renew.",
+        "onboarding": "Help new customers get started.",
+        "offer": "Try a retention offer.",
+    }[row.action]
 
 
-def whom(row: Any) -> str:
-    return f"{plural(row.active, 'customer')} with {row.variable} “{row.level}”."
+def whom(row: Any, measures: Measures) -> str:
+    customers = plural(row.active, "customer")
+    if row.variable:
+        return f"{customers} with {row.variable} “{row.level}”."
+    return {
+        "payment": f"All {customers}.",
+        "notice": f"{customers} who have given notice, or whose payment is overdue.",
+        "renewal": f"{customers} with a renewal coming up.",
+        "spike": f"{customers} about to reach a tenure of {measures.span(row.window_end)}.",
+        "start": f"{customers} with a tenure under {measures.span(row.window_end)}.",
+    }.get(row.window_basis, f"{customers}.")
 
 
-def why(row: Any, horizon: float, measures: Measures) -> str:
-    chance, others = percent(row.churn_probability, 0), percent(row.others_probability, 0)
-    return f"{chance} are expected to leave within {measures.span(horizon)}, against {others} of the others."
+def why(row: Any, tables: Tables, measures: Measures) -> str:
+    leavers, chance = count(row.expected_churners), percent(row.churn_probability, 0)
+    ahead = measures.span(tables.first("forecast_summary").horizon)
+    if row.action == "fix_payments":
+        return f"About {leavers} ({chance}) will be lost to a failed payment within {ahead}."
+    if row.action != "win_back" and tables.first("causes", kind="payment"):
+        return f"Failed payments aside, about {leavers} ({chance}) will leave within {ahead}."
+    if row.others_probability >= _WORTH_COMPARING:
+        others = percent(row.others_probability, 0)
+        return f"About {leavers} ({chance}) will leave within {ahead}, against {others} of the others."
+    return f"About {leavers} ({chance}) will leave within {ahead}."
 
 
 def when(row: Any, measures: Measures) -> str:
     end = measures.span(row.window_end)
-    if row.window_basis == "spike":
-        return f"Before tenure reaches {end}."
-    if row.window_start < row.window_end:
-        return f"Start with those at a tenure of {number(row.window_start)} to {end}."
-    return f"Start with those at a tenure of {end}."
+    if row.window_basis == "tenure" and row.window_start == row.window_end:
+        return f"First to those at a tenure of {end}."
+    return {
+        "payment": "Before their next payment: update cards, and retry.",
+        "notice": "Now, before their service ends.",
+        "renewal": "Before each one’s renewal date.",
+        "spike": f"Before their tenure reaches {end}.",
+        "start": "Now, while their risk is highest.",
+        "tenure": f"First to those at a tenure of {number(row.window_start)} to {end}.",
+    }[row.window_basis]
 
 
 def trial(row: Any) -> str:

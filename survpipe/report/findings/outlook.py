@@ -12,19 +12,27 @@ _MOST_BARS = 6
 
 def path(tables: Tables, measures: Measures) -> str:
     today, *_, last = tables.records("forecast_path")
-    staying, now = count(last.customers), count(today.customers)
+    gone = round(last.churners)
+    left, remain = count(gone), count(today.customers - gone)
     if last.date_text:
-        return f"About {staying} of today’s {now} customers should still be here on {day(last.date_text)}."
-    return f"About {staying} of today’s {now} customers should still be here in {measures.span(last.time)}."
+        return f"By {day(last.date_text)}, expect {left} of today’s customers to have left and {remain} to remain."
+    return f"In {measures.span(last.time)}, expect {left} of today’s customers to have left and {remain} to remain."
 
 
-def largest_levels(tables: Tables, name: str, variables: list[str], size: str) -> list[Any]:
-    """The rows of a table by group for the first of the variables that has any: its largest levels, in their order."""
-    for variable in variables:
+def largest_levels(tables: Tables, name: str, variables: list[str], size: str) -> list[list[Any]]:
+    """From a table by group, the rows of the largest levels of the first variables, until a card is full."""
+    shown: list[list[Any]] = []
+    for variable in variables if name in tables else []:
         rows = tables.rows(name, variable=variable)
-        if len(rows) and len(rows := rows[rows[size] >= FEWEST_TO_NAME]) > 1:
-            return list(rows.nlargest(_MOST_BARS, size).sort_index().itertuples())
-    return []
+        rows = rows[rows[size] >= FEWEST_TO_NAME].nlargest(_MOST_BARS, size).sort_index()
+        if len(rows) > 1 and sum(map(len, shown)) + len(rows) <= _MOST_BARS:
+            shown.append(list(rows.itertuples()))
+    return shown[:2]
+
+
+def leavers_by_cause(tables: Tables) -> str:
+    first = max(tables.records("forecast_causes"), key=lambda row: row.expected_churners)
+    return f"“{first.cause}” accounts for {percent(first.share, 0)} of the expected leavers."
 
 
 def leavers_by_level(levels: list[Any], forecast: Any) -> str:

@@ -3,10 +3,12 @@
 from typing import Any
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import contrast, count, is_missing, listing, number, p_clause, percent, ratio
+from survpipe.data.wording import contrast, count, is_missing, listing, number, p_clause, percent, plural, ratio
 from survpipe.report.findings.outlook import FEWEST_TO_NAME
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
+
+_MOST_DRIVERS = 5
 
 
 def group(tables: Tables, variable: str, measures: Measures) -> str:
@@ -64,14 +66,14 @@ def tenure(tables: Tables, measures: Measures) -> str:
 
 
 def named_drivers(tables: Tables) -> list[Any]:
-    """The clear ones or, where a wide model that predicts allows no test, the largest."""
-    if has_untested_drivers(tables):
-        return [row for row in tables.records("drivers") if row.time_lost > 0][:5]
-    return tables.records("drivers", strong=True)[:5]
+    """The clear ones or, where a wide model that beats chance allows no test, the largest."""
+    if has_untested_drivers(tables) and tables.first("model_verdict").ranking not in ("chance", "untested"):
+        return [row for row in tables.records("drivers", verdict="untested") if row.time_lost > 0][:_MOST_DRIVERS]
+    return tables.records("drivers", verdict="clear")[:_MOST_DRIVERS]
 
 
 def has_untested_drivers(tables: Tables) -> bool:
-    return "drivers" in tables and bool(tables["drivers"]["p_value"].isna().all())
+    return bool(tables.first("drivers", verdict="untested")) and not tables.first("drivers", verdict="clear")
 
 
 def drivers(tables: Tables, measures: Measures) -> str:
@@ -79,11 +81,21 @@ def drivers(tables: Tables, measures: Measures) -> str:
         model = tables.first("cox_summary")
         if not model.coefficients and not is_missing(model.strength):
             return "The penalty left no covariate in the model."
+        if has_untested_drivers(tables):
+            return "There are too few churners to test this many covariates."
+        if tangled := tables.first("drivers", verdict="entangled"):
+            return f"The link of {tangled.variable} with churn cannot be told from that of {tangled.entangled_with}."
         return "No covariate has a clear link with churn in these data."
-    first = max(named, key=lambda row: row.time_lost)
-    riskier, safer = compared(first)
-    lost = measures.span(time_lost(first))
-    return f"All else equal, customers with {first.variable} {riskier} stay {lost} less than those with {safer}."
+    first = named[0]
+    if not first.excess_churners >= 1:
+        (riskier, safer), lost = compared(first), measures.span(time_lost(first))
+        return f"All else equal, customers with {first.variable} {riskier} stay {lost} less than those with {safer}."
+    leavers = plural(round(first.excess_churners), "extra leaver")
+    if first.level:
+        return f"Against “{first.other_level}”, {first.variable} “{first.level}” goes with about {leavers}."
+    if first.value < first.other_value:
+        return f"Lower {first.variable} goes with about {leavers}."
+    return f"Higher {first.variable} goes with about {leavers}."
 
 
 def time_lost(driver: Any) -> float:
@@ -110,3 +122,16 @@ def hazard_ratios(tables: Tables, measures: Measures) -> str:
     if top.kind == "level" and top.reference and is_missing(top.period_start):
         return f"With {top.variable} “{top.level}”, customers leave at {times} times the rate of “{top.reference}”."
     return f"The largest effect is a ratio of {times}, for {top.variable} ({contrast(top, measures.unit)})."
+
+
+def listed_coefficients(tables: Tables) -> list[Any]:
+    """Without those of a spline, those that a penalty removed, and those that only repeat another column's fact."""
+    repeats = {(row.variable, row.level) for row in tables.records("repeated_facts")}
+    is_penalised = not is_missing(tables.first("cox_summary").strength)
+    return [
+        row
+        for row in tables.records("cox_coefficients")
+        if row.kind != "spline"
+        and not (is_penalised and row.coef == 0)
+        and not (row.status == "aliased" and (row.variable, row.level) in repeats)
+    ]

@@ -15,7 +15,7 @@ _INEXACT = (
 
 @dataclass(frozen=True)
 class Verdict:
-    tone: str  # "pass", "borderline", "fail" or "untested"
+    tone: str  # "pass", "borderline", "fail", "untested", or "measured" for a figure without a verdict
     text: str
 
 
@@ -38,15 +38,26 @@ def track_record(tables: Tables, measures: Measures) -> Verdict:
         return Verdict("untested", "The forecast could not be tested against what happened.")
     error = percent(used.mean_error, 0)
     if used.validation == "cross_validation":
-        return Verdict(
-            "pass", f"On customers that it had not seen, the forecast’s total was off by {error} on average."
-        )
-    ahead = measures.span(tables.first("forecast_backtests", chosen=True).horizon)
-    return Verdict(
-        "pass" if used.covered == used.trials else "borderline",
-        f"Tried from {plural(used.trials, 'earlier day')}, the forecast for {ahead} was off by {error} on average, "
-        f"and its limits held {count(used.covered)} of {count(used.trials)} times.",
-    )
+        return Verdict("measured", f"For customers that it had not seen, the forecast was off by {error} on average.")
+    ahead = measures.span(tables["forecast_backtests"]["horizon"].max())
+    days, held = plural(used.trials, "earlier day"), f"{count(used.covered)} of {count(used.trials)}"
+    text = f"Tried from {days}, the forecast for {ahead} was off by {error} on average. Its limits held {held} times."
+    if tables.first("forecast_summary").widened:
+        return Verdict("borderline", f"{text} Today’s limits are widened to match.")
+    return Verdict("measured", text)
+
+
+def methods(tables: Tables) -> str:
+    """The forecast in use, beside the plainest of the others."""
+    used = tables.first("forecast_methods", chosen=True)
+    others = [row for row in tables.records("forecast_methods", chosen=False) if not is_missing(row.mean_error)]
+    if is_missing(used.mean_error):
+        return "Too few customers left in these trials to measure the error."
+    error = percent(used.mean_error, 0)
+    if trailing := next((row for row in others if row.method == "trailing"), None):
+        plain = percent(trailing.mean_error, 0)
+        return f"The forecast missed by {error} on average, and the trailing churn rate by {plain}."
+    return f"The forecast missed by {error} on average, in {plural(used.trials, 'trial')}."
 
 
 def data(tables: Tables) -> Verdict:
