@@ -107,7 +107,7 @@ def test_a_model_too_wide_to_test_names_its_drivers_with_a_warning(tmp_path):
     X = pd.DataFrame(rng.normal(size=(80, 30))).add_prefix("x")
     frame = X.assign(tenure=rng.exponential(10 / np.exp(X["x0"])), churn=(rng.random(80) < 0.8).astype(int))
     text = text_of(report_of(tmp_path, frame, model={"covariates": list(X), "penalty": {"strength": 0.2}}), "drivers")
-    assert "with x0 " in text
+    assert "Higher x0 " in text
     assert "too few churners to test" in text
     assert "No covariate has a clear link" not in text
 
