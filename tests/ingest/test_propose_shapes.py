@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, bills, business, keys, totals, true_totals, unedited
+from survpipe.ingest.propose import sample
+from tests.ingest.proposals import EXPORTED, bills, business, keys, proposal, totals, true_totals, unedited
 
 ROWS = business()
 BILLS = bills(ROWS)
@@ -85,6 +86,13 @@ def test_payments_show_their_period_by_their_gaps(tmp_path):
     assert (config.data.rows, config.data.revenue, config.data.revenue_per) == ("payments", "amount", "month")
     assert SURELY_GONE <= customers.event.sum() <= TRUTH[0]
     assert customers.event.sum() + customers.is_active().sum() == len(ROWS)
+
+
+def test_a_long_log_is_judged_by_all_the_rows_of_some_customers(tmp_path, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", len(BILLS) - 1)
+    frame = BILLS.drop(columns="end").rename(columns={"who": "client"}).sort_values("start")
+    assert "among one customer in 4" in proposal(tmp_path, frame)
+    assert unedited(tmp_path, frame)[1].is_latest().sum() == len(ROWS)
 
 
 def test_yearly_payers_are_found_by_their_gaps(tmp_path):

@@ -52,7 +52,7 @@ def settle_as_of(
         ):
             day, source = gone.max(), end
     else:
-        happened = later.any() and _have_happened(draft, start, end, day, is_told=status is not None)
+        happened = bool(later.any()) and _have_happened(draft, start, end, day, is_told=status is not None)
     if later.any() and happened and (last := latest_past(end.values)) <= _today() and last > day:
         day, source = last, end
     write_as_of(draft, day, first, f"The latest day in {quoted(source.name)}, the last on which something happened.")

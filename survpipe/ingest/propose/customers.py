@@ -39,7 +39,7 @@ class Successions:
     def changes(self, profile: Profile) -> float:
         """The share of the pairs in which the value differs."""
         values = np.nan_to_num(profile.values, nan=-1e9) if profile.kind == "date" else profile.column.codes
-        return share(self.steps(values) != 0)
+        return share(values[self.after] != values[self.before])
 
 
 def is_id_like(profile: Profile) -> bool:

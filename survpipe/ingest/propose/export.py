@@ -17,6 +17,7 @@ from survpipe.ingest.formats.workbook import Workbook
 from survpipe.ingest.problems import about, quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
+from survpipe.ingest.propose.sample import Sample, sampled
 from survpipe.ingest.reader import Reading, read_source
 
 _ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"), "ymd": ("year first", "%y/%m/%d")}
@@ -26,6 +27,7 @@ _ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"),
 class Export:
     path: Path
     source: Source
+    examined: Source  # the source, or a sample of it
     profiles: list[Profile]
     _trials: dict[str, Reading | Refusal] = field(default_factory=dict)
 
@@ -33,7 +35,12 @@ class Export:
     def of(cls, path: Path) -> Self:
         with about(path):
             source = open_source(path, Data.model_validate({}), ())
-            return cls(path, source, profile_columns(source))
+            examined = sampled(source)
+            return cls(path, source, examined, profile_columns(examined))
+
+    @property
+    def one_in(self) -> int:
+        return self.examined.one_in if isinstance(self.examined, Sample) else 1
 
     def trial(self, data: dict[str, Any], **sections: Any) -> Reading | Refusal:
         if (key := repr((data, sections))) not in self._trials:
@@ -41,7 +48,7 @@ class Export:
             try:
                 if problems := conflicts(config):
                     raise Refusal(*problems)
-                self._trials[key] = read_source(config, self.source)
+                self._trials[key] = read_source(config, self.examined)
             except Refusal as refusal:
                 self._trials[key] = refusal
         return self._trials[key]

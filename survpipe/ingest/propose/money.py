@@ -91,7 +91,7 @@ def _period(
     """The keys that say what one amount covers."""
     keys, named = draft.keys, period_in(amount.name)
     if keys.get("rows") == "payments":
-        covered = {key: keys[key] for key in ("interval", "revenue_per") if key in keys}
+        covered: dict[str, str] = {key: keys[key] for key in ("interval", "revenue_per") if key in keys}
         if (interval := stated.get("interval")) and _months(interval) is not None:
             covered["interval"] = interval.name
         is_for_its_period = "revenue_per" in keys and named in (None, keys["revenue_per"])

@@ -26,6 +26,7 @@ from survpipe.ingest.propose.vocabulary import hint
 MOST_STATUSES = 12
 MOST_LEVELS = 30
 _MONTH_FORMATS = ("%Y-%m", "%Y/%m", "%m/%Y", "%m-%Y", "%m.%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%Y%m")
+_ENOUGH_TEXTS = 20_000
 _FARTHEST = 20 * 365  # days from now; a later date stands for none
 
 
@@ -136,7 +137,10 @@ def _profile(column: Column, notation: Notation) -> Profile:
     except Refusal as refusal:
         return Profile(column, "unusable", _nothing(column), str(refusal).removesuffix("."))
     try:
-        values = numbers_if_numeric(column, notation)
+        # A million invoice numbers need not all be tried as amounts.
+        first = Column(column.name, pa.chunked_array([column.distinct[:_ENOUGH_TEXTS]]))
+        if len(first) < _ENOUGH_TEXTS or numbers_if_numeric(first, notation) is not None:
+            values = numbers_if_numeric(column, notation)
     except Refusal as refusal:
         problem = str(refusal).removesuffix(".")
     if values is None or _may_be_dates(column, values):

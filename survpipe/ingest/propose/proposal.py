@@ -70,13 +70,14 @@ def _figures(export: Export, draft: Draft) -> dict[str, str]:
     reading = export.trial(draft.keys)
     assert not isinstance(reading, Refusal)
     customers, active = reading.customers, reading.customers.is_active()
-    figures = {"counts": f"{customers.event.sum():,} churned, {active.sum():,} active"}
+    part = f" among one customer in {export.one_in}" * (export.one_in > 1)
+    figures = {"counts": f"{customers.event.sum():,} churned, {active.sum():,} active{part}"}
     if draft.questions:
         unit, horizon = customers.facts.time_unit, customers.facts.forecast_horizon
         retained = kaplan_meier(customers.duration, customers.event, entry=customers.entry).at([horizon]).survival[0]
         figures["retained"] = f"{retained:.0%} retained after {horizon:g} {unit}".replace("nan%", "unknown share")
     if customers.revenue is not None:
-        figures["revenue"] = f"active revenue of {np.nansum(customers.revenue[active]):,.0f}"
+        figures["revenue"] = f"active revenue of {np.nansum(customers.revenue[active]):,.0f}{part}"
     return figures
 
 

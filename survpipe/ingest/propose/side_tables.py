@@ -21,7 +21,7 @@ def propose_side_table(draft: Draft, side: Export, main: Export) -> dict[str, Se
         ids = next((it for it in main.profiles if it.name == draft.keys.get("id")), None)
         if ids is None or "duration" in draft.keys:
             raise Refusal(f"a side table needs customer ids and dates in {main.path.name}, which has none.")
-        key = _find_id(side.profiles, ids)
+        key = _find_id(side.profiles, ids, main.one_in)
         orders = likely_orders(side.profiles)
         order = orders[0] if len(orders) == 1 else settle_order(own, side.profiles, orders)
         profiles = side.dated(order)
@@ -37,14 +37,14 @@ def propose_side_table(draft: Draft, side: Export, main: Export) -> dict[str, Se
     return own.data
 
 
-def _find_id(profiles: Sequence[Profile], ids: Profile) -> Profile:
+def _find_id(profiles: Sequence[Profile], ids: Profile, one_in: int) -> Profile:
     """The column that holds the most of the export's ids. Small numbers match by chance, so names count too."""
     matches = {
         it: flags(pc.is_in(it.column.distinct, ids.column.distinct))
         for it in profiles
         if it.kind == "text" or it.is_whole
     }
-    if not (found := [it for it in matches if share(matches[it]) > 0.3]):
+    if not (found := [it for it in matches if share(matches[it]) > 0.3 / one_in]):
         raise Refusal(f"no column holds the customer ids of column '{ids.name}'. Export it with those ids.")
     named = [it for it in found if it.name == ids.name] or best_named(found, "customer")
     return max(named or found, key=lambda it: (it.distinct < len(it), matches[it].sum()))

@@ -130,5 +130,5 @@ def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
 def is_notice(notice: Profile, end: Profile) -> bool:
     ahead = (end.values - notice.values)[end.filled & notice.filled]
     together = share(notice.filled, end.filled) > 0.9 and share(end.filled, notice.filled) > 0.7
-    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and (ahead > 0).any()
+    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and bool((ahead > 0).any())
     return notice is not end and together and is_short and share(end.filled) < 0.99
