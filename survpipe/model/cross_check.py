@@ -10,7 +10,7 @@ from survpipe.data.customers import Customers
 from survpipe.model.coefficients import column_table
 from survpipe.model.fitted import FittedModel
 from survpipe.model.folds import sample_of
-from survpipe.model.phreg import Reference, check_penalised, fit_phreg
+from survpipe.model.phreg import Reference, check_penalised, fit_phreg, require_room
 from survpipe.model.rows import ModelRows, complete_rows
 from survpipe.stats.cox.fit import CoxModel, cox_at
 from survpipe.stats.cox.penalty import fit_penalised_cox
@@ -27,6 +27,8 @@ def cross_check_table(customers: Customers, settings: Model, model: FittedModel,
     """For a model of these customers. Raises NotEstimable if PHReg cannot check it."""
     customers = complete_rows(customers, settings)
     sample = sample_of(customers, MOST_ROWS, seed)
+    if len(sample) < len(customers):  # a sample needs a fit of our own, which would be wasted
+        require_room(len(sample), max(int(np.sum(model.status == "ok")), 1))
     rows = ModelRows.of(sample, settings, model.design)
     table = _side_by_side(rows, _our_fit(rows, model, is_sample=len(sample) < len(customers)), model.strength)
     if not table["agrees"].all():

@@ -50,7 +50,8 @@ class Drift:
     def coef_at(self, term: Term, span: slice, time: Floats) -> Floats:
         """The fitted effect of each level at each time; NaN where it is not estimable."""
         coef = np.where(self.fit.status == "ok", self.fit.coef, np.nan)[span]
-        return coef.reshape(-1, len(term.periods)).T[self.period(term, time)]
+        by_period = coef.reshape(-1, len(term.periods)).T
+        return by_period[self.period(term, time)] if term.cuts else np.broadcast_to(by_period, (len(time), len(coef)))
 
     def departures(self, term: Term, span: slice) -> Floats:
         """Events x levels: what each event says about the effect at its time, less the fitted effect."""
@@ -79,10 +80,9 @@ class Drift:
 
         It is that of the level with the clearest trend, or that between numbers two standard deviations apart.
         """
-        departures, period = self.departures(term, span), self.period(term, self.scaled.time)
-        centred = self.position - (np.bincount(period, self.position) / np.maximum(np.bincount(period), 1))[period]
-        low, high = np.quantile(self.position, [0.1, 0.9])
-        change = (high - low or np.ptp(self.position)) * (centred @ departures) / (centred @ centred or np.inf)
+        departures = self.departures(term, span)
+        centred = self._within_periods(self.period(term, self.scaled.time)) if term.cuts else self._centred
+        change = self._middle_span * (centred @ departures) / (centred @ centred or np.inf)
         if all(isinstance(covariate, Categorical) for covariate in term.covariates):
             noise = departures.std(axis=0)
             clearest = int(np.argmax(np.abs(change) / np.where(noise > 0, noise, np.inf)))
@@ -90,3 +90,16 @@ class Drift:
         every = max(1, len(self.rows.X) // _ROWS_FOR_SPREAD)
         by_period = self.rows.X[::every, span].reshape(-1, len(term.levels), len(term.periods))
         return 2 * float((by_period.sum(axis=2) @ change).std()), ""
+
+    def _within_periods(self, period: Ints) -> Floats:
+        """Each event's position less the mean of its period."""
+        return self.position - (np.bincount(period, self.position) / np.maximum(np.bincount(period), 1))[period]
+
+    @cached_property
+    def _centred(self) -> Floats:
+        return self._within_periods(np.zeros(len(self.position), dtype=np.intp))
+
+    @cached_property
+    def _middle_span(self) -> float:
+        low, high = np.quantile(self.position, [0.1, 0.9])
+        return float(high - low or np.ptp(self.position))

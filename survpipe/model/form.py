@@ -14,7 +14,7 @@ from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import verdicts
 from survpipe.stats.core.splines import NaturalSpline
 from survpipe.stats.cox.fit import ChiSquareTest, CoxFit
-from survpipe.stats.cox.residuals import martingale_residuals
+from survpipe.stats.cox.neighbours import expected_without, extended
 from survpipe.stats.cox.risk import risk_of
 
 FEWEST_VALUES = 10
@@ -38,11 +38,10 @@ def rows_for_form(customers: Customers, settings: Model, seed: int) -> ModelRows
 
 def residuals_without(rows: ModelRows, fit: CoxFit, name: str) -> Floats:
     """Martingale residuals, by customer row, of the model without the covariate and its interactions."""
-    kept = np.ones(len(fit.coef), dtype=bool)
-    for term, span in rows.design.spans():
-        kept[span] = all(covariate.name != name for covariate in term.covariates)
-    smaller = rows.fit(rows.X.T[kept].T, _start(fit)[kept])
-    return rows.per_source_row(martingale_residuals(smaller))
+    dropped = np.zeros(len(fit.coef), dtype=bool)
+    for _, span in rows.design.terms_of[name]:
+        dropped[span] = True
+    return rows.per_source_row(rows.event - expected_without(fit, dropped))
 
 
 def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | None:
@@ -55,12 +54,10 @@ def check_form(rows: ModelRows, fit: CoxFit, covariate: Numeric) -> FormTest | N
         between = NaturalSpline.at_quantiles(values, 2 * (len(covariate.knots) - 1)).knots[1::2]
         freer = NaturalSpline(tuple(sorted([*covariate.knots, *set(between).difference(covariate.knots)])))
     added = _beyond(freer.basis(values), covariate.encode(values))
-    X = np.concatenate([rows.X.T, added[rows.source].T]).T
-    larger = rows.fit(X, np.r_[_start(fit), np.zeros(added.shape[1])])
-    df = int(np.sum(larger.status != "aliased") - np.sum(fit.status != "aliased"))
+    larger = extended(fit, added[rows.source])
     low, high = np.quantile(values, [0.05, 0.95])
-    bend = added[(values >= low) & (values <= high)] @ np.nan_to_num(larger.coef[len(fit.coef) :])
-    test = ChiSquareTest.of(2 * (larger.log_likelihood - fit.log_likelihood), max(df, 0))
+    bend = added[(values >= low) & (values <= high)] @ larger.coef
+    test = ChiSquareTest.of(2 * (larger.log_likelihood - fit.log_likelihood), max(larger.df, 0))
     return FormTest(test, float(risk_of(np.ptp(bend))) if test.df else np.nan)
 
 
@@ -88,7 +85,3 @@ def _beyond(freer: Floats, current: Floats) -> Floats:
     rest -= known @ (known.T @ rest)
     sizes, directions = np.linalg.eigh(rest.T @ rest)
     return rest @ directions[:, sizes > noise]
-
-
-def _start(fit: CoxFit) -> Floats:
-    return np.where(fit.status == "ok", fit.coef, 0.0)

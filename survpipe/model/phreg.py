@@ -27,6 +27,12 @@ class Reference:
     looseness: float  # the largest standard error on the standardised scale, or what stands for it under a penalty
 
 
+def require_room(rows: int, columns: int) -> None:
+    most = MOST_COLUMNS_IF_SHORT if rows <= MOST_COLUMNS_IF_SHORT else MOST_COLUMNS
+    if not 0 < columns <= most:
+        raise NotEstimable(f"With this many rows, PHReg is given only models with 1 to {most:,} columns that vary.")
+
+
 def fit_phreg(rows: ModelRows, ours: CoxModel) -> Reference:
     """Raises NotEstimable if PHReg cannot express the model or does not converge."""
     kept_rows, columns = _finite_part(rows, ours.status)
@@ -89,9 +95,7 @@ def _finite_part(rows: ModelRows, status: np.ndarray) -> tuple[Bools, Bools]:
 def _phreg(rows: ModelRows, kept: Bools, columns: Bools) -> tuple[PHReg, Floats]:
     X = rows.X[np.ix_(kept, columns)]
     scale = X.std(axis=0)
-    most = MOST_COLUMNS_IF_SHORT if len(X) <= MOST_COLUMNS_IF_SHORT else MOST_COLUMNS
-    if not 0 < len(scale) <= most or not scale.all():
-        raise NotEstimable(f"With this many rows, PHReg is given only models with 1 to {most:,} columns that vary.")
+    require_room(len(X), len(scale) if scale.all() else 0)
     # PHReg counts a row as at risk at its entry time, so entries go half a rank later.
     times = np.unique(rows.duration)
     entry = None if rows.entry is None else np.searchsorted(times, rows.entry[kept], side="right") + 0.5

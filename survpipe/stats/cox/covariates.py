@@ -20,6 +20,10 @@ _HARMLESS_OFFSET = 10
 # NumPy's buffer length: it multiplies shorter columns through a copy.
 _CACHED_ROWS = 8192
 _MOST_CELLS = 1_000_000
+_MOST_FILLED = 0.05  # the share of cells other than zero up to which sparse products are quicker
+
+WIDE = 100
+"""Above this many columns, work that grows with their square or cube outweighs all else."""
 
 
 def linear_predictor(X: Any, coef: ArrayLike, origin: ArrayLike | None = None) -> Floats:
@@ -77,6 +81,8 @@ class Covariates:
         self.spread = spread
         self._is_shifted = bool(self.centre.any())
         self._cached_rows = max(256, min(_CACHED_ROWS, _MOST_CELLS // max(self.columns, 1)))
+        is_sparse = self.columns > WIDE and (sample != self.centre).mean() < _MOST_FILLED
+        self._sparse = self._compressed() if is_sparse else None
 
     def column(self, j: int) -> Floats:
         return self.matrix[:, j] - self.centre[j] if self.centre[j] else self.matrix[:, j]
@@ -89,11 +95,16 @@ class Covariates:
         """X @ coef for a block of rows."""
         if not coef.any():
             return np.zeros(block.stop - block.start)
+        if self._sparse is not None:
+            return self._sparse[block] @ coef
         products = [self._rows(part) @ coef for part in self._parts(block)]
         return products[0] if len(products) == 1 else np.concatenate(products)
 
     def weighted_sum(self, weights_of: Callable[[slice], Floats]) -> Floats:
         """X' w, where `weights_of` gives w for a block of rows."""
+
+        if self._sparse is not None:
+            return np.concatenate(over_blocks(weights_of, self.rows)) @ self._sparse
 
         def multiply(part: slice) -> Floats:
             weights, rows = weights_of(part), self._rows(part)
@@ -106,6 +117,9 @@ class Covariates:
     def weighted_squares(self, weights: Sequence[Floats]) -> Floats:
         """X' diag(w) X for each w, in one pass over X. No weight may be negative, beyond rounding."""
 
+        if (rows := self._sparse) is not None:
+            return np.array([(rows.T @ (rows * np.maximum(weight, 0)[:, None])).toarray() for weight in weights])
+
         def multiply(block: slice) -> Floats:
             squares = np.zeros((len(weights), self.columns, self.columns))
             for part in slices(block, self._cached_rows):
@@ -116,6 +130,14 @@ class Covariates:
             return squares
 
         return np.sum(over_blocks(multiply, self.rows), axis=0)
+
+    def _compressed(self) -> Any:
+        """The indicators of many levels are nearly all zeros."""
+        from scipy import sparse
+
+        column, row = np.divmod(np.flatnonzero(self.centre[:, None] != self.matrix.T), self.rows)
+        cells = self.matrix[row, column] - self.centre[column]
+        return sparse.csr_array((cells, (row, column)), shape=self.matrix.shape)
 
     def _parts(self, block: slice) -> list[slice]:
         return slices(block, self._cached_rows) if self._is_shifted else [block]

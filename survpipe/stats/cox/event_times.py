@@ -27,6 +27,7 @@ class EventTimes:
         has_event = risk.n_event > 0
         if not has_event.any():
             raise NotEstimable("There are no events, so there is nothing to estimate.")
+        self.ties: Ties = ties
         self.event = risk.event
         self.risk_slot = np.flatnonzero(has_event)
         self.count = np.append(risk.n_event[self.risk_slot], 0).astype(float)

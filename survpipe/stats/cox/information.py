@@ -21,6 +21,8 @@ class Information:
     gross: Floats
 
     def of(self, columns: Bools | Ints) -> "Information":
+        if columns.dtype == bool and columns.all():
+            return self  # which may know its inverse already
         return Information(self.matrix[np.ix_(columns, columns)], self.gross[columns])
 
     @cached_property

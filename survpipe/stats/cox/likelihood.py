@@ -68,7 +68,7 @@ class Likelihood:
         m, u = np.empty((self.covariates.columns, self.times.slots)), np.empty((self.covariates.columns, len(tied)))
 
         def fill(j: int) -> None:
-            m[j], u[j] = self._shares(j)
+            u[j] = self._shares(j, m[j])[1]
 
         in_parallel(fill, range(self.covariates.columns), rows=self.covariates.rows)
         results = []
@@ -78,6 +78,14 @@ class Likelihood:
             matrix += mixed + mixed.T
             results.append(Information((matrix + matrix.T) / 2, np.diag(gross)))
         return results
+
+    def information_columns(self, chosen: Sequence[int]) -> Floats:
+        """Some columns of the information matrix, for the price of a gradient each."""
+        columns = np.empty((self.covariates.columns, len(chosen)))
+        for place, j in enumerate(chosen):
+            by_row = self.expected * self.covariates.column(j) - self.sums.per_row(*self.column_means(j)[1:])
+            columns[:, place] = self.covariates.weighted_sum(by_row.__getitem__)
+        return columns
 
     @property
     def hazard_variance(self) -> Floats:
@@ -104,9 +112,9 @@ class Likelihood:
             residuals[part] -= column[part] * expected[part]
         return residuals
 
-    def _shares(self, j: int) -> tuple[Floats, Floats]:
+    def _shares(self, j: int, out: Floats | None = None) -> tuple[Floats, Floats]:
         at_risk, tied = self.sums.per_slot(self.covariates.column(j))
-        return at_risk / self.sums.total, tied / self.sums.total[self.times.tied]
+        return np.divide(at_risk, self.sums.total, out=out), tied / self.sums.total[self.times.tied]
 
     @cached_property
     def _first_order(self) -> tuple[Floats, Floats]:

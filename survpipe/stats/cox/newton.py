@@ -7,6 +7,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.stats.core.threads import over_blocks
+from survpipe.stats.cox.covariates import WIDE
 from survpipe.stats.cox.information import Information
 from survpipe.stats.cox.likelihood import Likelihood
 
@@ -83,27 +84,46 @@ def maximise(null: Likelihood, free: Bools, start: Floats) -> Maximum:
     null_covariance = point.information.inverse
     if start.any():
         point = point.moved(start[free]) or point
-    point, step, converged = _newton(_approach(point, null_covariance))
+    point, step, converged = _newton(_approach(point, null_covariance)[0])
     infinite = _runs_away(point, step, null_covariance, converged)
     coef = point.coef + step if converged and not infinite.any() else point.coef
     return Maximum(point.padded(coef), point.likelihood, point.padded(infinite), converged)
 
 
-def _approach(point: _Point, inverse: Floats) -> _Point:
-    """BFGS steps for as long as they close in fast. They need no information matrix, which is most of a pass's cost."""
+def maximise_nearby(likelihood: Likelihood, free: Bools, coef: Floats, guess: Floats) -> tuple[Floats, Likelihood]:
+    """The maximum near the likelihood's `coef`. A good `guess` at its covariance spares every information matrix."""
+    point, step = _approach(_Point(coef[free], likelihood, free), guess, least_progress=1)
+    if not point.is_tiny(step):
+        point = _newton(point)[0]
+    return point.padded(point.coef), point.likelihood
+
+
+def _approach(point: _Point, inverse: Floats, least_progress: float = 3) -> tuple[_Point, Floats]:
+    """BFGS steps for as long as they close in fast: the last point, and the step that would come next.
+
+    They need no information matrix, which is most of a pass's cost.
+    """
     last_gain = np.inf
     for _ in range(_MAX_STEPS):
         step = inverse @ point.gradient
         gain = float(step @ point.gradient)
-        if point.is_tiny(2 * step) or gain > last_gain / 3 or (moved := point.moved(step)) is None:
+        if point.is_tiny(2 * step) or gain > last_gain / least_progress or (moved := point.moved(step)) is None:
             break
         change = point.gradient - moved.gradient
         if (curvature := step @ change) <= 0:
             break
+        point, inverse, last_gain = moved, _updated(inverse, step, change, curvature), gain
+    return point, step
+
+
+def _updated(inverse: Floats, step: Floats, change: Floats, curvature: float) -> Floats:
+    """The BFGS update. Multiplied out, it takes time in proportion to the square of the columns, not their cube."""
+    if len(step) <= WIDE:
         projection = np.eye(len(step)) - np.outer(step, change) / curvature
-        inverse = projection @ inverse @ projection.T + np.outer(step, step) / curvature
-        point, last_gain = moved, gain
-    return point
+        return projection @ inverse @ projection.T + np.outer(step, step) / curvature
+    pulled = inverse @ change / curvature
+    other = step * (1 + change @ pulled) / (2 * curvature) - pulled
+    return inverse + np.column_stack([step, other]) @ np.array([other, step])
 
 
 def _newton(point: _Point) -> tuple[_Point, Floats, bool]:

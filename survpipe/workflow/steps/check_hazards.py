@@ -59,10 +59,16 @@ def _write_smooths(job: Job, drift: Drift) -> None:
             names = {"variable": term.name, "level": level}
             fitted, error = smoother.smooth(effect)
             limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
-            smooths.append(
-                pd.DataFrame({**names, "position": smoother.grid, "time": grid_time, **limits, "coef": coef})
-            )
+            smooths.append({**names, "position": smoother.grid, "time": grid_time, **limits, "coef": coef})
             means = {"position": smoother.bin_centres, "mean": smoother.bin_means(effect)}
-            bins.append(pd.DataFrame({**names, "events": smoother.bin_sizes, **means}))
-    job.write_table("schoenfeld_smooth", pd.concat(smooths))
-    job.write_table("schoenfeld_bins", pd.concat(bins))
+            bins.append({**names, "events": smoother.bin_sizes, **means})
+    job.write_table("schoenfeld_smooth", _stacked(smooths))
+    job.write_table("schoenfeld_bins", _stacked(bins))
+
+
+def _stacked(parts: list[dict[str, Any]]) -> pd.DataFrame:
+    """One table from parts of equal length, in which a text fills its column."""
+    rows = len(parts[0]["position"])
+    return pd.DataFrame(
+        {name: np.concatenate([np.broadcast_to(part[name], rows) for part in parts]) for name in parts[0]}
+    )

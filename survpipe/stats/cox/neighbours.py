@@ -1,0 +1,73 @@
+"""Models that differ from a fitted one by a few columns.
+
+A wide model's information matrix takes far longer than its gradient, so their search borrows the fitted one's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Floats
+from survpipe.stats.core.threads import one_blas_thread
+from survpipe.stats.cox.covariates import WIDE, Covariates
+from survpipe.stats.cox.fit import CoxFit, fit_cox
+from survpipe.stats.cox.information import Information
+from survpipe.stats.cox.likelihood import Likelihood
+from survpipe.stats.cox.newton import maximise_nearby
+
+
+class Extension(NamedTuple):
+    """The added columns' coefficients, how many of them could be estimated, and the log-likelihood."""
+
+    coef: Floats
+    df: int
+    log_likelihood: float
+
+
+@one_blas_thread()
+def expected_without(fit: CoxFit, dropped: Bools) -> Floats:
+    """Each row's expected events under the model without some columns."""
+    if not _can_lend(fit) or ((fit.status[dropped] == "ok").any() and (fit.status == "aliased").any()):
+        # An aliased column may come to life once another goes.
+        return _fresh(fit, fit.covariates.matrix.T[~dropped].T, _start(fit)[~dropped]).likelihood.expected
+    free, gone, covariance = (fit.status == "ok") & ~dropped, (fit.status == "ok") & dropped, fit.model_covariance
+    # What the other coefficients would be, and their covariance, were the likelihood quadratic.
+    slopes = covariance[:, gone] @ np.linalg.pinv(covariance[np.ix_(gone, gone)], hermitian=True)
+    coef = np.where(free, _start(fit) - slopes @ fit.coef[gone], 0.0)
+    guess = (covariance - slopes @ covariance[gone])[np.ix_(free, free)]
+    return maximise_nearby(Likelihood.at(fit.times, fit.covariates, coef), free, coef, guess)[1].expected
+
+
+@one_blas_thread()
+def extended(fit: CoxFit, added: Floats) -> Extension:
+    """The model with more columns."""
+    own, start = len(fit.coef), np.r_[_start(fit), np.zeros(added.shape[1])]
+    matrix = np.concatenate([fit.covariates.matrix.T, added.T]).T
+    if not _can_lend(fit):
+        larger = _fresh(fit, matrix, start)
+        df = int(np.sum(larger.status != "aliased") - np.sum(fit.status != "aliased"))
+        return Extension(np.nan_to_num(larger.coef[own:]), df, larger.log_likelihood)
+    likelihood = Likelihood.at(fit.times, Covariates(matrix), start)
+    columns = likelihood.information_columns(range(own, len(start)))
+    slopes = fit.model_covariance @ columns[:own]
+    left = Information(columns[own:] - columns[:own].T @ slopes, likelihood.expected @ added**2)
+    is_new = left.independent()
+    directions = np.vstack([-slopes, np.eye(len(is_new))])[:, is_new]
+    guess = np.pad(fit.model_covariance, (0, len(is_new))) + directions @ left.of(is_new).inverse @ directions.T
+    free = np.r_[fit.status == "ok", is_new]
+    coef, best = maximise_nearby(likelihood, free, start, guess[np.ix_(free, free)])
+    return Extension(coef[own:], int(is_new.sum()), best.value)
+
+
+def _can_lend(fit: CoxFit) -> bool:
+    return len(fit.coef) > WIDE and not (fit.status == "infinite").any()
+
+
+def _fresh(fit: CoxFit, X: Floats, start: Floats) -> CoxFit:
+    outcome = fit.outcome
+    options = {"entry": outcome.entry, "strata": outcome.strata, "ties": fit.times.ties}
+    return fit_cox(outcome.duration, outcome.event, X, start=start, **options)
+
+
+def _start(fit: CoxFit) -> Floats:
+    return np.where(fit.status == "ok", fit.coef, 0.0)
