@@ -9,6 +9,8 @@ from survpipe.report.figures import style
 from survpipe.report.figures.style import Drawing
 from survpipe.report.selection import MOST_RATIOS
 
+_LONGEST = 26  # letters in a label
+
 
 def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
     """Hazard ratios with their limits, and with the true values where the table has them."""
@@ -17,7 +19,7 @@ def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
     )
     shown = coefficients.loc[strength.nlargest(MOST_RATIOS).index.sort_values()]
     labels, headings, references, places = _forest_rows(shown, unit)
-    axes, estimate, legend = style.rows(labels, 20), shown["hazard_ratio"], {}
+    axes, estimate, legend = style.rows(labels, 17 if len(labels) > 20 else 20), shown["hazard_ratio"], {}
     axes.hlines(places, 0, 1, transform=axes.get_yaxis_transform(), color=style.FAINT, linewidth=1)
     axes.axvline(1, color=style.GREY, linewidth=1)
     axes.plot(np.ones(len(references)), references, "o", color=style.GREY, markersize=4)
@@ -42,12 +44,15 @@ def _forest_rows(shown: pd.DataFrame, unit: str) -> tuple[list[str], list[int], 
     for variable, rows in shown.groupby("variable", sort=False):
         headings.append(len(labels))
         labels.append(style.shortened(variable, 22))
-        if reference := rows["reference"].iloc[0]:
+        first = next(rows.itertuples())
+        # One short comparison, such as "Yes vs No", needs no row for its reference.
+        if (reference := first.reference) and (len(rows) > 1 or len(wording.contrast(first, unit)) > _LONGEST):
+            rows = rows.assign(reference="")
             references.append(len(labels))
             labels.append(f"{style.shortened(reference, 18)} (ref.)")
-        for row in rows.assign(reference="").itertuples():
+        for row in rows.itertuples():
             places.append(len(labels))
-            labels.append(style.shortened(wording.contrast(row, unit), 26))
+            labels.append(style.shortened(wording.contrast(row, unit), _LONGEST))
     return labels, headings, references, places
 
 

@@ -20,9 +20,10 @@ def path(tables: Tables, measures: Measures) -> str:
 
 
 def largest_levels(tables: Tables, name: str, variables: list[str], size: str) -> list[list[Any]]:
-    """From a table by group, the rows of the largest levels of the first variables, until a card is full."""
+    """From a table by group, the largest levels of the first variables that differ clearly, until a card is full."""
     shown: list[list[Any]] = []
-    for variable in variables if name in tables else []:
+    clear = {test.variable for test in tables.records("logrank", verdict="clear")} if name in tables else set()
+    for variable in (variable for variable in variables if variable in clear):
         rows = tables.rows(name, variable=variable)
         rows = rows[rows[size] >= FEWEST_TO_NAME].nlargest(_MOST_BARS, size).sort_index()
         if len(rows) > 1 and sum(map(len, shown)) + len(rows) <= _MOST_BARS:
@@ -36,7 +37,7 @@ def leavers_by_cause(tables: Tables) -> str:
 
 
 def leavers_by_level(levels: list[Any], forecast: Any) -> str:
-    worst = max(levels, key=lambda row: row.expected_churners)
+    worst = max(levels, key=lambda row: row.expected_churners - row.active * forecast.churn_probability)
     if not forecast.expected_churners:
         return "No group is expected to lose customers."
     return (
@@ -62,6 +63,6 @@ def lifetime_value(tables: Tables, measures: Measures) -> str:
 
 
 def action_list(forecast: Any) -> str:
-    if is_missing(forecast.top_decile_share):
-        return f"The action list ranks {plural(forecast.active, 'active customer')}."
+    if is_missing(forecast.top_decile_share) or forecast.active < 10 * FEWEST_TO_NAME:
+        return "The action list gives each active customer’s chance of leaving."
     return f"The riskiest tenth of customers holds {percent(forecast.top_decile_share, 0)} of the expected leavers."

@@ -110,13 +110,12 @@ def compared(driver: Any) -> tuple[str, str]:
 
 
 def hazard_ratios(tables: Tables, measures: Measures) -> str:
-    """Names the ratio whose nearer limit is furthest from 1."""
+    """Of the clear drivers' ratios, names the one whose nearer limit is furthest from 1."""
     ratios = tables["cox_coefficients"].query("kind != 'spline' and hazard_ratio > 0")
-    if ratios["lower"].isna().all():
-        return "Ratios to the right of 1 go with more churn."
+    ratios = ratios[ratios["variable"].isin([row.variable for row in tables.records("drivers", verdict="clear")])]
     distance = (1 / ratios["upper"]).combine(ratios["lower"], max)
     if not distance.max() > 1:
-        return "The limits of every hazard ratio include 1."
+        return "Ratios to the right of 1 go with more churn."
     top = next(ratios.loc[[distance.idxmax()]].itertuples())
     times = ratio(top.hazard_ratio)
     if top.kind == "level" and top.reference and is_missing(top.period_start):

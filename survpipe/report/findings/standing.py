@@ -40,7 +40,7 @@ def headline(tables: Tables, measures: Measures) -> str:
         return f"Expect about {leavers} of {active} to leave within {ahead}."
     return (
         f"Expect about {leavers} of {active} to leave within {ahead}, "
-        f"taking {measures.recurring(at_risk)} a {measures.period} with them."
+        f"taking {measures.recurring(at_risk)} a {measures.period} in revenue."
     )
 
 
