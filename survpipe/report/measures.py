@@ -30,6 +30,10 @@ class Measures:
     def span(self, time: float) -> str:
         return wording.span(time, self.unit)
 
+    def about(self, time: float) -> str:
+        """For an estimate, or for a month in days: 8.9 months, 30 days."""
+        return self.span(round(time, 0 if time >= 30 else 1 if time >= 1 else 2))
+
     def money(self, amount: float | None) -> str:
         return wording.money(amount, self.currency)
 

@@ -1,8 +1,11 @@
 """The page in real Chromium: on a desktop, a phone and paper."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
+from tests.pipeline import config_of, run_report
 from tests.report.pages import ODD_LEVELS
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 780}
@@ -85,6 +88,19 @@ def test_the_statistics_stay_in_view_and_their_depth_is_folded(visit, demo):
     for shown in ("Number at risk", "Hazard ratio", "Proportional hazards.", "Functional form.", "Cross-check."):
         assert shown in text
     assert not any(folded in text for folded in ("χ²", "Schoenfeld", "PHReg", "SHA-256"))
+
+
+def test_a_file_of_many_columns_still_gets_a_short_page(visit, tmp_path):
+    rng, rows = np.random.default_rng(9), 1500
+    columns = {f"Service{number}": rng.choice(["No", "Yes", "Other"][: 2 + (number < 4)], rows) for number in range(17)}
+    leaves = rng.exponential(60 / np.exp(0.5 * sum(cells == "Yes" for cells in list(columns.values())[:6])))
+    seen = rng.uniform(1, 72, rows)
+    frame = pd.DataFrame({**columns, "fee": rng.uniform(20, 110, rows), "tenure": np.minimum(leaves, seen).round()})
+    keys = {"groups": list(columns)[:3], "model": {"covariates": [*columns, "fee"]}}
+    config = config_of(frame.assign(churn=leaves < seen), tmp_path, {"revenue": "fee"}, **keys)
+    page = visit(run_report(config, tmp_path), viewport=DESKTOP)
+    assert page.evaluate("document.documentElement.scrollHeight") <= 6400
+    assert len(page.inner_text("body").split()) <= 1500
 
 
 def test_odd_labels_are_shown_as_text(visit, odd):

@@ -83,7 +83,8 @@ def test_the_page_stays_small_with_many_rows_groups_and_levels(tmp_path):
     groups = {f"group {number}": rng.integers(40 if number else 400, size=rows) for number in range(10)}
     frame = pd.DataFrame({"tenure": rng.exponential(20, rows), "churn": rng.random(rows) < 0.7, **groups})
     model = {"covariates": ["group 1", "group 2"], "categorical": ["group 1"]}
-    job = report_of(tmp_path, frame, groups=list(groups), model=model, validation={"enabled": False})
+    quick = {"validation": {"enabled": False}, "forecast": {"method": "cox"}}
+    job = report_of(tmp_path, frame, groups=list(groups), model=model, **quick)
     assert (tmp_path / "tables/kaplan_meier.csv").stat().st_size > 3 * MOST_BYTES
     assert (tmp_path / "report.html").stat().st_size < MOST_BYTES
     assert "too long for the page" in text_of(job, "downloads")

@@ -10,6 +10,8 @@ _WORTH_COMPARING = 0.005  # the others' chance of leaving; below it they are mos
 
 
 def what(row: Any) -> str:
+    if row.window_basis == "spike":
+        return "Reach customers before the spike."
     return {
         "fix_payments": "Prevent failed payments.",
         "win_back": "Win back those on their way out.",

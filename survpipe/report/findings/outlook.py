@@ -16,7 +16,7 @@ def path(tables: Tables, measures: Measures) -> str:
     left, remain = count(gone), count(today.customers - gone)
     if last.date_text:
         return f"By {day(last.date_text)}, expect {left} of today’s customers to have left and {remain} to remain."
-    return f"In {measures.span(last.time)}, expect {left} of today’s customers to have left and {remain} to remain."
+    return f"In {measures.about(last.time)}, expect {left} of today’s customers to have left and {remain} to remain."
 
 
 def largest_levels(tables: Tables, name: str, variables: list[str], size: str) -> list[list[Any]]:
@@ -41,7 +41,7 @@ def leavers_by_level(levels: list[Any], forecast: Any) -> str:
     if not forecast.expected_churners:
         return "No group is expected to lose customers."
     return (
-        f"“{worst.level}” has {percent(worst.active / forecast.active, 0)} of active customers "
+        f"{worst.variable} “{worst.level}” has {percent(worst.active / forecast.active, 0)} of active customers "
         f"and {percent(worst.expected_churners / forecast.expected_churners, 0)} of the expected leavers."
     )
 
@@ -51,12 +51,12 @@ def renewals(tables: Tables, measures: Measures) -> str:
     due, lost = plural(peak.renewals, "contract"), count(peak.expected_churners)
     if peak.date_text:
         return f"Renewals peak in the month to {day(peak.date_text)}, with {due} due and about {lost} expected to end."
-    return f"Renewals peak {measures.span(peak.time)} from now, with {due} due and about {lost} expected to end."
+    return f"Renewals peak {measures.about(peak.time)} from now, with {due} due and about {lost} expected to end."
 
 
 def lifetime_value(tables: Tables, measures: Measures) -> str:
     overall = tables.first("lifetime_value", variable="")
-    stay, horizon = measures.span(overall.expected_lifetime), measures.span(overall.horizon)
+    stay, horizon = measures.about(overall.expected_lifetime), measures.span(overall.horizon)
     if is_missing(value := getattr(overall, "lifetime_value", None)):
         return f"A new customer is expected to stay {stay} of the first {horizon}."
     return f"A new customer is worth {measures.money(value)} over the first {horizon}."

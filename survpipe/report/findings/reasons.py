@@ -14,6 +14,8 @@ _MOST_DRIVERS = 5
 def group(tables: Tables, variable: str, measures: Measures) -> str:
     test = tables.first("logrank", variable=variable)
     verdict = test.verdict if test else "untested"
+    if verdict in ("unclear", "borderline") and tables.first("drivers", variable=variable, verdict="clear"):
+        return f"The link with {variable} is clear only when all else is equal, and not in these curves."
     if verdict == "unclear":
         return f"Retention shows no clear difference by {variable}."
     if verdict == "borderline":
@@ -88,7 +90,7 @@ def drivers(tables: Tables, measures: Measures) -> str:
         return "No covariate has a clear link with churn in these data."
     first = named[0]
     if not first.excess_churners >= 1:
-        (riskier, safer), lost = compared(first), measures.span(time_lost(first))
+        (riskier, safer), lost = compared(first), measures.about(first.time_lost)
         return f"All else equal, customers with {first.variable} {riskier} stay {lost} less than those with {safer}."
     leavers = plural(round(first.excess_churners), "extra leaver")
     if first.level:
@@ -96,10 +98,6 @@ def drivers(tables: Tables, measures: Measures) -> str:
     if first.value < first.other_value:
         return f"Lower {first.variable} goes with about {leavers}."
     return f"Higher {first.variable} goes with about {leavers}."
-
-
-def time_lost(driver: Any) -> float:
-    return float(f"{driver.time_lost:.2g}")
 
 
 def compared(driver: Any) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from survpipe.data.wording import change, count, day, is_missing, limits, month,
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOVEMENT_MONTHS, distance_from_a_year, featured_retention, whole_months
 
+_SMALLEST_COHORT = 30
 MOVEMENTS = {
     "new": "New",
     "expansion": "Expansion",
@@ -124,15 +125,16 @@ def calendar(tables: Tables) -> str:
 
 def cohorts(tables: Tables, measures: Measures) -> str:
     """The latest cohort against all earlier ones, at the tenure nearest to a year that half of them have reached."""
-    cells = tables["cohort_retention"].query("time > 0")
+    cells = tables["cohort_retention"].query(f"time > 0 and customers >= {_SMALLEST_COHORT}")
     reached = cells.groupby("time").size()
     times = reached.index[(reached >= 2) & (2 * reached >= reached.max())]
     if times.empty:
-        return "The cohorts are too young to compare."
+        return "The cohorts are too young or too small to compare."
     time = min(times, key=lambda time: distance_from_a_year(time, measures.unit))
     *earlier, latest = cells[cells["time"] == time].sort_values("cohort_text").itertuples()
     usual = sum(row.survival * row.customers for row in earlier) / sum(row.customers for row in earlier)
+    name = month(latest.cohort_text) if "-" in latest.cohort_text else latest.cohort_text
     return (
-        f"The {latest.cohort_text} cohort kept {percent(latest.survival, 0)} after {measures.span(time)}, "
+        f"The {name} cohort kept {percent(latest.survival, 0)} after {measures.span(time)}, "
         f"and earlier cohorts {percent(usual, 0)}."
     )

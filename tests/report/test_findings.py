@@ -1,0 +1,100 @@
+"""The page repeats the tables, and its figures agree with each other."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from survpipe.config.schema import Config
+from survpipe.data.tables import Tables, write_csv
+from survpipe.report.findings import outlook, reasons, standing, trust
+from survpipe.report.measures import Measures
+from tests.pipeline import config_of, run_report
+from tests.report.pages import source_of, text_of
+
+MONTHS = Measures("months", "USD", True)
+
+
+def with_changed(job, folder, name, **columns):
+    """The job's tables, with other values in some columns of one."""
+    write_csv(folder / f"{name}.csv", job.table(name).assign(**columns))
+    paths = {f"tables/{each}.csv": path for each, path in job.tables().paths.items()}
+    return Tables(paths | {f"tables/{name}.csv": folder / f"{name}.csv"})
+
+
+def numbers_in(text):
+    return [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", text)]
+
+
+def test_the_demo_shows_every_picture(demo):
+    shown = set(re.findall(r'data-figure="([a-z-]+)"', source_of(demo)))
+    assert shown >= {"so-far", "revenue-movements", "calendar", "cohorts", "forecast-path", "renewals", "causes"}
+    assert shown >= {"hazard", "forest", "deciles", "forecast-backtests"}
+    assert "“Prepaid card” goes with" in text_of(demo, "cause-ratios")
+    assert "Prevent failed payments." in text_of(demo, "actions")
+
+
+def test_the_path_and_the_movements_start_and_end_at_the_first_screens_figures(demo):
+    tables, counts = demo.tables(), demo.table("reconciliation").set_index("item")["value"]
+    *_, left, remain = numbers_in(outlook.path(tables, MONTHS))
+    assert left + remain == counts["active"]
+    revenue = f"${counts['monthly_revenue']:,.0f}"
+    assert f"Monthly recurring revenue {revenue}" in text_of(demo, "headline")
+    assert f"to {revenue} in the 12 months to 30 June 2025" in text_of(demo, "movements")
+
+
+@pytest.mark.parametrize(
+    ("verdict", "words"), [("unclear", "no clear difference"), ("borderline", "may be chance"), ("clear", "remain for")]
+)
+def test_a_groups_verdict_is_the_tables_whatever_its_p_value(demo, tmp_path, verdict, words):
+    tables = with_changed(demo, tmp_path, "logrank", verdict=verdict, p_value=0.033)
+    del tables.paths["drivers"]
+    assert words in reasons.group(tables, "Plan", MONTHS)
+    assert bool(outlook.largest_levels(tables, "forecast_groups", ["Plan"], "active")) == (verdict == "clear")
+
+
+def test_no_ratio_is_singled_out_unless_its_driver_is_clear(demo, tmp_path):
+    tables = with_changed(demo, tmp_path, "drivers", verdict="borderline")
+    assert reasons.drivers(tables, MONTHS) == "No covariate has a clear link with churn in these data."
+    assert "“" not in reasons.hazard_ratios(tables, MONTHS)
+    assert "“" in reasons.hazard_ratios(demo.tables(), MONTHS)
+
+
+def test_absurd_ratios_are_named_on_the_first_screen(demo, tmp_path):
+    write_csv(tmp_path / "doubts.csv", pd.DataFrame({"doubt": ["absurd"], "variable": ["Plan"]}))
+    tables = demo.tables()
+    tables.paths["model_doubts"] = tmp_path / "doubts.csv"
+    assert trust.overall(tables, MONTHS)[-1].text.startswith("Do not rely on the Cox model")
+
+
+def test_revenue_for_each_day_is_shown_by_the_month_where_there_are_dates(demo, tmp_path):
+    tables = with_changed(demo, tmp_path, "forecast_summary", revenue_at_risk=160.0, horizon=90)
+    assert "within 90 days, taking €4,870 a month" in standing.headline(tables, Measures("days", "EUR", True))
+    assert "taking €160 a day" in standing.headline(tables, Measures("days", "EUR", False))
+
+
+def test_a_payments_log_shows_no_month_whose_churn_is_unknown_and_no_small_groups_revenue(tmp_path):
+    rng, months = np.random.default_rng(4), pd.date_range("2023-01-10", "2024-12-10", freq=pd.DateOffset(months=1))
+    rows = [
+        (f"c{customer}", day.date(), 7777 if customer < 2 else 20, "Whale" if customer < 2 else "Small")
+        for customer in range(400)
+        for day in months[rng.integers(22) :][: 99 if customer < 2 else rng.geometric(0.08)]
+    ]
+    pd.DataFrame(rows, columns=["id", "paid", "amount", "plan"]).to_csv(tmp_path / "log.csv", index=False)
+    data = {"path": tmp_path / "log.csv", "rows": "payments", "id": "id", "date": "paid", "revenue": "amount"}
+    job = run_report(Config.model_validate({"data": data | {"as_of": "2024-12-31"}, "groups": ["plan"]}), tmp_path)
+    assert "whose payment is overdue" in text_of(job, "headline")
+    assert "to 30 November 2024" in text_of(job, "movements")
+    assert not re.search("7,?777|15,?554", text_of(job))
+
+
+def test_inexact_times_get_curves_and_a_word_on_what_is_left_out(tmp_path):
+    rng = np.random.default_rng(6)
+    leaves, checks = rng.exponential(12, 300), 3 * rng.integers(1, 8, 300)
+    seen = np.minimum(leaves // 3 * 3, checks)
+    frame = pd.DataFrame({"tenure": seen, "gone": np.where(leaves < checks, seen + 3, np.nan)})
+    job = run_report(config_of(frame, tmp_path, {"event": None, "gone_by": "gone"}), tmp_path)
+    assert "(Turnbull)" in text_of(job, "headline")
+    assert "the forecast and the action list, which need exact times, are left out" in text_of(job, "headline")
+    assert not re.search("Kaplan|Number at risk|Whom do we call", text_of(job))
