@@ -28,8 +28,8 @@ def forest(coefficients: pd.DataFrame, unit: str) -> Drawing:
     for colour in sorted(set(colours)):
         axes.plot(estimate[colours == colour], np.array(places)[colours == colour], "o", color=colour, markersize=8)
     if "true_hazard_ratio" in shown:
-        ring = {"color": style.INK, "markerfacecolor": "none", "markeredgewidth": 1.2, "markersize": 11}
-        [legend["True value"]] = axes.plot(shown["true_hazard_ratio"], places, "o", **ring)
+        truth = shown["true_hazard_ratio"]
+        [legend["True value"]] = axes.plot(truth, places, "o", color=style.INK, mfc="none", mew=1.2, markersize=11)
     axes.set(xscale="log", xlabel="Hazard ratio (log scale)")
     _keep_in_view(axes, estimate)
     style.plain_log_axis(axes.xaxis)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_hex
@@ -49,7 +50,7 @@ class _Renderer(RendererBase):
         self, gc: Any, marker_path: Path, marker_trans: Any, path: Path, trans: Any, rgbFace: Any = None
     ) -> None:
         """Every curved marker is a circle. Matplotlib also sends a collection of one shape this way."""
-        if marker_path.codes is None or Path.CURVE4 not in marker_path.codes:
+        if not np.any(marker_path.codes == Path.CURVE4):
             super().draw_markers(gc, marker_path, marker_trans, path, trans, rgbFace)
             return
         radius = abs(marker_trans.transform(marker_path.vertices)).max()

@@ -44,7 +44,7 @@ def to_svg(drawing: Drawing, name: str) -> str:
     widths = [text_width(label, 13 if row in drawing.headings else 12) for row, (_, label) in enumerate(y_ticks)]
     left = round(max([*widths, 40 if drawing.at_risk else 16]) + _GAP)
     right = round(max([4, *(text_width(word.text) / 2 - (WIDTH - word.x) * 0.25 for word in words)]))
-    captions = [text for text in (axes.get_label(), axes.get_ylabel()) if text]
+    captions = [str(text) for text in (axes.get_label(), axes.get_ylabel()) if text]
     top = _GAP + _LINE * len(captions) + 4 * bool(captions)
     bottom = 24 + _LINE * (bool(axes.get_xlabel()) + len(drawing.at_risk)) + (_LINE + 4) * bool(drawing.at_risk)
     plot = [
@@ -129,7 +129,7 @@ def _thinned(words: list[_Word], margins: int) -> Iterator[str]:
                 return columns[::every]
         return columns[:1]
 
-    columns, classes = sorted(widths), {}
+    columns, classes = sorted(widths), dict[float, str]()
     for name, room in _ROOM.items():
         columns = fitting(columns, room)
         classes |= dict.fromkeys(columns, name)

@@ -34,7 +34,7 @@ def cohorts(table: pd.DataFrame, unit: str) -> Drawing:
     row, column = np.nonzero(grid.notna().to_numpy())
     shares = grid.to_numpy()[row, column]
     style.bars(axes, column, row + 0.46, _SHADES(shares), bottom=row - 0.46, width=0.95)
-    for x, y, share in zip(column, row, shares, strict=True):
+    for x, y, share in zip(column.tolist(), row.tolist(), shares, strict=True):
         axes.text(x, y, wording.count(100 * share), color=style.INK)
     style.ticks(axes.xaxis, range(grid.shape[1]), [wording.number(time) for time in grid.columns])
     axes.set(xlabel=f"Tenure ({unit})", ylabel="Signed up (customers)", xlim=(-0.5, grid.shape[1] - 0.5))

@@ -37,7 +37,7 @@ def headline(tables: Tables, measures: Measures) -> str:
     if round(forecast.expected_churners) == 0:
         return f"Of {active}, less than one is expected to leave within {ahead}."
     leavers = count(forecast.expected_churners)
-    if is_missing(at_risk := getattr(forecast, "revenue_at_risk", None)):
+    if is_missing(at_risk := getattr(forecast, "revenue_at_risk", np.nan)):
         return f"Expect about {leavers} of {active} to leave within {ahead}."
     return (
         f"Expect about {leavers} of {active} to leave within {ahead}, "
@@ -69,7 +69,7 @@ def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:
     label = f"Expected to leave in {measures.span(forecast.horizon)}"
     note = limits(count(forecast.churners_lower), count(forecast.churners_upper))
     figures = [KeyFigure(label, count(forecast.expected_churners), note)]
-    if not is_missing(at_risk := getattr(forecast, "revenue_at_risk", None)):
+    if not is_missing(at_risk := getattr(forecast, "revenue_at_risk", np.nan)):
         note = limits(measures.recurring(forecast.revenue_lower), measures.recurring(forecast.revenue_upper))
         figures.append(KeyFigure(f"Revenue at risk, a {measures.period}", measures.recurring(at_risk), note))
     return figures
@@ -104,7 +104,7 @@ def movements(tables: Tables, measures: Measures) -> str:
     opening, closing = recent["opening"].iloc[0], recent["closing"].iloc[-1]
     before, after = measures.money(opening), measures.money(closing)
     first, last = recent["month"].iloc[0], recent["month"].iloc[-1]
-    months = plural((np.datetime64(last, "M") - np.datetime64(first, "M")).astype(int) + 1, "month")
+    months = plural(len(pd.period_range(first, last, freq="M")), "month")
     if before == after:
         return f"Monthly revenue held at {after} over the {months} to {day(last)}."
     if closing > opening:
