@@ -195,7 +195,8 @@ def billing_rows():
 SYSTEMS = {
     "Stripe": (
         "who=Customer ID,start=Start Date (UTC),end=Ended At (UTC),notice=Canceled At (UTC),trial_end=Trial End (UTC),"
-        "renewal=Current Period End (UTC),mrr=Amount,seats=Quantity,cycle=Interval,status=Status",
+        "renewal=Current Period End (UTC),mrr=Amount,seats=Quantity,cycle=Interval,status=Status,"
+        "leaving=Cancel At Period End",
         ("active", "canceled", "trialing"),
     ),
     "Chargebee": (
@@ -221,11 +222,18 @@ SYSTEMS = {
 def test_a_billing_system_s_export(tmp_path, system):
     names, statuses = SYSTEMS[system]
     names = dict(pair.split("=") for pair in names.split(","))
-    rows = billing_rows().assign(cycle="month", total=lambda it: it.mrr * it.seats)
+    rows = billing_rows().assign(cycle="month", leaving=False, total=lambda it: it.mrr * it.seats)
     rows["status"] = rows.status.map(dict(zip(["running", "over", "trial"], statuses, strict=True)))
     config, customers = unedited(tmp_path, rows[list(names)].rename(columns=names))
     assert totals(customers) == (*TRUTH[:2], (ROWS.mrr * (1 + ROWS.index % 3))[~GONE].sum())
     assert config.data.as_of == EXPORTED.date()
+
+
+def test_stripe_s_unpaid_subscriptions_are_asked_about(tmp_path):
+    names = dict(pair.split("=") for pair in SYSTEMS["Stripe"][0].split(","))
+    status = np.select([GONE, ROWS.index % 5 == 0], ["canceled", "unpaid"], "active")
+    frame = ROWS.assign(status=status, renewal=EXPORTED, leaving=False).rename(columns=names)
+    assert f"{(status == 'active').sum()} active" in keys(tmp_path, frame)["ignore"]
 
 
 def test_revenuecat_s_transactions(tmp_path):

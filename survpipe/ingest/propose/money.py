@@ -49,7 +49,9 @@ def propose_revenue(
     currencies = next((it for it in free if it.kind == "text" and _codes(it) and it.levels), None)
     own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
     codes = [own] if own else _codes(currencies) if currencies else []
-    if period is None:
+    if stated and "revenue" not in stated:
+        draft.offer("revenue", amount.name, "Take this up if it is recurring revenue, and is not in cents.")
+    elif period is None:
         why = "Take this up if it is recurring revenue, with the period that it covers as revenue_per or interval."
         draft.offer("revenue", amount.name, why)
     elif currencies and len(codes) > 1:

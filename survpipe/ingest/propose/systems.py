@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from survpipe.ingest.parsing.events import words_of
+from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, write_as_of
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import one_period, propose_revenue
@@ -65,6 +66,8 @@ def _propose(
             listed = [values[_key(value)] for value in rule["values"]]
             draft.ignore(status.name, listed, "Rows that were never paid for.")
             unpaid |= np.logical_or.reduce([status.levels.get(value, unpaid) for value in listed])
+    if (rule := system.get("doubtful")) and (status := _first(rule["columns"], by_name)):
+        _ask_about_status(draft, status, rule["value"])
     start, end = columns.get("start_date") or columns["date"], columns["end_date"]
     past = [np.where(unpaid, np.nan, start.values)] + [it.values for key, it in columns.items() if key == "notice_date"]
     past += [end.values] * system.get("ends_are_past", False)
@@ -76,3 +79,12 @@ def _propose(
     propose_revenue(draft, profiles, usual=usual, stated=columns)
     if system["rows"] == "subscriptions":
         find_cause(draft, [it for it in profiles if it.hint("reason")], end.filled)
+
+
+def _ask_about_status(draft: Draft, status: Profile, value: str) -> None:
+    if value not in status.levels:
+        return
+    rows = counted(status.levels[value].sum(), "row")
+    text = f"Subscriptions with the status {quoted(value)} have stopped paying, but have no end ({rows}). How do they count?"
+    if draft.ask("ignore", text, {"as active, until they are cancelled": False, "not at all": True}):
+        draft.ignore(status.name, [*draft.keys["ignore"][status.name], value], "Rows that are not paid for.")

@@ -1,9 +1,10 @@
 # The exports of billing systems. A file is one of them when it has a column for each key under `needs`.
 # Each key lists the names that its column may have, the best first. Case, spaces and punctuation do not matter.
+# Only the amounts named here are taken for revenue, since the systems' APIs and warehouse tables count in cents.
 
 - name: Stripe's subscriptions
   rows: subscriptions
-  needs: [id, start_date, end_date, period_end]
+  needs: [id, start_date, end_date, period_end, cancel_at_period_end]
   ends_are_past: true
   columns:
     id: [Customer ID, customer]
@@ -20,6 +21,8 @@
   ignore:
     # `paused` is a trial that ended without a means of payment.
     - {columns: [Status], values: [incomplete, incomplete_expired, trialing, paused]}
+  # Every retry failed, but the subscription has no end.
+  doubtful: {columns: [Status], value: unpaid}
 
 - name: Chargebee's subscriptions
   rows: subscriptions
