@@ -56,7 +56,7 @@ def test_the_model_keeps_most_rows_when_blanks_add_up(tmp_path):
     [
         *(("Status", "Cancelled", "Active"), ("Exited", "Y", "N"), ("churn", "Yes", ""), ("dropout", "1", "0")),
         *(("Gekündigt", "WAHR", "FALSCH"), ("x7", "Attrited Customer", "Existing Customer")),
-        *((name, "0", "1") for name in ("is_active", "ActiveStatus", "not_churned", "enabled")),
+        *((name, "0", "1") for name in ("is_active", "ActiveStatus", "never_churned", "enabled")),
     ],
 )
 def test_event_codings(tmp_path, name, churned, active):
@@ -120,6 +120,19 @@ def test_what_the_values_cannot_settle_is_asked(tmp_path, key):
     with pytest.raises(Refusal, match=f"data.{key} is still open") as caught:
         unedited(tmp_path, frame)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("frame", "words"),
+    [
+        (FRAME.rename(columns={"churn": "cancellation_option"}), "Which column says who left?"),
+        (FRAME.assign(churn=0), "the same in every row"),
+        (FRAME.drop(columns="tenure").assign(month=FRAME.index % 12 + 1), "how long each customer"),
+        (DATED.drop(columns="end").assign(survey=(DATED.start + pd.Timedelta(days=9))[::3]), "Is 'survey' the day"),
+    ],
+)
+def test_a_column_that_only_resembles_a_role_is_not_taken_for_it(tmp_path, frame, words):
+    assert words in proposal(tmp_path, frame)
 
 
 def test_a_status_that_contradicts_the_dates_is_asked_about(tmp_path):

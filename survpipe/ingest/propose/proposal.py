@@ -75,7 +75,7 @@ def _figures(export: Export, draft: Draft) -> dict[str, str]:
     if draft.questions:
         unit, horizon = customers.facts.time_unit, customers.facts.forecast_horizon
         retained = kaplan_meier(customers.duration, customers.event, entry=customers.entry).at([horizon]).survival[0]
-        figures["retained"] = f"{retained:.0%} retained after {horizon:g} {unit}".replace("nan%", "unknown share")
+        figures["retained"] = f"{retained:.0%} retained at {unit[:-1]} {horizon:g}".replace("nan%", "unknown share")
     if customers.revenue is not None:
         figures["revenue"] = f"active revenue of {np.nansum(customers.revenue[active]):,.0f}{part}"
     return figures

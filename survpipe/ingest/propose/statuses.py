@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from survpipe.base.arrays import Bools
-from survpipe.ingest.parsing.events import NO, YES, event_key
+from survpipe.ingest.parsing.events import NO, YES, event_key, words_of
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import meaning
+from survpipe.ingest.propose.vocabulary import hint, meaning
 
 _OUTCOMES = ("active", "churned", "censored", "unpaid")
 _MOST_OFFERED = 6
@@ -39,7 +39,7 @@ def possible_statuses(profiles: Sequence[Profile]) -> list[Status]:
 
 
 def _by_words(profile: Profile) -> Status:
-    sides = {"yes": "churned", "no": "active"} if profile.hint("left") else {}
+    sides = {"yes": "churned", "no": "active"} if _says_left(profile) else {}
     if profile.hint("stayed"):
         sides = {"yes": "active", "no": "churned"}
     values = [value for value in profile.levels if value]
@@ -50,6 +50,16 @@ def _by_words(profile: Profile) -> Status:
     if "" in profile.levels and set(meanings.values()) == {"churned"}:
         meanings[""] = "active"
     return Status(profile, meanings)
+
+
+def _says_left(profile: Profile) -> bool:
+    """As `has_churned` does, and `cancellation_option` does not."""
+    words = words_of(profile.name).split()
+    return profile.hint("left") > 0 and all(hint(word, "left") or hint(word, "neutral") for word in words)
+
+
+def is_named_status(profile: Profile) -> bool:
+    return _says_left(profile) or profile.hint("stayed") > 0 or profile.hint("status") > 0
 
 
 def telling(statuses: Sequence[Status]) -> list[Status]:
@@ -84,8 +94,10 @@ def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[B
             if shown := [found for it in statuses if (found := shown_by(it, witness))]:
                 return shown[0]
     statuses = [it for it in statuses if it.values("churned") or it.values(None)]
-    named = [it for it in statuses if any(it.profile.hint(role) for role in ("left", "stayed", "status"))]
-    flags = [it for it in statuses if len(it.meanings) == 2]
+    named = [it for it in statuses if is_named_status(it.profile)]
+    flags = sorted((it for it in statuses if len(it.meanings) == 2), key=lambda it: -it.profile.hint("left"))
+    if not (clear or named):
+        _refuse_without_status(profiles)
     if not (candidates := clear or named or sorted(flags, key=lambda it: not _is_yes_or_no(it))[:_MOST_OFFERED]):
         raise DeadEnd("event", lacking)
     status = candidates[0]
@@ -95,6 +107,15 @@ def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[B
             raise DeadEnd("event", lacking)
         status = chosen
     return settled(draft, status)
+
+
+def _refuse_without_status(profiles: Sequence[Profile]) -> None:
+    for profile in (it for it in profiles if _says_left(it) or (it.kind == "date" and it.hint("end"))):
+        name = quoted(profile.name)
+        if profile.kind == "date":
+            raise DeadEnd("event", f"Beside {name}, export the start dates, or a yes/no column that says who left.")
+        if profile.distinct < 2:
+            raise DeadEnd("event", f"{name} is the same in every row. Export both former and active customers.")
 
 
 def settled(draft: Draft, status: Status, have_ended: bool = False) -> Status:

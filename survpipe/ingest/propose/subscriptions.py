@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import settle_as_of
 from survpipe.ingest.propose.customers import Successions
@@ -16,6 +17,7 @@ from survpipe.ingest.propose.statuses import (
     find_cause,
     find_status,
     ignore_unpaid,
+    is_named_status,
     possible_statuses,
     settled,
     shown_by,
@@ -45,6 +47,11 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         draft.set("period_end", periods[0].name)
     reported = _find_reports(draft, dates, span, ids) if ids else None
     status = _find_status(draft, [it for it in profiles if it is not ids], span)
+    if status is None and span.is_open and not end.hint("end"):
+        latest = start.filled.copy()
+        if ids and reported:
+            latest[Successions.of(ids, reported.values).before] = False
+        _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
     settle_as_of(draft, profiles, start, end, status)
     _find_unpaid(draft, profiles)
@@ -87,7 +94,7 @@ def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profi
 def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Status | None:
     statuses = possible_statuses(profiles)
     clear = telling(statuses)
-    named = [it for it in statuses if any(it.profile.hint(role) for role in ("left", "stayed", "status"))]
+    named = [it for it in statuses if is_named_status(it.profile)]
     agreeing = [found for it in (*clear, *named, *statuses) if (found := shown_by(it, span.ended))]
     for status in (it for it in statuses if it.profile.hint("status") and it.values("unpaid")):
         ignore_unpaid(draft, status)
@@ -112,6 +119,17 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
         write_status(draft, status, "Says which ends are churn.")
     ignore_unpaid(draft, status)
     return status if is_needed or agreeing else None
+
+
+def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:
+    """The longer ago customers joined, the more of them have left. Few other dates are like that."""
+    ended, older = span.has_end[rows], span.start.values[rows] < np.median(span.start.values[rows])
+    if share(ended, older) - share(ended, ~older) > 3 * np.sqrt(4 * ended.var() / len(ended)):
+        return
+    if not draft.ask(
+        "end_date", f"Is {quoted(span.end.name)} the day on which a customer left?", {"yes": True, "no": False}
+    ):
+        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
 
 
 def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]:

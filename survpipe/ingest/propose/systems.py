@@ -85,6 +85,6 @@ def _ask_about_status(draft: Draft, status: Profile, value: str) -> None:
     if value not in status.levels:
         return
     rows = counted(status.levels[value].sum(), "row")
-    text = f"Subscriptions with the status {quoted(value)} have stopped paying, but have no end ({rows}). How do they count?"
+    text = f"Those who are {quoted(value)} have stopped paying, but have no end ({rows}). How do they count?"
     if draft.ask("ignore", text, {"as active, until they are cancelled": False, "not at all": True}):
         draft.ignore(status.name, [*draft.keys["ignore"][status.name], value], "Rows that are not paid for.")

@@ -25,7 +25,9 @@ _LONGEST_LIFE = 80  # years
 
 
 def named_tenures(profiles: Sequence[Profile]) -> list[Profile]:
-    return unlike(best_named(filter(_could_be_time, profiles), "tenure"))
+    possible = [it for it in profiles if _could_be_time(it)]
+    # A column that is called `month` and runs from 1 to 12 is more likely the calendar's.
+    return unlike(best_named((it for it in possible if it.hint("tenure") > 1 or not _is_calendar(it)), "tenure"))
 
 
 def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> Profile:
@@ -52,7 +54,12 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
 
 
 def _could_be_time(profile: Profile) -> bool:
-    return profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5
+    is_year = share((profile.values > 1900) & (profile.values < 2100), profile.filled) == 1
+    return profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5 and not is_year
+
+
+def _is_calendar(profile: Profile) -> bool:
+    return (period_in(profile.name), np.nanmax(profile.values)) in (("month", 12), ("day", 31), ("quarter", 4))
 
 
 def _find_duration(draft: Draft, profiles: Sequence[Profile]) -> Profile:
