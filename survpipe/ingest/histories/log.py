@@ -57,10 +57,10 @@ class Log:
         for places, table in self.spool.batches():
             customer, nameless = self._ids(places, table)
             records = self._records(table, nameless=nameless)
-            if data.entry:  # such rows are intervals already, and must not be joined
-                customer = _spaced(customer, records.signed, records.values["entry"])
             tests, term = records.tests(table[IS_IGNORED].to_numpy()), records.term
             reason, revenue = first_reason(tests), money.revenue_per("month", records.values, term, data)
+            if data.entry:  # such rows are intervals already, so only copies may come together
+                customer = _spaced(customer, records.signed, records.values["entry"], records.ends, revenue)
             columns = {
                 "row": places,
                 "customer": customer,
@@ -107,7 +107,9 @@ def _fingerprints(columns: list[pa.ChunkedArray]) -> np.ndarray:
 
 
 def _spaced(*parts: object) -> pa.ChunkedArray:
-    texts = (pa.array(part).cast(pa.string()) if isinstance(part, np.ndarray) else part for part in parts)
+    texts = (
+        pa.array(part).cast(pa.string()) if isinstance(part, np.ndarray) else part for part in parts if part is not None
+    )
     return pc.binary_join_element_wise(*texts, " ", null_handling="skip")
 
 

@@ -79,7 +79,7 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
     earliest = np.full(customer.max() + 1, start.max())
     np.minimum.at(earliest, customer, start)
     is_first, interval = start == earliest[customer], _days_between_rows(joined, first)
-    usual = int(np.quantile(interval, 0.25, method="lower"))
+    usual = int(np.quantile(interval[is_first], 0.25, method="lower"))
     at_opening = first_seen_at_opening(start, is_first, interval + (data.grace if data.rows == "payments" else 0))
     recorded_from = start.min() + (0 if data.rows == "snapshots" else usual)
     signup = first.days("signup_date")

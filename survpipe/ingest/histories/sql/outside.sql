@@ -8,9 +8,9 @@ WHERE starts > getvariable('as_of') OR (starts < getvariable('opening') AND ends
 CREATE TABLE outside AS
 SELECT row, min(left_out.reason) AS reason
 FROM usable JOIN left_out
-    ON usable.customer = left_out.customer AND usable.starts BETWEEN left_out.starts AND left_out.ends
-    -- A visit on the day of churn opens the next spell.
-    AND (usable.starts < left_out.ends OR getvariable('silence') = 0)
+    ON usable.customer = left_out.customer
+    -- With visits, the spell's last row comes before the silence.
+    AND usable.starts BETWEEN left_out.starts AND left_out.ends - getvariable('silence') + least(getvariable('bridge'), 0)
 GROUP BY row;
 
 DELETE FROM spells WHERE spell IN (SELECT spell FROM left_out);
