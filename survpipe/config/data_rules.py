@@ -7,12 +7,12 @@ from itertools import combinations
 from survpipe.base.names import folded
 from survpipe.config.source import Data
 
-_NEED_DATES = ("grace_days", "signup_date", "paid_from", "notice_date", "cancel_at_period_end", "period_end")
+_NEED_DATES = ("grace_days", "paid_from", "notice_date", "cancel_at_period_end", "period_end")
 _NOT_FOR = {
-    "subscriptions": ("signup_date",),
-    "payments": ("start_date", "entry", "count"),
-    "snapshots": ("start_date", "entry", "count", "grace_days", "gone_by"),
-    "activity": ("start_date", "end_date", "entry", "count", "event", "interval", "cancel_at_period_end"),
+    "subscriptions": (),
+    "payments": ("entry", "count"),
+    "snapshots": ("end_date", "entry", "count", "grace_days", "gone_by"),
+    "activity": ("end_date", "entry", "count", "event", "interval", "cancel_at_period_end"),
 }
 _NEEDS = {
     "cancel_at_period_end": "period_end",
@@ -63,7 +63,7 @@ def _dates(data: Data) -> Iterator[str]:
         yield f"set data.duration, or both data.start_date and data.end_date.{log}"
         return
     if data.rows != "subscriptions" and not data.date:
-        yield f"data.rows: {data.rows} needs data.date, the column with each row's day."
+        yield f"data.rows: {data.rows} needs data.date, the column with each row's own day."
     if not data.as_of:
         yield "data.as_of is required with dates: the day of the export, as YYYY-MM-DD or `today`."
     if data.entry and data.observed_from:
@@ -81,7 +81,7 @@ def _shape(data: Data) -> Iterator[str]:
         yield "data.rows: activity needs data.grace_days: how many days of silence still count as active."
     for key in _NOT_FOR[data.rows]:
         if getattr(data, key) is not None:
-            instead = " For the sign-up date, use data.signup_date." * (key == "start_date")
+            instead = " Or, for reports of subscriptions, remove data.rows." * (key == "end_date")
             yield f"data.{key} does not apply to data.rows: {data.rows}. Remove it.{instead}"
     for key, other in _NEEDS.items():
         if getattr(data, key) and not getattr(data, other):

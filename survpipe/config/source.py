@@ -53,7 +53,9 @@ class Data(Section):
     entry: str | None = Field(None, description="Tenure at first sight: delayed entry, or start-stop rows.")
     gone_by: str | None = Field(None, description="Tenure when first seen to be gone, in place of `event`.")
     count: str | None = Field(None, description="How many customers the row stands for.")
-    start_date: str | None = Field(None, description="The sign-up date, in place of `duration`.")
+    start_date: str | None = Field(
+        None, description="The sign-up date: in place of `duration`, or beside a log's `date`."
+    )
     end_date: str | None = Field(None, description="The cancellation date. Without `event`, it means churn.")
     date: str | None = Field(
         None, description="The day of a payment, snapshot or visit, or on which a subscription was reported."
@@ -61,7 +63,6 @@ class Data(Section):
     grace_days: Annotated[int, Field(ge=0, le=3660)] | None = Field(
         None, description="The longest gap that is no churn. Default: 1 for subscriptions, 30 for payments."
     )
-    signup_date: str | None = Field(None, description="In a log, the sign-up date. Older customers enter late.")
     paid_from: str | None = Field(None, description="The day from which a row is paid for, such as a trial's end.")
     notice_date: str | None = Field(None, description="The day on which the customer gave notice.")
     cancel_at_period_end: str | None = Field(None, description="A yes/no column: the row ends on `period_end`.")
@@ -110,6 +111,11 @@ class Data(Section):
     @property
     def is_log(self) -> bool:
         return self.is_dated and self.rows != "subscriptions"
+
+    @property
+    def opens_with(self) -> Literal["start_date", "date"]:
+        """The key of the day on which a row's own period starts."""
+        return "start_date" if self.rows == "subscriptions" else "date"
 
     @property
     def grace(self) -> int:

@@ -272,7 +272,7 @@ def test_customers_older_than_the_log_do_not_bend_early_tenure(tmp_path, shape):
     )
     assert counts(reading)["active"] - counts(reading).get("lapsing", 0) == truth.end.isna().sum()
 
-    entered = reading_of(tmp_path, log, data | {"signup_date": "signup"}).customers
+    entered = reading_of(tmp_path, log, data | {"start_date": "signup"}).customers
     assert np.count_nonzero(entered.entry > 0) == older
     assert sorted(entered.start_date.astype(str)) == sorted(
         log.groupby("spell" if "spell" in log else ["id", "signup"]).signup.first().astype(str)

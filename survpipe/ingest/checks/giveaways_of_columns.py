@@ -46,7 +46,7 @@ class Sample:
         numbers = {folded(name) for name in (*customers.numbers, data.id, data.duration, data.revenue) if name}
         numbers |= {folded(name) for name in (data.start_date, data.end_date, data.date, data.event) if name}
         positions = [place for place, name in enumerate(source.names) if folded(name) not in numbers]
-        is_needed = data.revenue or data.rows == "payments" or (data.start_date and not data.event)
+        is_needed = data.revenue or data.rows == "payments" or (data.end_date and not data.event)
         labels = {}
         if positions and is_needed:
             for place, cells in zip(positions, source.read(positions, rows=histories.places[rows]), strict=True):

@@ -105,8 +105,10 @@ def placeholder_start(customers: Customers, tally: Tally, data: Data) -> str | N
     if not len(suspects := np.flatnonzero(stands_apart[:3])):
         return None
     listed, rows = ", ".join(days[suspects].astype(str)), int(counts[suspects].sum())
-    column = data.signup_date or data.start_date or data.date
-    share = 0.0 if data.signup_date else (rows + len(tally.excluded)) / (tally.used + len(tally.excluded))
+    column = data.start_date or data.date
+    share = (
+        0.0 if data.is_log and data.start_date else (rows + len(tally.excluded)) / (tally.used + len(tally.excluded))
+    )
     allowance = f" and data.max_excluded: {math.ceil(100 * share + 0.5) / 100:g}" * (share > data.max_excluded)
     return (
         f"column '{column}' starts {counted(rows, 'customer')} on {listed}, and nobody else until "

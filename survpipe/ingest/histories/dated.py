@@ -110,7 +110,7 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
         notice_date=on_last_row(ends.notice_date) if data.notice_date else None,
         term_months=log.at(place).term,
     )
-    entry = np.where(np.isnat(since), -np.inf, customers.tenure_on(since))
+    entry = np.where(np.isnat(since), -np.inf, customers.tenure_on(np.fmax(since, begins.start[spell])))
     has_entries = data.observed_from or not np.isnat(since).all()
     return replace(customers, duration=customers.tenure_on(until), entry=entry if has_entries else None), kept
 

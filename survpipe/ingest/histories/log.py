@@ -101,8 +101,12 @@ def _fingerprints(columns: list[pa.ChunkedArray]) -> np.ndarray:
     """Equal for rows whose cells are equal. The database needs no more than that to see where something changes."""
     prints = np.zeros(len(columns[0]), dtype=np.uint64)
     for cells in (cells for cells in columns if cells.null_count < len(cells)):
-        distinct, codes = encoded(cells)
-        prints = hash_array(prints) ^ hash_array(distinct.to_numpy(), categorize=False)[codes]
+        if pa.types.is_floating(cells.type):
+            own = hash_array(cells.to_numpy())
+        else:
+            distinct, codes = encoded(cells)
+            own = hash_array(distinct.to_numpy(), categorize=False)[codes]
+        prints = hash_array(prints) ^ own
     return prints
 
 

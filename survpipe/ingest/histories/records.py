@@ -38,7 +38,7 @@ class Records:
 
     @property
     def signed(self) -> np.ndarray:
-        return self.values["start_date" if self.data.rows == "subscriptions" else "date"]
+        return self.values[self.data.opens_with]
 
     @property
     def starts(self) -> np.ndarray:
@@ -106,7 +106,7 @@ class Records:
                 (self.days("date") > as_of) & is_subscription & data.backdated,
             ),
             (Exclusion(IGNORED, None, False), unpaid),
-            (Exclusion("missing start date", data.start_date or data.date), np.isnat(start)),
+            (Exclusion("missing start date", getattr(data, data.opens_with)), np.isnat(start)),
             (starts_later(data), (start > as_of) & (not is_announced)),
             (Exclusion("end before start", data.end_date, remedy=placeholder), end < start),
         ]
@@ -141,7 +141,7 @@ def starts_later(data: Data) -> Exclusion:
     stale = (
         f"If the export is newer than {data.as_of}, update data.as_of; if that day is meant, set data.backdated: true."
     )
-    return Exclusion("start after as_of", data.start_date or data.date, not data.backdated, stale)
+    return Exclusion("start after as_of", getattr(data, data.opens_with), not data.backdated, stale)
 
 
 def _end_has_passed(data: Data) -> Exclusion:

@@ -20,7 +20,7 @@ from survpipe.ingest.parsing.numbers import Notation, read_numbers
 from survpipe.ingest.problems import Problems, no_values, quoted
 
 ACTIVE, CHURNED, CENSORED = 0.0, 1.0, 2.0
-DATES = ("start_date", "date", "end_date", "signup_date", "paid_from", "notice_date", "period_end")
+DATES = ("start_date", "date", "end_date", "paid_from", "notice_date", "period_end")
 TIMES = ("duration", "entry", "gone_by")
 AMOUNTS = ("revenue", "quantity", "interval_count", "count")
 PARSED = (*DATES, *TIMES, *AMOUNTS, "event", "interval", "currency_column", "cancel_at_period_end")

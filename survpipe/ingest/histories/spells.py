@@ -82,7 +82,7 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
     usual = int(np.quantile(interval[is_first], 0.25, method="lower"))
     at_opening = first_seen_at_opening(start, is_first, interval + (data.grace if data.rows == "payments" else 0))
     recorded_from = start.min() + (0 if data.rows == "snapshots" else usual)
-    signup = first.days("signup_date")
+    signup = first.days("start_date")
     # They are in the log only because they lasted until their first row, so they are at risk from then.
     enters = at_opening & (signup < start.min())
     seen_from = np.where(enters, np.minimum(start, endings.last_seen - 1), NO_DAY)

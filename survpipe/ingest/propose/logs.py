@@ -79,7 +79,7 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
     pairs = Successions.of(ids)
     earlier = (it for it in profiles if it.kind == "date" and share(it.values <= day.values + 31) > 0.95)
     if signups := best_named((it for it in earlier if pairs.changes(it) < 0.01), "start"):
-        draft.set("signup_date", signups[0].name, "The same in all of a customer's rows, and before them.")
+        draft.set("start_date", signups[0].name, "The same in all of a customer's rows, and before them.")
     write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
 
 
