@@ -48,7 +48,7 @@ function flexibleProbability(model, values, tenure, horizon) {
 
   function inTrees(bin, renews) {
     const own = trees.reads.map(([input, level]) => (level < 0 ? places[input] : Number(places[input] === level)));
-    const features = [trees.stretch_ends.filter((end) => end < bin).length, renews, ...own];
+    const features = [0, trees.stretch_ends.filter((end) => end < bin).length, renews, calendar.length ? Math.ceil(age) : 0, ...own];
     const leafFrom = (node) =>
       trees.feature[node] < 0 ? node : leafFrom(features[trees.feature[node]] <= trees.threshold[node] ? trees.left[node] : trees.right[node]);
     return sum(trees.roots.map((root) => trees.value[leafFrom(root)]));

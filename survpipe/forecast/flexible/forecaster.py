@@ -26,7 +26,7 @@ from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD
 from survpipe.forecast.flexible.side_effects import SideEffects
 from survpipe.forecast.flexible.side_features import with_side_features
 from survpipe.forecast.flexible.terms import EVERYONE, is_renewal
-from survpipe.forecast.flexible.trees import Trees, moment_of
+from survpipe.forecast.flexible.trees import Trees, features_of, moment_of
 from survpipe.forecast.interface import Chances, Forecaster, TotalError
 from survpipe.forecast.renewals import INTERVAL
 from survpipe.stats.core.threads import in_parallel, slices
@@ -134,7 +134,7 @@ class FlexibleForecaster(Forecaster):
         risk, renews = layout.risk(columns, count, self.coef), is_renewal(stage)
         log_rate = risk + layout.timed(rows, self.coef)
         if self.trees:
-            log_rate += self.trees.effects(layout.inputs, columns, count)[np.arange(count), moment_of(bins, renews)]
+            log_rate += self.trees.effects(self.tree_features(customers))[np.arange(count), moment_of(bins, renews)]
         if self.calendar:
             log_rate += self.calendar.level[self._calendar_rows(customers, len(piece))][:, None]
         # A new customer has no past in the side tables.
@@ -152,6 +152,11 @@ class FlexibleForecaster(Forecaster):
             known.unannounced[lead, renews.astype(np.intp)],
         )
 
+    def tree_features(self, customers: Customers) -> Floats:
+        assert self.trees
+        cohort = snapped(customers.duration / self.period.length) - self._periods_since(customers)
+        return features_of(self.trees.reads, self.layout.inputs, customers, cohort * bool(self.calendar))
+
     def _by_block(
         self, customers: Customers, periods: float, phases: Phases, work: Callable[[slice, Ahead], Floats]
     ) -> Floats:
@@ -161,11 +166,15 @@ class FlexibleForecaster(Forecaster):
         blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
         return np.hstack(in_parallel(of_block, blocks, rows=len(customers)))
 
-    def _calendar_rows(self, customers: Customers, pieces: int) -> Ints:
+    def _periods_since(self, customers: Customers) -> int:
         """A later export starts further along the same calendar."""
-        assert self.calendar
-        days = np.datetime64(customers.facts.as_of or self.calendar.as_of) - np.datetime64(self.calendar.as_of)
-        passed = max(round(days.astype(int) / days_in(self.period.name)), 0)
+        if not self.calendar or not customers.facts.as_of:
+            return 0
+        days = np.datetime64(customers.facts.as_of) - np.datetime64(self.calendar.as_of)
+        return max(round(days.astype(int) / days_in(self.period.name)), 0)
+
+    def _calendar_rows(self, customers: Customers, pieces: int) -> Ints:
+        passed = self._periods_since(customers)
         return np.array([lead_row(passed + piece // 2) for piece in range(pieces)])
 
     def _total_error(self, customers: Customers, ahead: Ahead, slopes: Floats) -> TotalError:

@@ -9,6 +9,7 @@ from survpipe.base.arrays import Floats
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.data.side_tables import SideTable
+from survpipe.forecast.flexible.boosting import Booster
 from survpipe.forecast.flexible.calendar import LEADS, Calendar
 from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.inputs import columns_of
@@ -21,10 +22,7 @@ from survpipe.forecast.flexible.side_effects import SideEffects
 from survpipe.forecast.flexible.side_features import with_side_features
 from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Terms, is_renewal
 from survpipe.forecast.flexible.training import Training
-from survpipe.forecast.flexible.trees import Trees, moment_of
 
-_FEWEST_FOR_TREES = 500  # churners
-_HELD_OUT = 0.25
 _RECENT = 12  # periods whose customers stand for those behind today's level
 _UNSEEN_RENEWAL_SD = 0.6
 _MOST_FOR_ENDS = 50_000
@@ -35,11 +33,7 @@ def learn(training: Training, customers: Customers, tables: Sequence[SideTable])
     """`customers` are all of them, as on the day of the export."""
     outcomes, layout = training.outcomes, training.layout
     rate = (outcomes.weight @ outcomes.event + 0.5) / (outcomes.weight @ outcomes.exposure + 1)
-    fit = regress(training.blocks, outcomes, np.log(rate))
-    if trees := _trees(training, fit):
-        effects = trees.effects(layout.inputs, columns_of(training.customers), len(training.customers))
-        boost = effects[training.pieces.row, moment_of(training.pieces.bin, is_renewal(training.stage))]
-        fit = regress(training.blocks, outcomes, np.log(rate) + boost, start=fit)
+    fit, trees = Booster(training, np.log(rate)).improved(regress(training.blocks, outcomes, np.log(rate)))
     parts = fit.coef[: 1 + len(layout.designs)]
     parts[0][0] += np.log(rate)
     parts[1][0] = tail_slope(layout.designs[0] @ parts[1], training.known_bins)
@@ -82,18 +76,6 @@ def trailing(flexible: FlexibleForecaster, customers: Customers, seed: int) -> F
     parts = nothing, np.log([rate]), np.array([[1 / churners]]), flexible.phases.evened()
     plain = FlexibleForecaster("trailing", period, np.inf, *parts, calendar=calendar)
     return _with_known_ends(plain, customers, (), seed)
-
-
-def _trees(training: Training, fit: Regression) -> Trees | None:
-    customers, outcomes = training.customers, training.outcomes
-    if outcomes.event.sum() < _FEWEST_FOR_TREES or not training.layout.inputs:
-        return None
-    drawn, factor = training.thinned(fit.log_hazard)
-    row, moment = training.pieces.row[drawn], moment_of(training.pieces.bin, is_renewal(training.stage))[drawn]
-    held_out = np.random.default_rng([training.seed, 1]).random(customers.customer.max() + 1) < _HELD_OUT
-    churners, expected = (outcomes.weight * outcomes.event)[drawn], outcomes.expected(fit.log_hazard)[drawn] * factor
-    columns = {each.name: columns_of(customers)[each.name][row] for each in training.layout.inputs}
-    return Trees.learn(training.layout.inputs, columns, moment, churners, expected, held_out[customers.customer[row]])
 
 
 def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: Floats) -> None:

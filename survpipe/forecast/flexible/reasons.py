@@ -41,10 +41,11 @@ def _factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: fl
         if source != EVERYONE:
             of_kind[source] = (np.bincount(kind, by_tenure) / np.maximum(np.bincount(kind), 1))[kind]
             by_tenure = by_tenure - of_kind[source]
-    in_trees = forecaster.trees.by_input(layout.inputs, columns, count) if forecaster.trees else {}
+    trees, inputs = forecaster.trees, len(layout.inputs)
+    in_trees = trees.by_input(forecaster.tree_features(customers), inputs) if trees else np.zeros(inputs)
     repeats = repeated_facts(customers, [each.name for each in layout.inputs if each.name in customers.labels])
     for place, (each, coef) in enumerate(zip(layout.inputs, layout.split(forecaster.coef)[1], strict=True)):
-        effect = each.effect(columns[each.name], coef) + of_kind.get(place, 0) + in_trees.get(place, 0)
+        effect = each.effect(columns[each.name], coef) + of_kind.get(place, 0) + in_trees[place]
         size, (code, words) = effect - effect.mean(), _described(each, columns[each.name])
         is_silent = np.asarray(pd.isna(columns[each.name])) & (not each.reads_blanks)
         for level in (repeat.level for repeat in repeats if repeat.variable == each.name):

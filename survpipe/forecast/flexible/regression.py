@@ -119,6 +119,15 @@ def regress(
     return Regression(np.split(coef, cuts), covariance, sd, log_hazard)
 
 
+def score_tests(blocks: Sequence[Block], more: Block, outcomes: Outcomes, fit: Regression) -> Floats:
+    """For each column of one more block, Rao's chi-square for adding it alone."""
+    blocks, expected, size = [*blocks, more], outcomes.expected(fit.log_hazard), len(fit.sd)
+    designs = [design_of(block.families) for block in blocks]
+    gradient, information = _derivatives(blocks, designs, outcomes.weight * outcomes.event - expected, expected)
+    shared = information[size:, :size]
+    return gradient[size:] ** 2 / (np.diag(information)[size:] - ((shared @ fit.covariance) * shared).sum(axis=1) + 1)
+
+
 def _solved(information: Floats, target: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """The mode of the quadratic, and the share of each coefficient's prior variance that is left."""
     root = linalg.cholesky(information * np.outer(sd, sd) + np.eye(len(sd)), lower=True, check_finite=False)

@@ -41,6 +41,13 @@ class Tally:
         ratio = (churners + 0.5) / (near + 0.5) * (1 - share) / share
         return ratio, float(_gain(churners, near, share)) if churners > share * (churners + near) else 0.0
 
+    def is_a_peak(self, kind: int, place: int) -> bool:
+        """Above both sides, as far as each is known. A steep rise or fall stands out on one side only."""
+        churners, exposure = self.churners[kind], self.exposure[kind]
+        lowered = churners[place] / max(exposure[place], 1e-9) / _LEAST_RATIO
+        sides = slice(max(place - 2, 0), place), slice(place + 1, place + 3)
+        return all(churners[side].sum() <= lowered * exposure[side].sum() + 1 for side in sides)
+
     def odd_bins(self, kind: int) -> Ints:
         churners, near, share = self.beside_neighbours(kind)
         return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _CLEAR * 0.6)
@@ -107,7 +114,7 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int]) -> tuple[int, floa
     for term in (term for term in usual if term < bins):
         multiples = np.arange(term, bins, term)
         ratio, first = tally.standing_out(kind, multiples[:1])
-        if ratio < _LEAST_RATIO or first < _CLEAR / 2:
+        if first < _CLEAR / 2 or not tally.is_a_peak(kind, term):
             continue
         # A discount that ends makes one spike. A term makes the later ones too, as far as they can be seen.
         churners, near, due = (each[multiples[1:]].sum() for each in tally.beside_neighbours(kind))

@@ -1,0 +1,113 @@
+"""Adds to the additive model first the clear pairs, and then boosted trees, refitting it around each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from survpipe.base.arrays import Floats, Ints
+from survpipe.forecast.flexible.pairs import Pair
+from survpipe.forecast.flexible.pieces import snapped
+from survpipe.forecast.flexible.regression import Block, Family, Regression, design_of, regress, score_tests
+from survpipe.forecast.flexible.terms import is_renewal
+from survpipe.forecast.flexible.training import Training
+from survpipe.forecast.flexible.trees import COHORT, ERA, Trees, features_of, moment_of, reads_of, times_of
+
+_FEWEST_FOR_PAIRS = 100  # churners
+_FEWEST_FOR_TREES = 500
+_MOST_PAIRS = 5
+_COHORTS = 36  # periods
+_CLEAR_COHORT = 12.0  # a chi-square
+_HELD_OUT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Booster:
+    training: Training
+    offset: float
+
+    def improved(self, fit: Regression) -> tuple[Regression, Trees | None]:
+        churners = self.training.outcomes.event.sum()
+        fit, trees = self._with_pairs(fit) if churners >= _FEWEST_FOR_PAIRS else (fit, None)
+        if churners >= _FEWEST_FOR_TREES and (more := self._trees(fit)):
+            trees = trees.joined(more) if trees else more
+            fit = self._refitted(fit, trees)
+        return fit, trees
+
+    @cached_property
+    def _reads(self) -> Ints:
+        return reads_of(self.training.layout.inputs, self.training.customers)
+
+    @cached_property
+    def _features(self) -> Floats:
+        training, customers = self.training, self.training.customers
+        age = customers.tenure_on(training.as_of) if training.as_of else np.zeros(len(customers))
+        return features_of(self._reads, training.layout.inputs, customers, snapped(age / training.period.length))
+
+    @cached_property
+    def _moment(self) -> Ints:
+        pieces = self.training.pieces
+        return moment_of(pieces.bin, is_renewal(self.training.stage), pieces.ago)
+
+    def _examples(self, fit: Regression) -> tuple[Ints, Floats, Floats, Floats]:
+        """Of some pieces: the customers' rows, a row for each feature, the churners and the expected churners."""
+        outcomes, (drawn, factor) = self.training.outcomes, self.training.thinned(fit.log_hazard)
+        row = self.training.pieces.row[drawn]
+        features = np.vstack([times_of(self._moment[drawn]), self._features[:, row]])
+        return (
+            row,
+            features,
+            (outcomes.weight * outcomes.event)[drawn],
+            outcomes.expected(fit.log_hazard)[drawn] * factor,
+        )
+
+    def _with_pairs(self, fit: Regression) -> tuple[Regression, Trees | None]:
+        training, pairs, blocks = self.training, list[Pair](), list[Block]()
+        while len(pairs) < _MOST_PAIRS and (pair := self._next_pair(fit, blocks)) and pair not in pairs:
+            # The calendar's own effect is the level's to say.
+            alone = [
+                holds
+                for holds, feature in zip(([1, 1, 0, 0], [1, 0, 1, 0]), pair.features, strict=True)
+                if feature != ERA
+            ]
+            both = [[1, 0, 0, 0]] if alone else [[0, 0, 0, 0]]
+            families = [Family(np.array(column, dtype=float)[:, None], 1.5) for column in (*alone, *both)]
+            pairs.append(pair)
+            blocks.append(Block(pair.corner(*map(self._of_pieces, pair.features)), families))
+            start = replace(fit, coef=[*fit.coef, np.zeros(len(families))], sd=np.r_[fit.sd, [1.5] * len(families)])
+            fit = regress([*training.blocks, *blocks], training.outcomes, self.offset, start)
+        if not pairs:
+            return fit, None
+        own = fit.coef[: len(training.blocks)]
+        values = [design_of(block.families) @ coef for block, coef in zip(blocks, fit.coef[len(own) :], strict=True)]
+        trees = Trees.of_pairs(self._reads, pairs, values)
+        return self._refitted(replace(fit, coef=own, sd=fit.sd[: sum(map(len, own))]), trees), trees
+
+    def _next_pair(self, fit: Regression, blocks: list[Block]) -> Pair | None:
+        """First any step between cohorts. Tenure and the calendar hide most of one, so it needs a test of its own."""
+        training = self.training
+        if training.as_of:
+            cohort = self._of_pieces(COHORT).clip(0, _COHORTS).astype(np.intp)
+            steps = Block(cohort, [Family(np.tri(_COHORTS + 1).T[:, :-1], 1.0)])
+            tests = score_tests([*training.blocks, *blocks], steps, training.outcomes, fit)
+            if tests.max() > _CLEAR_COHORT:
+                return Pair((COHORT, COHORT), (float(tests.argmax()),) * 2)
+        return Pair.clearest(*self._examples(fit)[1:])
+
+    def _of_pieces(self, feature: int) -> Floats:
+        times = times_of(self._moment)
+        return (
+            times[feature] if feature < len(times) else self._features[feature - len(times), self.training.pieces.row]
+        )
+
+    def _trees(self, fit: Regression) -> Trees | None:
+        customer, (row, features, churners, expected) = self.training.customers.customer, self._examples(fit)
+        held_out = np.random.default_rng([self.training.seed, 1]).random(customer.max() + 1)[customer[row]] < _HELD_OUT
+        if not 0 < churners[held_out].sum() < churners.sum():
+            return None
+        return Trees.learn(self._reads, features.T, churners, expected, held_out)
+
+    def _refitted(self, fit: Regression, trees: Trees) -> Regression:
+        training = self.training
+        effects = trees.effects(self._features, self._moment.max() + 1)[training.pieces.row, self._moment]
+        return regress(training.blocks, training.outcomes, self.offset + effects, fit)
