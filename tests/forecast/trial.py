@@ -32,7 +32,8 @@ class Case:
         names = [name for name in columns if name not in find_leaks(self.customers, [name], seed=1)]
         patchy = [name for name in names if pd.isna(columns[name]).any()]
         model = {"covariates": [name for name in names if name not in patchy]}
-        return Config.model_validate({"data": {}, "model": model, "forecast": {"covariates": patchy}})
+        data = {"time_unit": self.customers.facts.time_unit}
+        return Config.model_validate({"data": data, "model": model, "forecast": {"covariates": patchy}})
 
     def forecast(self, forecaster=None):
         """By default that of the flexible forecaster, without its trials."""

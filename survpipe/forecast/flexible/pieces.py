@@ -14,7 +14,7 @@ from survpipe.data.units import add_months, days_in
 
 CALENDAR_PERIODS = 60  # all earlier ones count as one more
 SLACK = 1e-7
-_FEWEST_PERIODS = 5
+_FEWEST_PERIODS = 3
 _MOST_PERIODS = 150
 
 
@@ -31,9 +31,8 @@ class Period:
         lengths = {name: days_in(name) / days_in(unit) for name in ("month", "week", "day")}
         name = next((name for name, length in lengths.items() if longest >= _FEWEST_PERIODS * length), "day")
         if is_dated:
-            is_monthly = customers.facts.month_ends or (
-                lengths["month"] == 1 and _are_whole(customers.duration[customers.event])
-            )
+            ends = snapped(customers.duration[customers.event] / lengths["month"])
+            is_monthly = customers.facts.month_ends or np.count_nonzero((ends > 0) & (ends % 1 == 0)) > len(ends) / 4
             return cls("month", lengths["month"]) if is_monthly else cls(name, lengths[name])
         # Without dates the unit may be only a label.
         length = max(lengths[name], 1.0) if _are_whole(customers.duration) else lengths[name]

@@ -13,6 +13,7 @@ BINS_PAST_FOLLOW_UP = 120  # then the hazard stays level
 _KNOTS = np.array([2, 3, 4, 6, 9, 13, 18, 26, 38, 56, 84, 126])
 _STRETCHES = np.array([0, 2, 3, 4, 5, 7, 10, 14, 20, 30])
 _MOST_SHAPES = 2  # besides everyone's and the contracts'
+_DAMPING = 0.8  # a falling hazard may go on falling, or level off
 _ROUGH_BINS = 26
 _FEWEST_CHURNERS = 10
 
@@ -37,13 +38,13 @@ def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
     """
     kinds, seen = tally.churners.shape
     bins = np.arange(seen + BINS_PAST_FOLLOW_UP).clip(min=1)[:, None]
-    time = np.log(np.minimum(bins, known))
-    line, bends = time - np.log(min(known, 6)), np.minimum(time - np.log(_KNOTS[known / 1.3 > _KNOTS]), 0)
-    bends = bends - bends[min(known, 6)]
-    families = []
+    seen_bins, middle = np.minimum(bins, known), min(known, 6)
+    line, power = _aged(seen_bins) - _aged(middle), np.log(seen_bins / middle)
+    bends = np.minimum(_aged(seen_bins) - _aged(_KNOTS[known / 1.3 > _KNOTS]), 0)
+    bends, families = bends - bends[middle], []
     if tally.source == EVERYONE:
-        families += [Family(np.log(np.maximum(bins / (seen - 1), 1)), 0.25, learnt=False), Family(line, 1.0)]
-        families += [Family(bends, 1.0), Family(1.0 * (bins == np.arange(1, min(known, _ROUGH_BINS) + 1)), 0.5)]
+        families += [Family(_aged(bins) - _aged(seen_bins), 0.3, learnt=False), Family(line, 1.5), Family(power, 1.0)]
+        families += [Family(bends, 1.5), Family(1.0 * (bins == np.arange(1, min(known, _ROUGH_BINS) + 1)), 0.5)]
     for kind in range(kinds - (tally.source != EVERYONE)):
         own = np.eye(kinds)[:, [kind]]
         if tally.source != EVERYONE:
@@ -56,7 +57,13 @@ def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
 def tail_slope(shape: Floats, known: int) -> float:
     """The fickle leave first, so a hazard that was still falling goes on as a power of tenure. A rise stops."""
     start = max(known // 2, 1)
-    return float(np.clip((shape[known] - shape[start]) / np.log(known / start), -1, 0)) if known > 1 else 0.0
+    slope = (shape[known] - shape[start]) / (_aged(known) - _aged(start)) if known > 1 else 0.0
+    return _DAMPING * float(np.clip(slope, -1, 0))
+
+
+def _aged(bins: Ints | int) -> Floats:
+    """The scale on which the log hazard of a mix of steady customers is about straight (Fader and Hardie 2007)."""
+    return np.log(np.add(bins, 3))
 
 
 def _spikes(tally: Tally, terms: Terms, kind: int) -> Ints:

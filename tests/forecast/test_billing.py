@@ -1,0 +1,41 @@
+"""What only billing data show: a move to another contract, and a payment that is overdue."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.forecast.businesses import AS_OF, add_months
+from tests.forecast.test_from_files import listed, run
+
+
+def test_a_contract_renews_on_the_anniversary_of_the_move_to_it(tmp_path):
+    rng, n = np.random.default_rng(0), 1500
+    start, monthly = AS_OF - rng.integers(300, 1400, n), rng.integers(1, 9, n)
+    moved, years = add_months(start, monthly), rng.geometric(0.3, n)
+    end, ids = add_months(moved, 12 * years), [f"c{number}" for number in range(n)]
+    first = pd.DataFrame({"id": ids, "start": start, "end": moved, "billed": "month"})
+    second = pd.DataFrame({"id": ids, "start": moved, "end": np.where(end > AS_OF, None, end), "billed": "year"})
+    config = "data: {path: s.csv, id: id, start_date: start, end_date: end, as_of: 2025-11-30, interval: billed}"
+    table = listed(run(tmp_path, {"s.csv": pd.concat([first, second])}, config + "\nforecast: {horizon: 2}"))
+    renewals = add_months(moved[:, None], 12 * np.arange(1, 6))
+    coming = pd.Series(renewals[np.arange(n), (renewals > AS_OF).argmax(axis=1)], ids)[table["id"]].to_numpy()
+    assert (pd.to_datetime(table["next_renewal"]) == coming).all()
+    is_due = coming <= np.datetime64("2026-01-29")
+    assert table["churn_probability"][is_due].mean() == pytest.approx(0.3, abs=0.05)
+    assert table["churn_probability"][coming > np.datetime64("2026-02-02")].max() < 0.02
+
+
+def test_an_overdue_payment_is_likely_to_be_the_last(tmp_path):
+    """5% leave at each bill, and 5% of the other bills are paid 20 days late."""
+    rng, n = np.random.default_rng(1), 4000
+    start, bills = AS_OF - rng.integers(0, 700, n), rng.geometric(0.05, n)
+    who, number = np.nonzero(np.arange(30) < bills[:, None])
+    due = add_months(start[who], number)
+    paid = due + 20 * ((rng.random(len(due)) < 0.05) & (number > 0))
+    payments = pd.DataFrame({"id": who, "from": due, "to": add_months(start[who], number + 1)})[paid <= AS_OF]
+    config = "data: {path: p.csv, rows: payments, id: id, date: from, end_date: to, as_of: 2025-11-30}"
+    table = listed(run(tmp_path, {"p.csv": payments}, config + "\nforecast: {horizon: 1}"))
+    table["gone"] = (add_months(start, bills) <= np.datetime64("2025-12-31"))[table["id"].astype(int)]
+    means = table.groupby(table["risk_factors_text"].str.contains("overdue"))[["churn_probability", "gone"]].mean()
+    assert means["churn_probability"].tolist() == pytest.approx(means["gone"].tolist(), rel=0.2)
+    assert means["churn_probability"][True] > 0.5

@@ -1,0 +1,200 @@
+"""From an export and its side table to the list, the calculator and `survpipe score`."""
+
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from survpipe.base.errors import Refusal
+from survpipe.cli import main
+from survpipe.config.reader import load_config
+from survpipe.data.artefacts import FORECASTER
+from survpipe.data.tables import read_csv
+from survpipe.forecast.published import published_forecaster
+from survpipe.forecast.scoring import score
+from tests.forecast.businesses import BUSINESSES, Business, add_months, all_at_once, fading_use, simulate, steady
+from tests.pipeline import run_steps
+
+SCRIPT = Path(__file__).parents[2] / "templates/calculator-model.js"
+DATA = "path: customers.csv, id: customer_id, start_date: signup_date, end_date: cancel_date, as_of: 2025-11-30"
+CONFIG = f"""
+data: {{{DATA}, revenue: mrr, cause: why}}
+groups: [contract, plan, channel, size]
+forecast: {{horizon: 2.5, keep: [email, tenure], rank_by: revenue, covariates: [seats, age]}}
+events: [{{path: usage.csv, id: customer_id, date: date, values: logins}}]
+"""
+
+
+def run(folder, files, config):
+    for name, frame in files.items():
+        frame.to_csv(folder / name, index=False)
+    (folder / "churn.yaml").write_text(config)
+    config = load_config(folder / "churn.yaml")
+    (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
+    return run_steps(config, folder, "read_data", *["read_events"] * bool(config.events), "fit_forecaster", "forecast")
+
+
+def listed(job):
+    return read_csv(job.path("customers/at_risk.csv"))
+
+
+@pytest.fixture(scope="module")
+def files():
+    business = replace(BUSINESSES["all_at_once"], customers=4000, months_old=30, usage=True)
+    files, _ = simulate(replace(business, hazard=lambda b: all_at_once(b) * fading_use(b) / steady(b)), 1)
+    export, rng = files["customers.csv"], np.random.default_rng(0)
+    failed = rng.random(len(export)) < np.where(export["channel"] == "ads", 0.6, 0.2)
+    export["why"] = np.where(export["cancel_date"].isna(), "", np.where(failed, "payment failed", "cancelled"))
+    export["email"], export["tenure"] = export["customer_id"] + "@example.org", "long"
+    export["size"], export["age"] = "small", export["age"].mask(rng.random(len(export)) < 0.1)
+    export.loc[export.index[export["cancel_date"].isna()][:3], "size"] = "huge"
+    return files
+
+
+@pytest.fixture(scope="module")
+def job(files, tmp_path_factory):
+    return run(tmp_path_factory.mktemp("run"), files, CONFIG)
+
+
+@pytest.fixture(scope="module")
+def table(job, files):
+    return listed(job).merge(files["customers.csv"], left_on="id", right_on="customer_id", suffixes=("", "_file"))
+
+
+def test_the_list_carries_the_kept_columns_and_runs_by_revenue(table):
+    assert table["revenue_at_risk"].is_monotonic_decreasing and table["churn_probability"].notna().all()
+    assert (table["email"] == table["email_file"]).all() and set(table["kept_tenure"]) == {"long"}
+    assert set(table["as_of"]) == {"2025-11-30"}
+
+
+def test_the_causes_add_up_and_follow_the_customer(job, table):
+    assert_allclose(table["chance_cancelled"] + table["chance_payment failed"], table["churn_probability"])
+    sums = table.groupby(table["channel"] == "ads")[["chance_payment failed", "churn_probability"]].sum()
+    assert_allclose(sums["chance_payment failed"] / sums["churn_probability"], [0.2, 0.6], atol=0.06)
+    totals = job.table("forecast_causes").set_index("cause")["expected_churners"]
+    assert totals["cancelled"] == pytest.approx(table["chance_cancelled"].sum())
+
+
+def test_every_reason_is_true_of_its_customer(table, files):
+    usage, kinds = files["usage.csv"], set()
+    logins = usage.pivot(index="customer_id", columns="date", values="logins")
+    recent, usual = logins.iloc[:, -1], logins.iloc[:, -4:-1].mean(axis=1)
+    for row in table.to_dict("records"):
+        own = row["id"]
+        for reason in filter(None, row["risk_factors_text"].removeprefix("Linked to higher churn: ").split("; ")):
+            if found := re.fullmatch(r"Scheduled to leave on (.*)", reason):
+                assert pd.Timestamp(found[1]) == row["cancel_date"]
+            elif found := re.fullmatch(r"renews on (.*)", reason):
+                term = {"annual": 12, "two-year": 24}[row["contract"]]
+                anniversaries = add_months(np.datetime64(row["signup_date"], "D"), term * np.arange(1, 5))
+                assert pd.Timestamp(found[1]) == anniversaries[anniversaries > np.datetime64("2025-11-30")][0]
+                assert pd.Timestamp(found[1]) == pd.Timestamp(row["next_renewal"])
+            elif found := re.fullmatch(r"logins fell from (.*) to (.*) a month", reason):
+                assert [float(found[1]), float(found[2])] == pytest.approx([usual[own], recent[own]], rel=0.01)
+            elif found := re.fullmatch(r"logins in the last month: (.*)", reason):
+                assert float(found[1]) == recent[own]
+            elif found := re.fullmatch(r"logins averaged (.*) a month before the last", reason):
+                assert float(found[1]) == pytest.approx(usual[own], rel=0.01)
+            elif found := re.fullmatch(r"in month (.*) as a customer", reason):
+                assert int(found[1]) == int(row["tenure"]) + 1
+            elif found := re.fullmatch(r"(low|high) age", reason):
+                assert (row["age"] < table["age"].median()) == (found[1] == "low")
+            else:
+                found = re.fullmatch(r"(\w+) is (.*)", reason)
+                assert str(row[found[1]]) == found[2].replace("blank", "nan")
+            kinds.add(found.re.pattern[:9])
+    assert {"Scheduled", "renews on", "logins fe", r"(\w+) is "} <= kinds
+
+
+def test_no_table_shows_the_revenue_of_under_five_customers(job):
+    for name in ("forecast_groups", "lifetime_value"):
+        rows = job.table(name).set_index("level").filter(regex="revenue|value")
+        assert rows.drop(index="small").filter(like="huge", axis=0).isna().all(axis=None)
+        assert rows.loc["small"].notna().all()
+    assert job.table("forecast_groups").set_index("level")["expected_churners"]["huge"] > 0
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_calculator_gives_the_lists_number(job):
+    forecaster, customers = published_forecaster(job.folder, job.customers, job.config)
+    assert forecaster.trees and forecaster.side and forecaster.known_ends
+    active = customers.take(customers.is_active() & np.isnat(customers.scheduled_end))
+    profiles = pd.DataFrame({**active.labels, **active.numbers, "tenure": active.duration})
+    asked = [[None if pd.isna(value) else value for value in row] for row in profiles.itertuples(index=False)]
+    program = f"""{SCRIPT.read_text()}
+        const model = {job.path("work/calculator.json").read_text()}, names = {json.dumps(list(profiles))};
+        const chance = (row, horizon) => churnProbability(model, names.map((name, j) => [name, row[j]]), row.at(-1), horizon);
+        console.log(JSON.stringify([2.5, 55].map((horizon) => {json.dumps(asked)}.map((row) => chance(row, horizon).probability))));"""
+    near, far = json.loads(subprocess.run(["node"], input=program, capture_output=True, text=True, check=True).stdout)
+    assert_allclose(near, listed(job).set_index("id")["churn_probability"][active.id], rtol=1e-8)
+    assert_allclose(far, forecaster.chances(active, 55).probability, rtol=1e-8)
+
+
+def test_scoring_the_active_customers_gives_the_runs_own_list(job, files, tmp_path):
+    export = files["customers.csv"]
+    active = export[~(export["cancel_date"] <= "2025-11-30")].drop(columns=["why", "region"])
+    active.to_csv(tmp_path / "active.csv", index=False)
+    assert main(["score", str(job.folder), str(tmp_path / "active.csv"), "--out", str(tmp_path / "list.csv")]) == 0
+    pd.testing.assert_frame_equal(read_csv(tmp_path / "list.csv"), listed(job))
+    assert main(["score", str(job.folder), str(tmp_path / "active.csv"), "--out", str(tmp_path / "list.csv")]) == 2
+
+
+def test_a_file_to_score_may_be_small_later_and_hold_new_levels(job, files, tmp_path):
+    few = files["customers.csv"].head(2).drop(columns=["cancel_date", "why"]).assign(plan=["Basic", "unheard of"], age=None)
+    few.to_csv(tmp_path / "few.csv", index=False)
+    table, _ = score(job.folder, tmp_path / "few.csv", [job.folder / "usage.csv"], date(2026, 1, 31))
+    assert table["churn_probability"].between(0, 1, "neither").all() and set(table["as_of"]) == {"2026-01-31"}
+    few.assign(seats="many").to_csv(tmp_path / "text.csv", index=False)
+    with pytest.raises(Refusal, match="'seats' holds text"):
+        score(job.folder, tmp_path / "text.csv")
+    with pytest.raises(Refusal, match="holds no forecast"):
+        score(tmp_path, tmp_path / "few.csv")
+
+
+def test_the_bytes_do_not_depend_on_the_cores(job, files, tmp_path, monkeypatch):
+    monkeypatch.setattr("survpipe.stats.core.threads._PARALLEL_ROWS", 0)
+    monkeypatch.setenv("SURVPIPE_THREADS", "2")
+    again = run(tmp_path, files, CONFIG)
+    for name in [FORECASTER, *(name for name in job.artefacts() if "forecast" in name or "at_risk" in name)]:
+        assert again.path(name).read_bytes() == job.path(name).read_bytes(), name
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("values: logins", "values: visits"), "events.values names 'visits'"),
+        (("id: customer_id, date: date, values: logins", "id: logins, date: date"), "is among the customers' ids"),
+        (("date: date, ", ""), "events.date is required"),
+        (("values: logins", "vales: logins"), "unknown key 'events.vales'"),
+        (("path: usage.csv", "path: absent.csv"), "events.path"),
+    ],
+)
+def test_a_faulty_side_table_is_explained(change, words, files, tmp_path):
+    with pytest.raises(Refusal, match=words):
+        run(tmp_path, files, CONFIG.replace(*change))
+
+
+def test_a_group_that_only_stayers_have_needs_trust_which_may_stand_alone(tmp_path):
+    files, _ = simulate(replace(BUSINESSES["reset"], customers=600), 1)
+    config = f"data: {{{DATA}}}\ngroups: [newsletter]\n"
+    with pytest.raises(Refusal, match=r"group 'newsletter'.*nobody churned.*model\.trusted"):
+        run(tmp_path, files, config)
+    job = run(tmp_path, files, config + "model: {trusted: [Newsletter]}")
+    assert job.config.model is None and job.table("forecast_groups")["in_model"].all()
+
+
+def test_a_group_of_tenure_is_shown_but_not_forecast_from(tmp_path):
+    files, _ = simulate(Business(steady, customers=1500), 1)
+    export = files["customers.csv"]
+    days = (export["cancel_date"].fillna(pd.Timestamp("2025-11-30")) - export["signup_date"]).dt.days
+    export["band"] = np.where(days > 400, "old", "new")
+    groups = run(tmp_path, files, f"data: {{{DATA}}}\ngroups: [band, plan]").table("forecast_groups")
+    assert groups.groupby("variable")["in_model"].all().to_dict() == {"band": False, "plan": True}
