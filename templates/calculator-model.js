@@ -18,6 +18,18 @@ function flexibleProbability(model, values, tenure, horizon) {
     return place === row ? table[row] : table[row] + (place - row) * (table[row + 1] - table[row]);
   }
 
+  // Where the unit is days or weeks, months still run from one anniversary of the sign-up to the next.
+  function inPeriods(time) {
+    if (!model.dates) return snapped(time / model.period);
+    const span = (each) => Math.round(each * model.dates.unit_days + 1e-9) * 86400000;
+    const start = new Date(Date.parse(model.dates.as_of) - span(tenure));
+    const [year, month, end] = [start.getUTCFullYear(), start.getUTCMonth(), start.getTime() + span(time)];
+    const anniversary = (k) => Math.min(Date.UTC(year, month + k, start.getUTCDate()), Date.UTC(year, month + k + 1, 0));
+    let whole = Math.max(Math.floor(time / model.period) - 1, 0);
+    while (anniversary(whole + 1) <= end) whole++;
+    return whole + (end - anniversary(whole)) / (anniversary(whole + 1) - anniversary(whole));
+  }
+
   function placeOf({ name, levels, knots, effect }) {
     const [value, size] = [values.get(name) ?? NaN, effect.length - 2];
     if (Number.isNaN(value)) return size + 1;
@@ -30,12 +42,13 @@ function flexibleProbability(model, values, tenure, horizon) {
   const effectOf = (input) => between(input.effect, placeOf(input));
   const places = model.inputs.map(placeOf);
   const kindOf = (source) => (source < 0 ? 0 : Math.min(Math.floor(places[source] + 0.5), model.inputs[source].effect.length - 2));
-  const [age, periods] = [snapped(tenure / model.period), snapped(horizon / model.period)];
+  const age = inPeriods(tenure);
+  const periods = snapped(inPeriods(tenure + horizon) - age);
   const risk = model.constant + sum(model.inputs.map(effectOf));
   const { side, trees, terms, calendar } = model;
   const news = side && sum(side.inputs.map(effectOf)) + side.overlap[0] * risk + side.overlap[1] * Math.log1p(age);
   const term = terms.length[kindOf(terms.source)];
-  const beforeTerm = Math.ceil(snapped((values.get(model.term_start) ?? 0) / model.period));
+  const beforeTerm = Math.ceil(inPeriods(values.get(model.term_start) ?? 0));
 
   function stageOf(bin) {
     const inTerm = bin - beforeTerm;

@@ -33,6 +33,14 @@ def term_starts(customers: Customers) -> Floats:
 
 def next_renewal(customers: Customers, terms: Floats) -> Floats:
     """As a tenure. NaN without a term."""
+    return (
+        _next_multiple(customers, terms)
+        if customers.start_date is None
+        else customers.tenure_on(next_renewal_date(customers, terms))
+    )
+
+
+def _next_multiple(customers: Customers, terms: Floats) -> Floats:
     start = term_starts(customers)
     return start + (np.floor((customers.duration - start) / terms + TIME_TOLERANCE) + 1) * terms
 
@@ -48,4 +56,4 @@ def next_renewal_date(customers: Customers, terms: Floats) -> np.ndarray:
     anniversary = began.date_at(
         (np.floor(began.tenure_on(str(customers.facts.as_of)) / months.round(6)) + 1) * months.round(6)
     )
-    return np.where(months.round(6) % 1 == 0, anniversary, customers.date_at(next_renewal(customers, terms)))
+    return np.where(months.round(6) % 1 == 0, anniversary, customers.date_at(_next_multiple(customers, terms)))

@@ -1,16 +1,22 @@
 """The action list of another file, by a finished run's forecaster. Nothing is fitted."""
 
 import json
+import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import Refusal
+from survpipe.config.model import Logrank
+from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
+from survpipe.data.customers import Customers
 from survpipe.data.side_tables import SideTable
 from survpipe.data.tables import read_csv, write_csv
 from survpipe.forecast.advice.actions import action_list
@@ -18,7 +24,11 @@ from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.interface import Forecaster
 from survpipe.forecast.published import stored_forecaster
 from survpipe.ingest import read_customers
+from survpipe.ingest.formats.header import locate
+from survpipe.ingest.formats.source import open_source
 from survpipe.ingest.formats.sql import snapshot_query
+from survpipe.ingest.parsing.cells import is_blank
+from survpipe.ingest.problems import Problems, about
 from survpipe.ingest.side_tables import read_side_table
 from survpipe.stats.core.threads import one_blas_thread
 
@@ -53,27 +63,36 @@ def score(
             f"the run has {len(config.events)} side tables in `events`. Name them all, in that order, or none."
         )
     config = config.with_data(path=file, sql=None, simulate=None, as_of=as_of or config.data.as_of)
-    numbers = [name for name, is_number in forecaster.reads.items() if is_number]
-    settings = {
-        "horizon": float(summary["horizon"]),
-        "value_horizon": summary.get("value_horizon"),
-        "covariates": numbers,
-    }
-    # Each column is read as the run read it, whatever this file's few cells look like.
-    levels = config.logrank.model_copy(update={"strata": [name for name in forecaster.reads if name not in numbers]})
-    config = Config(
-        data=config.data,
-        forecast=config.forecast.model_copy(update=settings),
-        logrank=levels,
-        horizons=config.horizons or [settings["horizon"]],
-        events=config.events,
-        seed=config.seed,
-    )
-    reading = read_customers(config, file, active_only=True)
-    if texts := [name for name in numbers if name not in reading.customers.numbers]:
+    settings = {"horizon": float(summary["horizon"]), "value_horizon": summary.get("value_horizon")}
+    config = config.model_copy(update={"forecast": config.forecast.model_copy(update=settings)})
+    customers, excluded = _read(file, config, forecaster.reads)
+    customers = forecaster.prepared(customers, _side_tables(forecaster, config, side_files))
+    return action_list(Forecast(customers, config, forecaster)), excluded
+
+
+def _read(file: Path, config: Config, reads: dict[str, bool]) -> tuple[Customers, int]:
+    """Each column as the run read it, whatever this file's cells look like. In a short file, one may be all blank."""
+    with about(file):
+        source = open_source(file, config.data, [*reads, *(name for _, name in mentions(Config(data=config.data)))])
+        places = locate(source.names, (("", name) for name in reads), Problems())
+        cells = source.read(list(places.values())) if places else []
+    blank = {name for name, own in zip(places, cells, strict=True) if is_blank(own).all()}
+    numbers, labels = ([name for name in reads if reads[name] == kind and name not in blank] for kind in (True, False))
+    forecast, logrank = config.forecast.model_copy(update={"covariates": numbers}), Logrank(strata=labels)
+    horizons = config.horizons or [forecast.horizon]
+    narrowed = Config(data=config.data, forecast=forecast, logrank=logrank, horizons=horizons)
+    try:
+        reading = read_customers(narrowed, file, active_only=True)
+    except Refusal as refusal:
+        keys = re.compile(r"(logrank\.strata|forecast\.covariates) names")
+        raise Refusal(*(keys.sub("the forecast needs", problem) for problem in refusal.problems)) from None
+    customers = reading.customers
+    if texts := [name for name in numbers if name not in customers.numbers]:
         raise Refusal(*(f"{file}: column '{name}' holds text, but the run read it as numbers." for name in texts))
-    customers = forecaster.prepared(reading.customers, _side_tables(forecaster, config, side_files))
-    return action_list(Forecast(customers, config, forecaster)), len(reading.excluded)
+    no_number, no_label = np.full(len(customers), np.nan), pd.Categorical.from_codes(np.full(len(customers), -1), [""])
+    all_numbers = {**customers.numbers, **{name: no_number for name in blank if reads[name]}}
+    all_labels = customers.labels | {name: no_label for name in blank if not reads[name]}
+    return replace(customers, numbers=all_numbers, labels=all_labels), len(reading.excluded)
 
 
 def _side_tables(forecaster: Forecaster, config: Config, files: Sequence[Path]) -> list[SideTable]:

@@ -79,7 +79,7 @@ def backtests(customers: Customers, horizon: float, period: Period, fit: Fit, pr
 
 def cross_validation(customers: Customers, horizon: float, seed: int, fit: Fit, prepare: Prepare) -> Iterator[Trial]:
     """Held-out customers are forecast from tenures like those on today's list, and weighted for censoring."""
-    rng, reach = np.random.default_rng(seed), float(np.quantile(customers.duration, 0.95))
+    rng, reach = np.random.default_rng([seed, 5]), float(np.quantile(customers.duration, 0.95))
     horizon = horizon if horizon <= reach / 2 else max(reach // 2, min(reach / 2, 1))
     tenures = customers.duration[customers.is_active() & (customers.duration + horizon <= reach)]
     if customers.event.sum() < FEWEST_CHURNERS * FOLDS / (FOLDS - 1) or not len(tenures) or not horizon:
@@ -108,7 +108,7 @@ def sampled(customers: Customers, seed: int) -> Customers:
     """Whole customers, where there are too many to fit again and again."""
     if len(customers) <= MOST_ROWS:
         return customers
-    luck = np.random.default_rng([seed, 2]).random(customers.customer.max() + 1)
+    luck = np.random.default_rng([seed, 6]).random(customers.customer.max() + 1)
     return customers.take(luck[customers.customer] < MOST_ROWS / len(customers))
 
 

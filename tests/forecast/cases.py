@@ -6,6 +6,9 @@ import pandas as pd
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers, Facts
 from survpipe.forecast.cox.forecaster import CoxForecaster
+from survpipe.forecast.fitting import Entrants
+from survpipe.forecast.flexible.learning import learn
+from survpipe.forecast.forecast import Forecast
 from survpipe.model.estimation import fit_model
 from tests.forecast.cox_forecast import CoxForecast
 from tests.pipeline import config_of, run_steps
@@ -66,6 +69,12 @@ def cox_forecast(frame, model=None, horizon=3.0, **settings):
     config = Config.model_validate({"data": {}, "forecast": settings, **keys})
     fitted = None if model is None else fit_model(customers, config)
     return CoxForecast(customers, config, CoxForecaster.fit(customers, config, fitted))
+
+
+def flexible_forecast(frame, model=None, horizon=3.0):
+    cox = cox_forecast(frame, model, horizon)
+    training = Entrants(cox.customers, cox.config, None, ()).training
+    return Forecast(cox.customers, cox.config, learn(training, cox.customers, ()))
 
 
 def run_forecast(frame, folder, model=None, data=None, **keys):

@@ -14,7 +14,17 @@ from survpipe.forecast.totals import churner_limits
 from tests.forecast.businesses import AS_OF, Business, steady
 from tests.forecast.trial import case_of
 
-HARD = ["young", "young_annual", "all_at_once", "improving", "usage", "wiped", "worse_cohorts", "plan_rise", "bad_month"]
+HARD = [
+    "young",
+    "young_annual",
+    "all_at_once",
+    "improving",
+    "usage",
+    "wiped",
+    "worse_cohorts",
+    "plan_rise",
+    "bad_month",
+]
 
 
 def scores(case, forecast=None):
@@ -33,7 +43,10 @@ def test_terms_are_found_whatever_their_names_and_give_the_renewals():
     contract = case.customers.labels["contract"].rename_categories({"annual": "B", "monthly": "A", "two-year": "C"})
     case = replace(case, customers=replace(case.customers, labels={**case.customers.labels, "contract": contract}))
     forecast = case.forecast()
-    assert term_table(forecast)[["variable", "level", "term"]].to_numpy().tolist() == [["contract", "B", 12], ["contract", "C", 24]]
+    assert term_table(forecast)[["variable", "level", "term"]].to_numpy().tolist() == [
+        ["contract", "B", 12],
+        ["contract", "C", 24],
+    ]
     start, kind = forecast.active.start_date.astype("datetime64[M]").astype(int), forecast.active.labels["contract"]
     january = np.datetime64("2026-01").astype(int) - start
     due = ((kind == "B") & (january % 12 == 0)) | ((kind == "C") & (january % 24 == 0))
@@ -49,7 +62,9 @@ def test_a_term_that_nobody_has_reached_is_taken_from_its_name():
     case = case_of("renewals", customers=6000, months_old=20, horizon=12)
     forecast = case.forecast()
     nearing = (forecast.active.labels["contract"] == "two-year") & (forecast.active.duration > 12)
-    assert forecast.probability[nearing].mean() == pytest.approx(case.truth["chance"][forecast.active.id[nearing]].mean(), rel=0.3)
+    assert forecast.probability[nearing].mean() == pytest.approx(
+        case.truth["chance"][forecast.active.id[nearing]].mean(), rel=0.3
+    )
 
 
 def test_scheduled_ends_are_certain_and_leave_the_total_as_it_was():

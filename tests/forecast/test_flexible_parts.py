@@ -62,7 +62,9 @@ def test_stored_trees_predict_as_scikit_learn_does():
 @pytest.mark.parametrize(("months", "level"), [(0, 0), (1, 0), (3, 0.5), (12, 0.5)])
 def test_one_bad_month_is_no_new_level_but_several_are(months, level):
     past = np.random.default_rng(3).normal(0, 0.05, 36) + 0.5 * (np.arange(36) < months)
-    assert Calendar.learn("2025-11-30", MONTH, past, np.full(36, 400.0)).level[:3] == pytest.approx([level] * 3, abs=0.1)
+    assert Calendar.learn("2025-11-30", MONTH, past, np.full(36, 400.0)).level[:3] == pytest.approx(
+        [level] * 3, abs=0.1
+    )
 
 
 def test_the_calendars_limits_hold_under_shocks_and_drift():

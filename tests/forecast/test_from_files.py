@@ -39,7 +39,8 @@ def run(folder, files, config):
     (folder / "churn.yaml").write_text(config)
     config = load_config(folder / "churn.yaml")
     (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
-    return run_steps(config, folder, "read_data", *["read_events"] * bool(config.events), "fit_forecaster", "forecast")
+    reading = ["read_data", "read_events"] if config.events else ["read_data"]
+    return run_steps(config, folder, *reading, "time_churn", "fit_forecaster", "forecast")
 
 
 def listed(job):
@@ -123,16 +124,19 @@ def test_no_table_shows_the_revenue_of_under_five_customers(job):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
-def test_the_calculator_gives_the_lists_number(job):
+@pytest.mark.parametrize("unit", ["months", "weeks"])
+def test_the_calculator_gives_the_lists_number(job, files, unit, tmp_path):
+    if unit != "months":
+        job = run(tmp_path, files, f"data: {{{DATA}, time_unit: {unit}}}\ngroups: [contract, plan]\nhorizons: 2.5")
     forecaster, customers = published_forecaster(job.folder, job.customers, job.config)
-    assert forecaster.trees and forecaster.side and forecaster.known_ends
-    active = customers.take(customers.is_active() & np.isnat(customers.scheduled_end))
+    assert forecaster.known_ends and (unit != "months" or (forecaster.trees and forecaster.side))
+    active = customers.take(np.flatnonzero(customers.is_active() & np.isnat(customers.scheduled_end))[::5])
     profiles = pd.DataFrame({**active.labels, **active.numbers, "tenure": active.duration})
-    asked = [[None if pd.isna(value) else value for value in row] for row in profiles.itertuples(index=False)]
     program = f"""{SCRIPT.read_text()}
-        const model = {job.path("work/calculator.json").read_text()}, names = {json.dumps(list(profiles))};
-        const chance = (row, horizon) => churnProbability(model, names.map((name, j) => [name, row[j]]), row.at(-1), horizon);
-        console.log(JSON.stringify([2.5, 55].map((horizon) => {json.dumps(asked)}.map((row) => chance(row, horizon).probability))));"""
+        const model = {job.path("work/calculator.json").read_text()};
+        const rows = {profiles.to_json(orient="records", double_precision=15)};
+        const chances = (ahead) => rows.map((row) => churnProbability(model, Object.entries(row), row.tenure, ahead));
+        console.log(JSON.stringify([2.5, 55].map((horizon) => chances(horizon).map((each) => each.probability))));"""
     near, far = json.loads(subprocess.run(["node"], input=program, capture_output=True, text=True, check=True).stdout)
     assert_allclose(near, listed(job).set_index("id")["churn_probability"][active.id], rtol=1e-8)
     assert_allclose(far, forecaster.chances(active, 55).probability, rtol=1e-8)
@@ -148,13 +152,21 @@ def test_scoring_the_active_customers_gives_the_runs_own_list(job, files, tmp_pa
 
 
 def test_a_file_to_score_may_be_small_later_and_hold_new_levels(job, files, tmp_path):
-    few = files["customers.csv"].head(2).drop(columns=["cancel_date", "why"]).assign(plan=["Basic", "unheard of"], age=None)
+    few = (
+        files["customers.csv"]
+        .head(2)
+        .drop(columns=["cancel_date", "why"])
+        .assign(plan=["Basic", "unheard of"], age=None)
+    )
     few.to_csv(tmp_path / "few.csv", index=False)
     table, _ = score(job.folder, tmp_path / "few.csv", [job.folder / "usage.csv"], date(2026, 1, 31))
     assert table["churn_probability"].between(0, 1, "neither").all() and set(table["as_of"]) == {"2026-01-31"}
     few.assign(seats="many").to_csv(tmp_path / "text.csv", index=False)
     with pytest.raises(Refusal, match="'seats' holds text"):
         score(job.folder, tmp_path / "text.csv")
+    few.drop(columns="plan").to_csv(tmp_path / "short.csv", index=False)
+    with pytest.raises(Refusal, match="the forecast needs 'plan'"):
+        score(job.folder, tmp_path / "short.csv")
     with pytest.raises(Refusal, match="holds no forecast"):
         score(tmp_path, tmp_path / "few.csv")
 

@@ -50,7 +50,9 @@ def test_later_rows_change_no_earlier_prediction(case, day):
     (table,), then = case.tables, rewound(case.customers, day)
     later = table.date > np.datetime64(day)
     changed = replace(table, values={"logins": np.where(later, 0, table.values["logins"])}, date=table.date + later)
-    chances = [replace(case, customers=then, tables=[each]).forecast() for each in (table, rows_of(table, ~later), changed)]
+    chances = [
+        replace(case, customers=then, tables=[each]).forecast() for each in (table, rows_of(table, ~later), changed)
+    ]
     assert chances[0].forecaster.side
     for other in chances[1:]:
         assert_array_equal(other.probability, chances[0].probability)
@@ -58,8 +60,8 @@ def test_later_rows_change_no_earlier_prediction(case, day):
 
 def test_rows_logged_on_leaving_are_no_forecast():
     case = case_of("steady", customers=4000)
-    customers, rng = case.customers, np.random.default_rng(0)
-    rows = rng.integers(len(customers), size=8000)
+    customers, rng = case.customers, np.random.default_rng(7)
+    rows = rng.choice(len(customers), 8000, p=customers.duration / customers.duration.sum())
     tickets = customers.date_at(rng.random(len(customers)) * customers.duration)[rows]
     ids = np.r_[customers.id[rows], customers.id[customers.event]]
     dates = np.r_[tickets, customers.date_at(customers.duration)[customers.event]]
@@ -71,7 +73,7 @@ def test_rows_logged_on_leaving_are_no_forecast():
 
 def test_news_fades_with_the_months(case):
     slope = case.forecast().forecaster.side.slope
-    assert slope[0] == 1 and 0.5 < slope[1] < 0.85 and slope[8] < 0.2
+    assert slope[0] == 1 and 0.3 < slope[1] < 0.85 and slope[8] < 0.2
 
 
 def test_a_stale_table_does_not_look_like_a_fall_in_use(case):

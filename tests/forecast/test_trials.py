@@ -22,7 +22,9 @@ def test_a_backtest_is_the_forecast_of_that_day_against_what_followed():
     assert method_table(table).set_index("method")["brier"].idxmin() == forecaster.method == "flexible"
     row = table.set_index(["origin_text", "method"]).loc["2025-05-31", "flexible"]
     then = replace(case, customers=rewound(case.customers, "2025-05-31")).forecast()
-    assert (row["predicted"], row["lower"], row["upper"]) == pytest.approx(churner_limits(then.forecaster, then.active, 3))
+    assert (row["predicted"], row["lower"], row["upper"]) == pytest.approx(
+        churner_limits(then.forecaster, then.active, 3)
+    )
     customers = case.customers
     end = customers.date_at(customers.duration).astype("datetime64[M]").astype(str)
     left = customers.event & np.isin(end, ["2025-06", "2025-07", "2025-08"])

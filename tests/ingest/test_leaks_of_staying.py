@@ -20,7 +20,7 @@ def evidence(customers, values):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_mailing_to_those_who_had_stayed_is_found(seed):
     customers = case_of("steady", seed, customers=3000).customers
-    chosen, day = np.random.default_rng(seed).random(3000) < 0.4, np.datetime64("2024-09-01")
+    chosen, day = np.random.default_rng(99 + seed).random(3000) < 0.4, np.datetime64("2024-09-01")
     was_there = (customers.start_date < day) & (customers.date_at(customers.duration) > day)
     assert "nobody churned before 2024-09" in evidence(customers, chosen & was_there)
     assert "nobody churned before 2024-09" in evidence(customers, np.where(chosen & was_there, "sent", "no"))

@@ -7,7 +7,6 @@ import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.flexible.pairs import Pair
-from survpipe.forecast.flexible.pieces import snapped
 from survpipe.forecast.flexible.regression import Block, Family, Regression, design_of, regress, score_tests
 from survpipe.forecast.flexible.terms import is_renewal
 from survpipe.forecast.flexible.training import Training
@@ -42,7 +41,7 @@ class Booster:
     def _features(self) -> Floats:
         training, customers = self.training, self.training.customers
         age = customers.tenure_on(training.as_of) if training.as_of else np.zeros(len(customers))
-        return features_of(self._reads, training.layout.inputs, customers, snapped(age / training.period.length))
+        return features_of(self._reads, training.layout.inputs, customers, training.period.count(customers, age))
 
     @cached_property
     def _moment(self) -> Ints:

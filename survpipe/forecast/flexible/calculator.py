@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from survpipe.base.arrays import Floats
-from survpipe.data.units import TIME_TOLERANCE
+from survpipe.data.units import TIME_TOLERANCE, days_in
 from survpipe.forecast.flexible.inputs import Input
 from survpipe.forecast.flexible.pieces import SLACK
 from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD
@@ -40,6 +40,11 @@ def calculator_content(forecaster: "FlexibleForecaster") -> dict[str, Any]:
         "calendar": short(forecaster.calendar.level if forecaster.calendar else np.zeros(0)),
         "unannounced": list(map(short, forecaster.known_ends.unannounced)) if forecaster.known_ends else [[1, 1]],
     }
+    if forecaster.calendar and forecaster.period.name == "month" and forecaster.period.length > 1:
+        content["dates"] = {
+            "as_of": forecaster.calendar.as_of,
+            "unit_days": days_in("month") / forecaster.period.length,
+        }
     if trees:
         arrays = {
             name: getattr(trees, name).tolist() for name in ("reads", "roots", "feature", "threshold", "left", "right")

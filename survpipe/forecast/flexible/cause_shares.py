@@ -9,7 +9,7 @@ from survpipe.base.arrays import Floats
 from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.layout import Layout, term_bins
-from survpipe.forecast.flexible.pieces import Period, snapped
+from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD, Block, Outcomes, design_of, regress
 from survpipe.forecast.flexible.training import Training
 from survpipe.forecast.interface import Forecaster
@@ -54,11 +54,16 @@ class CauseShares:
         return np.hstack([np.zeros((len(self.names), 0)), *parts])
 
     def _split(self, forecaster: Forecaster, customers: Customers, horizon: float) -> Floats:
-        layout, length, columns, count = self.layout, self.period.length, columns_of(customers), len(customers)
-        bins = snapped(customers.duration / length).astype(np.intp) + 1 + np.arange(int(horizon / length) + 2)[:, None]
-        by_then = forecaster.path(customers, list(np.minimum(bins * length - customers.duration, horizon)))
+        layout, period, columns, count = self.layout, self.period, columns_of(customers), len(customers)
+        bins = (
+            period.count(customers, customers.duration).astype(np.intp)
+            + np.arange(1, int(horizon / period.length) + 4)[:, None]
+        )
+        by_then = forecaster.path(
+            customers, list(np.minimum(period.tenure(customers, bins) - customers.duration, horizon))
+        )
         by_then = np.maximum.accumulate(np.minimum(by_then, by_then[-1]), axis=0)
-        rows, _ = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, length))
+        rows, _ = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, period))
         scores = np.array([layout.risk(columns, count, coef) + layout.timed(rows, coef) for coef in self.coef])
         shares = -np.expm1(-np.exp(np.minimum(scores, MOST_LOG_HAZARD)))
         return (shares / shares.sum(axis=0) * np.diff(by_then, axis=0, prepend=0)).sum(axis=1)

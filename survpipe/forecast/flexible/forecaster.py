@@ -74,7 +74,7 @@ class FlexibleForecaster(Forecaster):
         return Chances(self.path(customers, [horizon])[0], np.ones(len(customers), dtype=bool), beyond & is_unknown)
 
     def path(self, customers: Customers, horizons: Sequence[Floats | float]) -> Floats:
-        times = snapped(np.array([np.broadcast_to(each, len(customers)) for each in horizons]) / self.period.length)
+        times = np.array([self.periods_in(customers, horizon) for horizon in horizons])
 
         def chances(rows: slice, ahead: Ahead) -> Floats:
             return np.array([ahead.chance(time) for time in np.maximum(times[:, rows], 0)])
@@ -127,10 +127,10 @@ class FlexibleForecaster(Forecaster):
 
     def ahead(self, customers: Customers, periods: float, phases: Phases) -> Ahead:
         columns, count, layout = columns_of(customers), len(customers), self.layout
-        age = snapped(np.maximum(customers.duration, 0) / self.period.length)
+        age = self.period.count(customers, np.maximum(customers.duration, 0))
         piece = np.arange(2 * int(periods) + 2)[:, None]
         bins, lead = age.astype(np.intp) + 1 + (piece + 1) // 2, np.minimum(piece // 2, LEADS - 1)
-        rows, stage = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, self.period.length))
+        rows, stage = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, self.period))
         risk, renews = layout.risk(columns, count, self.coef), is_renewal(stage)
         log_rate = risk + layout.timed(rows, self.coef)
         if self.trees:
@@ -144,7 +144,7 @@ class FlexibleForecaster(Forecaster):
         return Ahead(
             phases,
             age % 1,
-            ends_in(customers) / self.period.length,
+            self.periods_in(customers, ends_in(customers)),
             np.zeros(count) if customers.lapsing is None else known.lapsed * customers.lapsing,
             stage,
             rows,
@@ -152,9 +152,13 @@ class FlexibleForecaster(Forecaster):
             known.unannounced[lead, renews.astype(np.intp)],
         )
 
+    def periods_in(self, customers: Customers, horizon: Floats | float) -> Floats:
+        now, then = (self.period.count(customers, customers.duration + ahead) for ahead in (0, horizon))
+        return snapped(then - now)
+
     def tree_features(self, customers: Customers) -> Floats:
         assert self.trees
-        cohort = snapped(customers.duration / self.period.length) - self._periods_since(customers)
+        cohort = self.period.count(customers, customers.duration) - self._periods_since(customers)
         return features_of(self.trees.reads, self.layout.inputs, customers, cohort * bool(self.calendar))
 
     def _by_block(

@@ -9,7 +9,7 @@ import numpy as np
 from survpipe.base.arrays import Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.inputs import Input
-from survpipe.forecast.flexible.pieces import snapped
+from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Terms
 from survpipe.forecast.renewals import term_starts
 
@@ -57,9 +57,9 @@ class Layout:
         return [*(kind * self.bins + capped for kind in kinds[:-1]), kinds[-1] * STAGES + stage], stage
 
 
-def term_bins(customers: Customers, length: float) -> Ints:
+def term_bins(customers: Customers, period: Period) -> Ints:
     """The bins that had begun before each customer's contract did."""
-    return np.ceil(snapped(term_starts(customers) / length)).astype(np.intp)
+    return np.ceil(period.count(customers, term_starts(customers))).astype(np.intp)
 
 
 def kinds_of(inputs: tuple[Input, ...], source: int, columns: Mapping[str, Any], rows: int) -> Ints:

@@ -49,7 +49,7 @@ def learn(training: Training, customers: Customers, tables: Sequence[SideTable])
         coef,
         covariance,
         training.phases,
-        is_rounded=not (snapped(customers.duration / period.length) % 1).any(),
+        is_rounded=not (period.count(customers, customers.duration) % 1).any(),
         trees=trees,
     )
     if not training.as_of:
@@ -124,17 +124,17 @@ def _given_level(training: Training, fit: Regression, covariance: Floats) -> Flo
 def _with_known_ends(
     forecaster: FlexibleForecaster, customers: Customers, tables: Sequence[SideTable], seed: int
 ) -> FlexibleForecaster:
-    active, length = forecaster.prepared(customers).take(customers.is_active()), forecaster.period.length
-    ends = ends_in(active) / length
+    active, period = forecaster.prepared(customers).take(customers.is_active()), forecaster.period
+    ends = forecaster.periods_in(active, ends_in(active))
     planned, lapsing = ends <= LEADS, 0 if active.lapsing is None else int(active.lapsing.sum())
     if not planned.any() and not lapsing:
         return forecaster
     due, scheduled, overdue = np.zeros((LEADS, 2)), np.zeros((LEADS, 2)), 0.0
     if planned.any():
         lead = np.maximum(np.ceil(ends[planned] - SLACK).astype(np.intp) - 1, 0)
-        bins = np.ceil(snapped(active.duration / length + np.where(planned, ends, 0))).astype(np.intp)
+        bins = np.ceil(snapped(period.count(active, active.duration) + np.where(planned, ends, 0))).astype(np.intp)
         stage = forecaster.layout.terms.stage(
-            forecaster.layout.kinds(columns_of(active), len(active))[-1], bins, term_bins(active, length)
+            forecaster.layout.kinds(columns_of(active), len(active))[-1], bins, term_bins(active, period)
         )
         np.add.at(scheduled, (lead, is_renewal(stage[planned]).astype(np.intp)), 1)
         some, weight = _some(active, seed)
@@ -154,5 +154,5 @@ def _with_known_ends(
 
 def _some(customers: Customers, seed: int) -> tuple[Customers, float]:
     """A sample if they are many, and how many each stands for."""
-    rows = np.sort(np.random.default_rng(seed).permutation(len(customers))[:_MOST_FOR_ENDS])
+    rows = np.sort(np.random.default_rng([seed, 4]).permutation(len(customers))[:_MOST_FOR_ENDS])
     return customers.take(rows), len(customers) / max(len(rows), 1)

@@ -3,7 +3,7 @@
 Times here are in periods. Tenure in (k - 1, k] is in bin k, and its phase runs from 0 to 1.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -31,13 +31,30 @@ class Period:
         lengths = {name: days_in(name) / days_in(unit) for name in ("month", "week", "day")}
         name = next((name for name, length in lengths.items() if longest >= _FEWEST_PERIODS * length), "day")
         if is_dated:
-            ends = snapped(customers.duration[customers.event] / lengths["month"])
+            ends = cls("month", lengths["month"]).count(customers, customers.duration)[customers.event]
             is_monthly = customers.facts.month_ends or np.count_nonzero((ends > 0) & (ends % 1 == 0)) > len(ends) / 4
             return cls("month", lengths["month"]) if is_monthly else cls(name, lengths[name])
         # Without dates the unit may be only a label.
         length = max(lengths[name], 1.0) if _are_whole(customers.duration) else lengths[name]
         length *= max(np.ceil(longest / length / _MOST_PERIODS), 1)
         return cls(next((name for name in lengths if lengths[name] == length), ""), float(length))
+
+    def count(self, customers: Customers, tenure: Floats) -> Floats:
+        """Each customer's tenure in periods. With dates, months are the calendar's even where the unit is not."""
+        if not self.counts_by_date(customers):
+            return snapped(tenure / self.length)
+        known = np.isfinite(tenure)
+        days = np.floor(np.where(known, tenure, 0) * days_in(customers.facts.time_unit) + 0.5 + SLACK).astype(np.int64)
+        return np.where(known, _in_months(customers).tenure_on(customers.start_date + days), tenure)
+
+    def tenure(self, customers: Customers, periods: Ints) -> Floats:
+        """The inverse of `count`."""
+        if not self.counts_by_date(customers):
+            return periods * self.length
+        return customers.tenure_on(_in_months(customers).date_at(periods))
+
+    def counts_by_date(self, customers: Customers) -> bool:
+        return self.name == "month" and self.length > 1 and customers.start_date is not None
 
     def days_from(self, day: np.datetime64 | str, periods: Ints | int) -> np.ndarray:
         """So many periods after the day. From a month's last day, months end on their last days."""
@@ -91,7 +108,11 @@ class Pieces:
 def snapped(times: Floats) -> Floats:
     """A time that is whole but for rounding is made whole."""
     whole = np.round(times)
-    return np.where(np.abs(times - whole) < SLACK, whole, times)
+    return np.where((times > whole - SLACK) & (times < whole + SLACK), whole, times)
+
+
+def _in_months(customers: Customers) -> Customers:
+    return replace(customers, facts=replace(customers.facts, time_unit="months"))
 
 
 def _are_whole(times: Floats) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.data.units import TIME_TOLERANCE
 from survpipe.data.wording import day, number
 from survpipe.forecast.flexible.inputs import Input, columns_of
 from survpipe.forecast.flexible.side_effects import SideEffects
@@ -74,14 +75,15 @@ def _described(column: Input, values: Any) -> tuple[Ints, list[str]]:
 def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: float) -> tuple[Ints, list[str]]:
     terms, period = forecaster.terms(customers), forecaster.period
     renewal = next_renewal(customers, terms)
-    code, bins = pd.factorize((customers.duration / period.length + 1e-7).astype(np.intp) + 1)
+    code, bins = pd.factorize(period.count(customers, customers.duration).astype(np.intp) + 1)
     words = [f"in {period.name} {each} as a customer" if period.name else "this stage of tenure" for each in bins]
+    is_due = renewal <= customers.duration + horizon + TIME_TOLERANCE
     if customers.start_date is None:
         when, tenures = pd.factorize(renewal, use_na_sentinel=False)
         more = [f"renews at a tenure of {tenure:g}" for tenure in tenures]
     else:
         when, more = _dated("renews on {}", next_renewal_date(customers, terms))
-    return np.where(renewal <= customers.duration + horizon + 1e-7, len(words) + when, code), words + more
+    return np.where(is_due, len(words) + when, code), words + more
 
 
 def _side_factors(side: SideEffects, columns: Mapping[str, Any], leads: int) -> Iterator[Factor]:

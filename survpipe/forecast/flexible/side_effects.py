@@ -49,7 +49,7 @@ class SideEffects:
         # A customer's period may open a day or two before the table's. What was logged as they left is no forecast.
         is_too_soon = customers.date_at(customers.duration)[pieces.row] <= period.days_from(as_of, -pieces.ago - 1)
         back = pieces.ago + 1 + is_too_soon
-        age = customers.tenure_on(as_of)[pieces.row] / period.length - back
+        age = period.count(customers, customers.tenure_on(as_of))[pieces.row] - back
         used = (back <= periods) & (age >= 0)
         if outcomes.event[used].sum() < _FEWEST_CHURNERS:
             return None

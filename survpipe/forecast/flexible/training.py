@@ -48,9 +48,9 @@ class Training:
         as_of = None if everyone.start_date is None else everyone.facts.as_of
         period = Period.of(everyone, unit)
         customers, weight = _sampled(observed(everyone), period, seed)
-        entry = np.zeros(len(customers)) if customers.entry is None else customers.entry / period.length
-        age = customers.tenure_on(as_of) / period.length if as_of else None
-        pieces = Pieces.of(entry, customers.duration / period.length, customers.event, age)
+        entry = np.zeros(len(customers)) if customers.entry is None else period.count(customers, customers.entry)
+        age = period.count(customers, customers.tenure_on(as_of)) if as_of else None
+        pieces = Pieces.of(entry, period.count(customers, customers.duration), customers.event, age)
         plain = np.zeros_like(pieces.bin)
         rough, seen = Phases.learn(pieces, plain, 1).outcomes(pieces, plain, weight), int(pieces.bin.max(initial=1)) + 1
         columns, rows = columns_of(customers), len(customers)
@@ -72,7 +72,7 @@ class Training:
 
         by_design = layout.kinds(columns, rows)
         customers = with_term_starts(customers, terms.length[by_design[-1]] * period.length)
-        before_term = term_bins(customers, period.length)[pieces.row]
+        before_term = term_bins(customers, period)[pieces.row]
         indexes, stage = layout.rows_at([kind[pieces.row] for kind in by_design], pieces.bin, before_term)
         phases = Phases.learn(pieces, stage, STAGES)
         outcomes = phases.outcomes(pieces, stage, weight)
@@ -93,7 +93,7 @@ class Training:
         """Every churner's piece and some of the others, which say little each; and how many each stands for."""
         chance = np.minimum(_STAYERS_PER_CHURNER * self.outcomes.expected(log_hazard), 1)
         chance[self.pieces.event] = 1
-        drawn = np.flatnonzero(np.random.default_rng(self.seed).random(len(chance)) < chance)
+        drawn = np.flatnonzero(np.random.default_rng([self.seed, 2]).random(len(chance)) < chance)
         return drawn, 1 / chance[drawn]
 
 
@@ -106,7 +106,7 @@ def _sampled(customers: Customers, period: Period, seed: int) -> tuple[Customers
         min(MOST_ROWS / max(rows.sum(), 1), _MOST_BINS / max(bins[rows].sum(), 1), 1) for rows in (churned, ~churned)
     )
     chance = np.where(churned, left, stayed)
-    drawn = np.random.default_rng(seed).random(spell.max(initial=0) + 1)[spell] < chance
+    drawn = np.random.default_rng([seed, 3]).random(spell.max(initial=0) + 1)[spell] < chance
     return customers.take(drawn), left / chance[drawn]
 
 

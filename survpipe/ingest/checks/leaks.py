@@ -42,18 +42,20 @@ def find_leaks(customers: Customers, names: Sequence[str], seed: int) -> dict[st
             continue
         if evidence := next(filter(None, found), None):
             leaks[name] = evidence
-    return leaks | find_marks_of_staying(customers, [name for name in names if name not in leaks], seed)
+    return leaks | find_marks_of_staying(customers, [name for name in names if name not in leaks], seed, by_tenure=True)
 
 
-def find_marks_of_staying(customers: Customers, names: Sequence[str], seed: int) -> dict[str, str]:
-    """The one kind of leak that a mere group is refused for, since it would halve the forecast unseen."""
+def find_marks_of_staying(
+    customers: Customers, names: Sequence[str], seed: int, by_tenure: bool = False
+) -> dict[str, str]:
+    """The one kind of leak that a mere group is refused for. Without `by_tenure`, bands of tenure pass."""
     spell = customers.spells()
     if len(customers) > _STAYING_ROWS:
-        luck = np.random.default_rng(seed).random(spell.max() + 1)
+        luck = np.random.default_rng([seed, 1]).random(spell.max() + 1)
         customers = customers.take(luck[spell] < _STAYING_ROWS / len(customers))
     customers = observed(customers)
     staying, columns = Staying(customers), values_of(customers)
-    found = {name: staying.leak_in(columns[name]) for name in names if name in columns}
+    found = {name: staying.leak_in(columns[name], by_tenure) for name in names if name in columns}
     return {name: evidence for name, evidence in found.items() if evidence}
 
 

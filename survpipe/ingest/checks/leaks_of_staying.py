@@ -28,12 +28,13 @@ class Staying:
         self.entry = np.full(len(customers), -1.0) if customers.entry is None else np.maximum(customers.entry, -1)
         self.month = days_in("month") / days_in(customers.facts.time_unit)
 
-    def leak_in(self, values: Floats | pd.Categorical) -> str | None:
+    def leak_in(self, values: Floats | pd.Categorical, by_tenure: bool) -> str | None:
         for level, rows, months in _levels(values):
             if rows.all() or self._due(rows).sum() < FEWEST_DUE:
                 continue
             term = self._term(rows, months)
-            if evidence := self._never(rows, term) or self._not_before_a_day(rows) or self._not_when_new(rows, term):
+            evidence = self._never(rows, term) or self._not_before_a_day(rows)
+            if evidence := evidence or (self._not_when_new(rows, term) if by_tenure else None):
                 return f"looks given only to those who stayed: where it is {level}, {evidence}"
         return None
 
@@ -63,9 +64,8 @@ class Staying:
         customers, churned = self.customers, rows & self.customers.event
         if not churned.any() or term or self._is_at_a_term(churned):
             return None
-        first, active = customers.duration[churned].min(), customers.is_active()
-        new = active & (customers.duration < first)
-        if (rows & new).any() or new.sum() * rows[active].mean() < _BEYOND_LUCK:
+        first, active = customers.duration[rows & customers.is_latest()].min(), customers.is_active()
+        if (customers.duration[active] < first).sum() * rows[active].sum() <= _BEYOND_LUCK * active.sum():
             return None
         before = self._due(rows, until=first - 1e-6).sum()
         if not _is_a_gap(before, self._due(rows).sum() - before, churned.sum()):
