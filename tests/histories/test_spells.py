@@ -9,6 +9,8 @@ from survpipe.data.rewind import observed, rewound
 from survpipe.data.units import date_at, tenure_between
 from survpipe.ingest import read_customers
 from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.histories.opening import first_snapshot_since
+from survpipe.stats.curves.product_limit import Curves
 from tests.histories.company import (
     ACTIVITY,
     AS_OF,
@@ -277,6 +279,38 @@ def test_customers_older_than_the_log_do_not_bend_early_tenure(tmp_path, shape):
     assert sorted(entered.start_date.astype(str)) == sorted(
         log.groupby("spell" if "spell" in log else ["id", "signup"]).signup.first().astype(str)
     )
+
+
+@pytest.mark.parametrize(("shape", "signup"), [("payments", None), ("payments", "signup"), ("snapshots", "signup")])
+def test_a_log_that_opens_late_gives_the_retention_of_the_whole_history(tmp_path, shape, signup):
+    company, opening = bills(10, 3000), pd.Timestamp("2024-06-01")
+    company = company.assign(signup=company.groupby("id").start.transform("min"))
+    log = company if shape == "payments" else snapshots(company, pd.date_range("2023-01-01", AS_OF, freq="ME"))
+    data = PAYMENTS | {"rows": shape, "interval": "interval", "start_date": signup}
+
+    def retention(table):
+        seen = observed(reading_of(tmp_path, table, data).customers)
+        return (
+            Curves.fit(seen.duration, seen.event, seen.entry, np.zeros(len(seen), int))
+            .at(np.array([6.0, 12.0]))
+            .survival
+        )
+
+    np.testing.assert_allclose(retention(log[log.start >= opening]), retention(log), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("opening", "interval", "first"),
+    [
+        ("2025-02-28", 31, "2024-10-31"),
+        ("2025-02-01", 30, "2024-11-01"),
+        ("2025-03-31", 91, "2024-12-31"),
+        ("2024-11-04", 7, "2024-10-21"),
+    ],
+)
+def test_an_older_customer_s_tenure_counts_from_a_snapshot(opening, interval, first):
+    signup = np.array(["2024-10-15"], "datetime64[D]")
+    assert str(first_snapshot_since(signup, np.datetime64(opening), interval)[0]) == first
 
 
 def test_a_file_to_score_needs_no_churn_and_no_column_for_it(tmp_path):

@@ -10,7 +10,7 @@ from survpipe.config.source import Data
 from survpipe.data.units import days_in
 from survpipe.ingest.histories import money
 from survpipe.ingest.histories.joining import Joined
-from survpipe.ingest.histories.opening import first_seen_at_opening, opens_with_a_crowd
+from survpipe.ingest.histories.opening import Opening, first_snapshot_since
 from survpipe.ingest.histories.records import NEVER, NO_DAY, Records
 from survpipe.ingest.histories.roles import ACTIVE, CENSORED
 
@@ -75,29 +75,40 @@ class Beginnings:
 
 
 def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, endings: Endings) -> Beginnings:
-    data, start = first.data, found.start
+    data, start, first_day = first.data, found.start, found.start.min()
     earliest = np.full(customer.max() + 1, start.max())
     np.minimum.at(earliest, customer, start)
-    is_first, interval = start == earliest[customer], _days_between_rows(joined, first)
-    usual = int(np.quantile(interval[is_first], 0.25, method="lower"))
-    at_opening = first_seen_at_opening(start, is_first, interval + (data.grace if data.rows == "payments" else 0))
-    recorded_from = start.min() + (0 if data.rows == "snapshots" else usual)
-    signup = first.days("start_date")
-    # They are in the log only because they lasted until their first row, so they are at risk from then.
-    enters = at_opening & (signup < start.min())
-    seen_from = np.where(enters, np.minimum(start, endings.last_seen - 1), NO_DAY)
-    found = Beginnings(
-        np.where(enters, signup, start), seen_from, recorded_from=recorded_from if enters.any() else None
+    opening = Opening(
+        day=(start - first_day).astype(np.int64),
+        is_first=start == earliest[customer],
+        interval=_days_between_rows(joined, first),
+        slack=data.grace if data.rows == "payments" else 0,
+        length=int((joined.days[-1] - first_day).astype(np.int64)) + 1,
     )
-    unknown = at_opening & np.isnat(signup)
-    is_crowd = enters.any() or opens_with_a_crowd(start[is_first & (interval <= usual)], usual, joined.days[-1])
-    if not (is_crowd and unknown.any()):
+    # The last two months' totals are shown even if not everyone has had to pay yet.
+    recorded_from = first_day + (0 if data.rows == "snapshots" else max(0, min(opening.longest, opening.length - 62)))
+    signup = first.days("start_date")
+    enters, unknown = opening.may_be_older & (signup < first_day), opening.may_be_older & np.isnat(signup)
+    if enters.any():
+        found = replace(_entering_late(start, signup, enters, opening, endings, data), recorded_from=recorded_from)
+    if not (unknown.any() and (enters.any() or opening.has_a_crowd())):
         return found
     if "older_than_log" in data.confirmed:
         return replace(found, launched=int(unknown.sum()))
     can_do_without = np.count_nonzero(endings.event & ~unknown) >= _FEWEST_CHURNS
-    marked = unknown if can_do_without else None
-    return replace(found, older_than_log=marked, older=int(unknown.sum()), recorded_from=recorded_from)
+    left_out = unknown & ~opening.stand_ins(unknown) if can_do_without else None
+    older = int((unknown if left_out is None else left_out).sum())
+    return replace(found, older_than_log=left_out, older=older, recorded_from=recorded_from)
+
+
+def _entering_late(
+    start: np.ndarray, signup: np.ndarray, enters: Bools, opening: Opening, endings: Endings, data: Data
+) -> Beginnings:
+    """They are in the log only because they lasted until their first row, so they are at risk from then."""
+    began = np.where(enters, signup, start)
+    if data.rows == "snapshots":
+        began[enters] = first_snapshot_since(signup[enters], start.min(), opening.usual)
+    return Beginnings(began, np.where(began < start, np.minimum(start, endings.last_seen - 1), NO_DAY))
 
 
 def _days_between_rows(joined: Joined, first: Records) -> Ints:
@@ -106,7 +117,7 @@ def _days_between_rows(joined: Joined, first: Records) -> Ints:
     if data.rows == "activity":
         return np.full(spells, data.grace + 1)
     if data.rows == "snapshots":
-        return np.full(spells, np.diff(joined.days).astype(np.int64).min(initial=366))
+        return np.full(spells, int(np.median(np.diff(joined.days).astype(np.int64))) if len(joined.days) > 1 else 31)
     usual, term = money.months_of(data.revenue_per), first.term
     months = np.full(spells, usual) if term is None else np.nan_to_num(term, nan=usual)
     return np.ceil(months * days_in("month")).astype(np.int64)
