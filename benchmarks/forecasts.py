@@ -90,7 +90,9 @@ def coverage(options):
         held, widths = [], []
         for seed in range(1, options.seeds + 1):
             case = case_of(name, seed)
-            forecast = case.forecast(fit_forecaster(case.customers, case.config, None, case.tables)[0])
+            forecast = case.forecast(
+                None if options.no_backtests else fit_forecaster(case.customers, case.config, None, case.tables)[0]
+            )
             expected, lower, upper = churner_limits(forecast.forecaster, forecast.active, forecast.horizon)
             held.append(lower <= case.truth["left"].sum() <= upper)
             widths.append((upper - lower) / 2 / expected)
@@ -122,6 +124,7 @@ if __name__ == "__main__":
     parser.add_argument("section", choices=sections)
     parser.add_argument("names", nargs="*", help="businesses; for `export`, a config with dates, in months")
     parser.add_argument("--seeds", type=int, default=3, help="default: %(default)s")
+    parser.add_argument("--no-backtests", action="store_true", help="for `coverage`: never widen; six times as fast")
     options = parser.parse_args()
     with one_blas_thread():
         sections[options.section](options)

@@ -33,7 +33,7 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
 
     def of_levels(name: str, levels: list[str], everyones: Ints, group: Ints) -> pd.DataFrame:
         def total(values: Floats | Bools) -> Floats:
-            return np.bincount(group + 1, sample.weight * values, len(levels) + 1)[1:]
+            return np.bincount(group + 1, sample.weight * values, len(levels) + 1)[1:].astype(float)
 
         size, count = total(np.ones(len(new))), np.bincount(everyones + 1, minlength=len(levels) + 1)[1:]
         size, priced = (np.where(each > 0, each, np.nan) for each in (size, total(is_priced)))

@@ -46,7 +46,7 @@ def renewal_table(forecast: Forecast) -> pd.DataFrame:
     before, after = forecast.forecaster.path(forecast.active.take(rows), [times[step - 1], times[step]])
 
     def by_month(values: Floats | None) -> Floats:
-        return np.bincount(step, values, len(times))
+        return np.bincount(step, values, len(times)).astype(float)
 
     table["renewals"], table["expected_churners"] = by_month(None), by_month(after - before)
     if forecast.revenue is not None:

@@ -79,7 +79,7 @@ def _read(file: Path, config: Config, reads: dict[str, bool]) -> tuple[Customers
     blank = {name for name, own in zip(places, cells, strict=True) if is_blank(own).all()}
     numbers, labels = ([name for name in reads if reads[name] == kind and name not in blank] for kind in (True, False))
     forecast, logrank = config.forecast.model_copy(update={"covariates": numbers}), Logrank(strata=labels)
-    horizons = config.horizons or [forecast.horizon]
+    horizons = config.horizons or [forecast.horizon or 1.0]
     narrowed = Config(data=config.data, forecast=forecast, logrank=logrank, horizons=horizons)
     try:
         reading = read_customers(narrowed, file, active_only=True)

@@ -74,10 +74,11 @@ class FlexibleForecaster(Forecaster):
         return Chances(self.path(customers, [horizon])[0], np.ones(len(customers), dtype=bool), beyond & is_unknown)
 
     def path(self, customers: Customers, horizons: Sequence[Floats | float]) -> Floats:
-        times = np.array([self.periods_in(customers, horizon) for horizon in horizons])
+        # However short a horizon, those who have left unseen are gone by then.
+        times = np.array([np.maximum(self.periods_in(customers, each), 1e-12) * (each > 0) for each in horizons])
 
         def chances(rows: slice, ahead: Ahead) -> Floats:
-            return np.array([ahead.chance(time) for time in np.maximum(times[:, rows], 0)])
+            return np.array([ahead.chance(time) for time in times[:, rows]])
 
         return self._by_block(customers, times.max(initial=0), self.chance_phases, chances)
 

@@ -74,6 +74,7 @@ def columns_of(customers: Customers) -> Mapping[str, Any]:
 def learn_input(name: str, values: Any, reads_blanks: bool) -> tuple[Input, list[Family]] | None:
     """With the families of its columns for these rows. None if the column tells nobody apart."""
     blank = np.asarray(pd.isna(values))
+    knots: Floats
     if isinstance(values, pd.Categorical):
         counts = np.bincount(values.codes[~blank], minlength=len(values.categories))
         kept = np.sort(np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)])

@@ -32,10 +32,10 @@ _TRAILING_MONTHS = 3
 def learn(training: Training, customers: Customers, tables: Sequence[SideTable]) -> FlexibleForecaster:
     """`customers` are all of them, as on the day of the export."""
     outcomes, layout = training.outcomes, training.layout
-    rate = (outcomes.weight @ outcomes.event + 0.5) / (outcomes.weight @ outcomes.exposure + 1)
-    fit, trees = Booster(training, np.log(rate)).improved(regress(training.blocks, outcomes, np.log(rate)))
+    typical = float(np.log((outcomes.weight @ outcomes.event + 0.5) / (outcomes.weight @ outcomes.exposure + 1)))
+    fit, trees = Booster(training, typical).improved(regress(training.blocks, outcomes, typical))
     parts = fit.coef[: 1 + len(layout.designs)]
-    parts[0][0] += np.log(rate)
+    parts[0][0] += typical
     parts[1][0] = tail_slope(layout.designs[0] @ parts[1], training.known_bins)
     size = sum(map(len, parts))
     covariance = fit.covariance[:size, :size].copy()
@@ -106,7 +106,7 @@ def _calendar(training: Training, fit: Regression) -> Calendar:
     outcomes, block = training.outcomes, training.blocks[-1]
     effect = design_of(block.families) @ fit.coef[-1]
     sums = outcomes.weight * outcomes.event, outcomes.expected(fit.log_hazard)
-    churners, expected = (np.bincount(block.index, each, len(effect)) for each in sums)
+    churners, expected = (np.bincount(block.index, each, len(effect)).astype(float) for each in sums)
     level = effect + (churners - expected) / np.maximum(expected, 1e-9)
     return Calendar.learn(training.as_of, training.period, level[:CALENDAR_PERIODS], expected[:CALENDAR_PERIODS])
 

@@ -27,8 +27,8 @@ class Phases:
     def learn(cls, pieces: Pieces, stage: Ints, stages: int) -> Self:
         phase = pieces.closes[pieces.event]
         cell = np.where(phase > 1 - SLACK, CELLS, np.minimum(phase * CELLS, CELLS - 1).astype(np.intp))
-        counts = np.bincount(stage[pieces.event] * (CELLS + 1) + cell, minlength=stages * (CELLS + 1))
-        counts = counts.reshape(stages, -1).astype(float)
+        tally = np.bincount(stage[pieces.event] * (CELLS + 1) + cell, minlength=stages * (CELLS + 1))
+        counts = tally.reshape(stages, -1).astype(float)
         overall = _evened(counts.sum(axis=0)) + np.r_[np.full(CELLS, 0.1 / CELLS), 0]
         shares = np.array([_evened(row) for row in counts]) + _PRIOR_CHURNERS * overall / overall.sum()
         shares /= shares.sum(axis=1, keepdims=True)

@@ -41,7 +41,7 @@ class Period:
 
     def count(self, customers: Customers, tenure: Floats) -> Floats:
         """Each customer's tenure in periods. With dates, months are the calendar's even where the unit is not."""
-        if not self.counts_by_date(customers):
+        if customers.start_date is None or not self.counts_by_date(customers):
             return snapped(tenure / self.length)
         known = np.isfinite(tenure)
         days = np.floor(np.where(known, tenure, 0) * days_in(customers.facts.time_unit) + 0.5 + SLACK).astype(np.int64)
@@ -56,9 +56,9 @@ class Period:
     def counts_by_date(self, customers: Customers) -> bool:
         return self.name == "month" and self.length > 1 and customers.start_date is not None
 
-    def days_from(self, day: np.datetime64 | str, periods: Ints | int) -> np.ndarray:
+    def days_from(self, since: np.datetime64 | str, periods: Ints | int) -> np.ndarray:
         """So many periods after the day. From a month's last day, months end on their last days."""
-        day = np.datetime64(day, "D")
+        day = np.datetime64(str(since), "D")
         if self.name != "month":
             return day + np.asarray(periods) * int(days_in(self.name))
         is_last = int((day + 1).astype("datetime64[M]") != day.astype("datetime64[M]"))

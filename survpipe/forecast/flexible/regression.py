@@ -89,7 +89,7 @@ def regress(
 
     def predicted(coef: Floats) -> Floats:
         parts = zip(blocks, designs, np.split(coef, cuts), strict=True)
-        return offset + sum((design @ own)[block.index] for block, design, own in parts)
+        return sum(((design @ own)[block.index] for block, design, own in parts), np.asarray(offset))
 
     coef, sd = (np.concatenate(start.coef), start.sd) if start else (np.zeros(len(member)), most)
     log_hazard, is_near = predicted(coef), start is not None
@@ -114,7 +114,7 @@ def regress(
         coef = coef + step
         if is_near and gain < _CLOSE_ENOUGH:
             break
-        is_near = is_near or gain < max(10, 0.01 * outcomes.event.sum())
+        is_near = is_near or bool(gain < max(10, 0.01 * outcomes.event.sum()))
     covariance = linalg.inv(information * np.outer(sd, sd) + np.eye(len(sd))) * np.outer(sd, sd)
     return Regression(np.split(coef, cuts), covariance, sd, log_hazard)
 

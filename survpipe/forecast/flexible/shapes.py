@@ -82,5 +82,6 @@ def _difference(tally: Tally) -> float:
     expected = exposure + 1e-12
     for axis in (0, 1) * 5:
         expected = expected * (churners.sum(axis, keepdims=True) + 1e-9) / expected.sum(axis, keepdims=True)
-    freedom = max((np.count_nonzero(churners.sum(axis=1)) - 1) * (np.count_nonzero(churners.sum(axis=0)) - 1), 1)
+    kinds, stretches = (int(np.count_nonzero(churners.sum(axis))) for axis in (1, 0))
+    freedom = max((kinds - 1) * (stretches - 1), 1)
     return float((2 * xlogy(churners, churners / expected).sum() - freedom) / np.sqrt(2 * freedom))

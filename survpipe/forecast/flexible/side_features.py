@@ -38,7 +38,7 @@ def side_features(
     tables: Sequence[SideTable], ids: pd.Series, day: str, period: Period, periods: int
 ) -> dict[Feature, Floats]:
     """A row for each id. Column k is as known k periods before `day`, and is NaN before a customer's first row."""
-    features = {}
+    features: dict[Feature, Floats] = {}
     for table in tables:
         shares_a_column = any(other is not table and set(other.values) & set(table.values) for other in tables)
         features |= _of_table(table, f"{table.name} " * shares_a_column, ids, np.datetime64(day), period, periods)

@@ -116,7 +116,10 @@ def _inputs(
     """A cell may have been emptied or filled when its customer left, and then it would not be so on today's list."""
     churners, exposure = outcomes.weight * outcomes.event, outcomes.weight * outcomes.exposure
     hazard = (np.bincount(pieces.bin, churners) + 1e-9) / (np.bincount(pieces.bin, exposure) + 1e-6)
-    left, due = (np.bincount(pieces.row, each, len(customers)) for each in (churners, exposure * hazard[pieces.bin]))
+    left, due = (
+        np.bincount(pieces.row, each, len(customers)).astype(float)
+        for each in (churners, exposure * hazard[pieces.bin])
+    )
     columns, active = columns_of(customers), customers.is_active()
     for name in names:
         blank, reads_blanks = np.asarray(pd.isna(columns[name])), True

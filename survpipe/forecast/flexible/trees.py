@@ -116,7 +116,7 @@ class Trees:
         roots = 7 * np.arange(len(pairs))
         feature = np.ravel([[*pair.features, pair.features[1], -1, -1, -1, -1] for pair in pairs])
         threshold = np.ravel([[*pair.thresholds, pair.thresholds[1], 0, 0, 0, 0] for pair in pairs])
-        left = (roots[:, None] + [1, 3, 5, 0, 0, 0, 0]).ravel()
+        left = np.add.outer(roots, [1, 3, 5, 0, 0, 0, 0]).ravel()
         return cls(reads, roots, feature, threshold, left, left + 1, np.pad(values, ((0, 0), (3, 0))).ravel())
 
     def joined(self, other: Self) -> Self:
