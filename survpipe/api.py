@@ -4,7 +4,9 @@ import html
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,6 +22,7 @@ from survpipe.changes.previous import PreviousRun
 from survpipe.data.customers import Customers
 from survpipe.data.tables import read_csv
 from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.scoring import score
 from survpipe.workflow.environment import available_cores
 from survpipe.workflow.launch import launch
 from survpipe.workflow.plan import Request
@@ -65,6 +68,15 @@ class Result:
         """As the forecaster reads them: `forecaster.chances(active_customers, 3).probability`."""
         customers = self._stored.forecaster[1]
         return customers.take(customers.is_active())
+
+    def score(
+        self, data: pd.DataFrame | Location, *side_tables: Location, as_of: date | str | None = None
+    ) -> pd.DataFrame:
+        """The action list of other customers, by this run's forecaster: what `survpipe score` prints."""
+        day = date.fromisoformat(str(as_of)) if as_of else None
+        with _as_file(data) as file:
+            assert file is not None
+            return score(self.folder, file, [Path(table) for table in side_tables], day)[0]
 
     @cached_property
     def _stored(self) -> PreviousRun:
@@ -115,12 +127,8 @@ def run(
     config_file = Path.cwd() / "(settings from Python)" if isinstance(config, Mapping) else Path(config).expanduser()
     temporary = tempfile.TemporaryDirectory(prefix="survpipe-") if keys and out is None else None
     output = Output(Path(temporary.name if temporary else out or DEFAULT_OUT).expanduser().resolve())
-    with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch:
-        if isinstance(data, pd.DataFrame):
-            data = _stored_frame(data, Path(scratch) / "data-frame.parquet")
-        request = Request(
-            config_file, output, keys, None if data is None else Path(data), as_of and str(as_of), accept_export
-        )
+    with _as_file(data) as file:
+        request = Request(config_file, output, keys, file, as_of and str(as_of), accept_export)
         plan = launch(request, cores or available_cores(), is_quiet=True)
     return replace(load(plan.folder), _temporary=temporary)
 
@@ -134,9 +142,15 @@ def load(run: Location) -> Result:
     return Result(opened)
 
 
-def _stored_frame(frame: pd.DataFrame, path: Path) -> Path:
-    """A named index is a column. Parquet takes one type for each column, so mixed cells go as text."""
-    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+@contextmanager
+def _as_file(data: pd.DataFrame | Location | None) -> Iterator[Path | None]:
+    """A frame's named index is a column. Parquet takes one type for each column, so mixed cells go as text."""
+    if not isinstance(data, pd.DataFrame):
+        yield None if data is None else Path(data)
+        return
+    frame = data.reset_index(drop=not any(data.index.names)).rename(columns=str)
     mixed = (name for name, cells in frame.items() if pd.api.types.infer_dtype(cells).startswith("mixed"))
-    frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)
-    return path
+    with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch:
+        path = Path(scratch) / "data-frame.parquet"
+        frame.astype(dict.fromkeys(mixed, "str")).to_parquet(path, index=False)
+        yield path

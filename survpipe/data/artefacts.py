@@ -13,3 +13,8 @@ CALCULATOR = "work/calculator.json"
 HEADLINE = "work/headline.txt"
 PROVENANCE = "work/provenance.json"
 PREVIOUS = "work/previous.json"
+
+
+def side_snapshot(place: int) -> str:
+    """Of the query in `events` at this place."""
+    return f"work/events-{place}.parquet"

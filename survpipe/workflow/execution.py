@@ -1,12 +1,14 @@
 """Runs one job of a prepared build folder, and records what it wrote."""
 
 import argparse
+import shutil
 import sys
 import time
 import traceback
 from dataclasses import replace
 from pathlib import Path
 
+from survpipe.archive.manifest import Run
 from survpipe.base.errors import Failure, Refusal, exit_status
 from survpipe.base.files import sha256_of
 from survpipe.workflow.environment import set_for_steps
@@ -16,8 +18,6 @@ from survpipe.workflow.plan import Plan
 from survpipe.workflow.records import Record, read_records
 from survpipe.workflow.segments import segment_config, without_segment
 from survpipe.workflow.settings import visible_config
-
-_READ_SOURCES = ("read_data",)
 
 
 def execute(arguments: list[str]) -> int:
@@ -76,12 +76,13 @@ def _with_record(job: Job, inputs: set[str], outputs: list[str], keys: list[str]
     keys = sorted({*keys, *(key for record in earlier for key in record.keys)})
     record = Record(job.step, job.segment, outputs, sorted({one.rule for one in earlier}), keys, plan.digest(keys))
     record.write(job.build)
-    try:
-        job.execute()
-    finally:
-        # Also after an error, which a half-written export would explain.
-        if job.step in _READ_SOURCES:
-            plan.require_sources_unchanged()
+    if kept := plan.restored.get(job.step):
+        _restore(job, Run.open(Path(kept)))
+    else:
+        try:
+            job.execute()
+        finally:
+            plan.require_unchanged_by(job.step)  # also after an error, which a half-written export would explain
     record = replace(record, files={name: sha256_of(job.build / name) for name in sorted(job.written)})
     if undeclared := set(job.written) - record.files_among(outputs).keys():
         for name in undeclared:
@@ -92,3 +93,9 @@ def _with_record(job: Job, inputs: set[str], outputs: list[str], keys: list[str]
         if not path.exists():
             path.touch() if path.suffix else path.mkdir()
     record.write(job.build)
+
+
+def _restore(job: Job, run: Run) -> None:
+    for name in run.manifest["files"].keys() & run.manifest["steps"][job.step]:
+        with job.output(name) as path:
+            shutil.copyfile(run.folder / name, path)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -14,11 +14,11 @@ from survpipe.archive.output import PLAN, Output
 from survpipe.base.files import write_text
 from survpipe.config.reader import load_config, read_content
 from survpipe.config.schema import Config
-from survpipe.data.artefacts import PREVIOUS, QUERY_SNAPSHOT
+from survpipe.data.artefacts import PREVIOUS, QUERY_SNAPSHOT, side_snapshot
 from survpipe.workflow import stamps
 from survpipe.workflow.events import EVENTS
 from survpipe.workflow.settings import THIS_RUN, values_of
-from survpipe.workflow.source import Source, identify, require_unchanged
+from survpipe.workflow.source import Source, identify, identify_side_tables, require_unchanged
 
 PLANNED = "planned"  # in Snakemake's config: the launcher has left a plan in the working directory
 
@@ -42,6 +42,7 @@ class Plan:
     config_file: dict[str, str]
     config_sha256: str
     source: Source
+    side_sources: list[Source]
     versions: dict[str, str]
     stamps: dict[str, str]
     run_id: str
@@ -51,7 +52,9 @@ class Plan:
     previous: dict[str, str] | None = None  # the run to compare with
     baseline: dict[str, str] | None = None  # the run whose export this one must follow on from
     accept_export: bool = False
-    kept_run: str | None = None  # a run whose customer table stands in for the source
+    restored: dict[str, str] = field(
+        default_factory=dict
+    )  # steps whose source is gone, and the run that kept their files
 
     @property
     def folder(self) -> Path:
@@ -69,18 +72,27 @@ class Plan:
     @property
     def given_files(self) -> set[str]:
         """What planning leaves in the build folder, for any job to read."""
+        given = {side_snapshot(place): table.sql for place, table in enumerate(self.config.events)}
         return {
-            name for name, is_there in ((QUERY_SNAPSHOT, self.config.data.sql), (PREVIOUS, self.previous)) if is_there
+            name
+            for name, is_there in {QUERY_SNAPSHOT: self.config.data.sql, PREVIOUS: self.previous, **given}.items()
+            if is_there
         }
 
     def digest(self, keys: Collection[str]) -> str:
         """Changes when the data, the code or one of these config keys does."""
         if THIS_RUN in keys:
             return stamps.digest([self.stamps, self.run_id])
-        return stamps.digest([self.stamps["data"], self.stamps["code"], values_of(self.config, keys)])
+        side_tables = [source.sha256 for source in self.side_sources if "events" in keys]
+        return stamps.digest([self.source.sha256, side_tables, self.stamps["code"], values_of(self.config, keys)])
 
-    def require_sources_unchanged(self) -> None:
-        require_unchanged(self.source, self.config.data.path)
+    def require_unchanged_by(self, step: str) -> None:
+        """Refuses a file that this step has read, if it was rewritten after it was hashed."""
+        if step == "read_data":
+            require_unchanged(self.source, self.config.data.path)
+        if step == "read_events":
+            for source, table in zip(self.side_sources, self.config.events, strict=True):
+                require_unchanged(source, table.path)
 
     def write(self, build: Path) -> None:
         if self.previous:
@@ -95,6 +107,7 @@ class Plan:
         keys["out"] = Output(Path(keys["out"]))
         keys["config"] = Config.model_validate(keys["config"])
         keys["source"] = Source(**keys["source"])
+        keys["side_sources"] = [Source(**source) for source in keys["side_sources"]]
         return cls(**keys)
 
 
@@ -103,9 +116,9 @@ def make_plan(request: Request, build: Path) -> Plan:
     out = request.out
     content = read_content(request.config_file) if request.keys is None else _as_yaml(request.keys)
     config = load_config(request.config_file, content=content, data=request.data, as_of=request.as_of)
-    source = identify(config, build)
+    source, side_sources = identify(config, build), identify_side_tables(config, build)
     versions = stamps.versions()
-    hashes = stamps.stamps(config, source.sha256, versions)
+    hashes = stamps.stamps(config, [each.sha256 for each in (source, *side_sources)], versions)
     identity = history.config_identity(request.config_file, out)
     runs = history.finished_runs(out)
     known = history.histories(runs)
@@ -130,6 +143,7 @@ def make_plan(request: Request, build: Path) -> Plan:
         config_file=identity,
         config_sha256=hashlib.sha256(content).hexdigest(),
         source=source,
+        side_sources=side_sources,
         versions=versions,
         stamps=hashes,
         run_id=run_id,

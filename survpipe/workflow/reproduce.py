@@ -14,7 +14,7 @@ from survpipe.config.schema import Config
 from survpipe.data.artefacts import CUSTOMER_TABLE
 from survpipe.workflow import stamps
 from survpipe.workflow.plan import Plan
-from survpipe.workflow.source import Source, identify
+from survpipe.workflow.source import Source, identify, identify_side_tables
 from survpipe.workflow.supervisor import run_snakemake
 
 
@@ -47,6 +47,11 @@ def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> 
     """The plan that makes the run again in another folder, measured against the same runs if they are at hand."""
     manifest = run.manifest
     previous, baseline = (_beside(run, manifest.get(f"{role}_run_id")) for role in ("previous", "baseline"))
+    side_sources = []
+    with suppress(Refusal):
+        side_sources = identify_side_tables(config, out.build)
+    hashes = [recorded["sha256"] for recorded in manifest.get("side_inputs", [])]
+    at_hand = {"read_data": source is not None, "read_events": [each.sha256 for each in side_sources] == hashes}
     return Plan(
         **{key: manifest[key] for key in ("config_file", "stamps", "run_id", "sequence", "created")},
         out=out,
@@ -58,7 +63,8 @@ def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> 
         previous=previous if previous and previous["checksum"] == manifest["previous_checksum"] else None,
         baseline=baseline,
         accept_export=True,
-        kept_run=None if source else str(run.folder),
+        side_sources=side_sources,
+        restored={step: str(run.folder) for step, is_at_hand in at_hand.items() if not is_at_hand},
     )
 
 
@@ -70,7 +76,7 @@ def _beside(run: Run, other_id: str | None) -> dict[str, str] | None:
 
 
 def _steps_left_out(plan: Plan) -> dict[str, str]:
-    reasons = {"read_data": "the source is not at hand"} if plan.kept_run else {}
+    reasons = dict.fromkeys(plan.restored, "the source is not at hand")
     for step, earlier in (("compare", plan.previous), ("check_export", plan.baseline)):
         if earlier is None:
             reasons[step] = "the earlier run is not whole and in the same folder"

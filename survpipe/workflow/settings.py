@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from typing import Any, TypeVar
 
+from survpipe.config.events import Events
 from survpipe.config.schema import Config
 from survpipe.config.section import Section
+from survpipe.config.source import Data
 
 THIS_RUN = "this_run"  # in place of keys: the whole config, the templates, and the run's name and date
 
@@ -14,7 +16,10 @@ S = TypeVar("S", bound=Section)
 def values_of(config: Config, keys: Collection[str]) -> dict[str, Any]:
     values = visible_config(config, keys).model_dump(mode="json", warnings=False)
     # Of a file's name only the ending can change how it is read, so a moved or renamed export is not read again.
-    return values | {"data": values["data"] | {"path": config.data.path and config.data.path.suffix.lower()}}
+    sources: list[Data | Events] = [config.data, *config.events]
+    for table, settings in zip((values["data"], *values.get("events", [])), sources, strict=False):
+        table["path"] = settings.path and settings.path.suffix.lower()
+    return values | ({"titles": [table.title for table in config.events]} if "events" in keys else {})
 
 
 def visible_config(config: Config, keys: Collection[str]) -> Config:

@@ -1,12 +1,14 @@
-"""A run's input: hashed once, and watched until it has been read."""
+"""A run's inputs: hashed once, and watched until they have been read."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from survpipe.base.errors import Refusal
 from survpipe.base.files import sha256_of
+from survpipe.config.events import Events
 from survpipe.config.schema import Config
-from survpipe.data.artefacts import QUERY_SNAPSHOT
+from survpipe.config.source import Data
+from survpipe.data.artefacts import QUERY_SNAPSHOT, side_snapshot
 from survpipe.workflow.stamps import digest
 
 _BYTES_PER_SIMULATED_CUSTOMER = 50
@@ -21,6 +23,10 @@ class Source:
     size: int  # roughly, in bytes of plain text: what a job's resources are estimated from
     state: list[list[int]] | None = None  # of a file, from before it was hashed
 
+    @property
+    def recorded(self) -> dict[str, str]:
+        return {"kind": self.kind, "name": self.name, "sha256": self.sha256}
+
 
 def identify(config: Config, folder: Path) -> Source:
     """Hashes the input. A query runs now, and its rows are kept in `folder` for the steps to read."""
@@ -28,15 +34,21 @@ def identify(config: Config, folder: Path) -> Source:
     if data.simulate:
         size = data.simulate.customers * _BYTES_PER_SIMULATED_CUSTOMER
         return Source("simulation", "simulated customers", digest(data.simulate.model_dump()), size)
-    if data.sql:
-        from survpipe.ingest.formats.sql import snapshot_query
+    return _identify_table(data, folder / QUERY_SNAPSHOT)
 
-        snapshot = folder / QUERY_SNAPSHOT
-        snapshot.parent.mkdir(parents=True, exist_ok=True)
-        sha256 = snapshot_query(data.sql, snapshot)
-        return Source("sql", "database query", sha256, snapshot.stat().st_size * _PACKING)
-    assert data.path is not None
-    return _identify_file(data.path)
+
+def identify_side_tables(config: Config, folder: Path) -> list[Source]:
+    return [_identify_table(table, folder / side_snapshot(place)) for place, table in enumerate(config.events)]
+
+
+def _identify_table(table: Data | Events, snapshot: Path) -> Source:
+    if table.sql is None:
+        assert table.path is not None
+        return _identify_file(table.path)
+    from survpipe.ingest.formats.sql import snapshot_query
+
+    snapshot.parent.mkdir(parents=True, exist_ok=True)
+    return Source("sql", "database query", snapshot_query(table.sql, snapshot), snapshot.stat().st_size * _PACKING)
 
 
 def require_unchanged(source: Source, path: Path | None) -> None:
@@ -53,10 +65,12 @@ def _identify_file(path: Path) -> Source:
         parts = _parts_of(path)
         state = _state_of(parts)
         if not all(part.is_file() for part in parts):
-            raise Refusal(f"{path}: not a regular file. Set data.path, or --data, to the export itself.")
+            raise Refusal(f"{path}: not a regular file. Name the export itself.")
         hashes = {part.relative_to(path).as_posix(): sha256_of(part) for part in parts}
     except OSError as error:
-        raise Refusal(f"{path}: cannot read the data: {error.strerror}. Check data.path, or --data.") from None
+        raise Refusal(
+            f"{path}: cannot read the data: {error.strerror}. Check its path in the config, or --data."
+        ) from None
     is_plain = path.suffix.lower() in (".csv", ".tsv", ".txt")
     size = sum(part[0] for part in state) * (1 if is_plain else _PACKING)
     return Source("file", path.name, digest(hashes) if path.is_dir() else hashes["."], size, state)

@@ -40,9 +40,10 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), "survpipe": __version__, **libraries}
 
 
-def stamps(config: Config, input_sha256: str, software: dict[str, str]) -> dict[str, str]:
+def stamps(config: Config, inputs: list[str], software: dict[str, str]) -> dict[str, str]:
     keys = config.model_dump(mode="json")
-    keys["data"]["path"] = config.data.path and config.data.path.name
+    for table in (keys["data"], *keys["events"]):
+        table["path"] = table["path"] and Path(table["path"]).name
     rules = [bundled("Snakefile"), *bundled("workflow/rules").glob("*.smk")]
     code = (
         path
@@ -51,7 +52,7 @@ def stamps(config: Config, input_sha256: str, software: dict[str, str]) -> dict[
     )
     templates = bundled("templates")
     return {
-        "data": input_sha256,
+        "data": digest(inputs),
         "config": digest(keys),
         "code": digest([_hashes(code, PACKAGE), _hashes(rules, bundled("")), software]),
         "page": digest(_hashes(templates.rglob("[!.]*"), templates)),

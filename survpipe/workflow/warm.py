@@ -6,7 +6,6 @@ A rule's command passes its arguments and its log through a socket in the build 
 import gc
 import marshal
 import os
-import select
 import signal
 import socket
 import sys
@@ -14,15 +13,7 @@ from contextlib import suppress
 from importlib import import_module
 
 SOCKET_VARIABLE = "SURVPIPE_WARM_SOCKET"
-_FIRST = ("survpipe.workflow.execution", "pandas", "pyarrow.parquet", "survpipe.data.tables")
-_WHEN_IDLE = (
-    "scipy.special",
-    "scipy.linalg",
-    "scipy.stats",
-    "statsmodels.duration.hazard_regression",
-    "matplotlib.figure",
-    "jinja2",
-)
+_ALWAYS_NEEDED = ("survpipe.workflow.execution", "pandas", "pyarrow.parquet", "survpipe.data.tables")
 
 
 def delegate(arguments: list[str]) -> int | None:
@@ -42,21 +33,23 @@ def serve(address: str) -> None:
     listener = socket.create_server(address, family=socket.AF_UNIX)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.set_threshold(200_000)
-    for name in _FIRST:
+    for name in _ALWAYS_NEEDED:
         import_module(name)
-    later = list(_WHEN_IDLE)
     while True:
-        if later and not select.select([listener], [], [], 0)[0]:
-            import_module(later.pop(0))
-            continue
-        with listener.accept()[0] as connection:
-            gc.freeze()
-            if not os.fork():
-                listener.close()
-                _work_for(connection)
+        # A command may have been killed since it connected.
+        with listener.accept()[0] as connection, suppress(EOFError, ValueError, ConnectionError):
+            [log] = socket.recv_fds(connection, 1, 1)[1]
+            with os.fdopen(log, "wb"), connection.makefile("rb") as stream:
+                arguments = marshal.load(stream)
+                with suppress(Exception):  # the job meets the same error, and reports it
+                    import_module(f"survpipe.workflow.steps.{arguments[0]}")
+                gc.freeze()
+                if not os.fork():
+                    listener.close()
+                    _work_for(connection, arguments, log)
 
 
-def _work_for(connection: socket.socket) -> None:
+def _work_for(connection: socket.socket, arguments: list[str], log: int) -> None:
     from threading import Thread
 
     from survpipe.workflow.execution import execute
@@ -68,10 +61,8 @@ def _work_for(connection: socket.socket) -> None:
 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        [log] = socket.recv_fds(connection, 1, 1)[1]
         os.dup2(log, sys.stdout.fileno())
         os.dup2(log, sys.stderr.fileno())
-        arguments = marshal.load(connection.makefile("rb"))
         Thread(target=end_with_the_command, daemon=True).start()
         status = execute(arguments)
         sys.stdout.flush()

@@ -44,6 +44,21 @@ def test_a_new_discount_rate_and_currency_refit_nothing(project, command):
     assert results_of(project.latest)["customers/at_risk.csv"] != before["customers/at_risk.csv"]
 
 
+def test_a_new_side_table_refits_only_the_forecast_and_its_run_reproduces_without_it(project, command):
+    def write_tickets(every):
+        export()[::every][["id", "joined"]].to_csv(project.folder / "tickets.csv", index=False)
+
+    write_tickets(2)
+    project.configure(events=[{"path": "tickets.csv", "id": "id", "date": "joined"}])
+    command(*project.arguments())
+    first = project.latest
+    write_tickets(3)
+    command(*project.arguments())
+    assert {"read_events", "fit_forecaster"} <= project.jobs
+    assert not {"read_data", "estimate_curves"} & project.jobs
+    assert "Not recomputed, since the source is not at hand" in command("reproduce", first.folder).out
+
+
 def test_new_content_is_noticed_though_it_is_older_and_snakemakes_notes_are_gone(done, command):
     shutil.rmtree(done.out / "build/.snakemake")
     replace_keeping_date(done.data, export()[1:].to_csv(index=False).encode())

@@ -21,7 +21,7 @@ min_version("9.27")
 SESSION = Session(workflow, config)
 PLAN = SESSION.plan
 
-INPUT_MB = PLAN.source.size // 1_000_000
+INPUT_MB = sum(source.size for source in (PLAN.source, *PLAN.side_sources)) // 1_000_000
 # On a small input threads gain nothing, and would keep other jobs waiting for a core.
 THREADS = 4 if INPUT_MB >= 20 else 1
 

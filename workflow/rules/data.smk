@@ -11,7 +11,6 @@ READING_KEYS = (
     "forecast.horizon",
     "forecast.keep",
     "forecast.covariates",
-    "events",
     "experiment",
     "seed",
 )
@@ -56,4 +55,4 @@ rule read_data:
     params:
         settings=digest(*READING_KEYS),
     shell:
-        step("restore_data" if PLAN.kept_run else "read_data")
+        step("read_data")

@@ -1,6 +1,6 @@
 """Reads the side tables."""
 
-from survpipe.data.artefacts import SIDE_TABLES
+from survpipe.data.artefacts import SIDE_TABLES, side_snapshot
 from survpipe.data.side_tables import write_side_tables
 from survpipe.ingest.side_tables import read_side_table
 from survpipe.workflow.job import Job
@@ -8,9 +8,7 @@ from survpipe.workflow.job import Job
 
 def run(job: Job) -> None:
     tables = [
-        read_side_table(
-            events, events.path or job.path(f"work/events-{place}.parquet"), job.config.data, job.customers.id
-        )
+        read_side_table(events, events.path or job.path(side_snapshot(place)), job.config.data, job.customers.id)
         for place, events in enumerate(job.config.events)
     ]
     with job.output(SIDE_TABLES) as path:
