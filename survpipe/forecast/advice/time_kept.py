@@ -8,6 +8,7 @@ import numpy as np
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.units import tolerance_at
 from survpipe.model.fitted import FittedModel, Scores
+from survpipe.stats.core.spans import totals_by
 from survpipe.stats.cox.baseline import baseline_error
 from survpipe.stats.cox.fit import CoxModel
 from survpipe.stats.cox.risk import risk_of
@@ -61,9 +62,9 @@ class TimeKept:
         hazard = risk * self.step[stratum]
         time = np.exp(-np.cumsum(hazard, axis=1)) * (self.weight / len(stratum))
         at_stake = np.cumsum(time[:, ::-1], axis=1)[:, ::-1]
-        by_step, by_score = np.zeros(self.step.shape), np.zeros((scores.linear_predictor.shape[1], len(counted)))
         cell = stratum[:, None] * len(self.period) + np.arange(len(self.period))
-        by_step.flat = np.bincount(cell.ravel(), -(risk * at_stake).ravel(), by_step.size)
+        by_step = totals_by(cell.ravel(), -(risk * at_stake).ravel(), self.step.size).reshape(self.step.shape)
+        by_score = np.zeros((scores.linear_predictor.shape[1], len(counted)))
         by_score[:, counted] = (self.period == np.arange(len(by_score))[:, None]) @ -(hazard * at_stake).T
         return Stay(float(time.sum()), by_step, by_score)
 

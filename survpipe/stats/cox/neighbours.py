@@ -64,9 +64,8 @@ def _can_lend(fit: CoxFit) -> bool:
 
 
 def _fresh(fit: CoxFit, X: Floats, start: Floats) -> CoxFit:
-    outcome = fit.outcome
-    options = {"entry": outcome.entry, "strata": outcome.strata, "ties": fit.times.ties}
-    return fit_cox(outcome.duration, outcome.event, X, start=start, **options)
+    rows = fit.outcome
+    return fit_cox(rows.duration, rows.event, X, entry=rows.entry, strata=rows.strata, ties=fit.times.ties, start=start)
 
 
 def _start(fit: CoxFit) -> Floats:

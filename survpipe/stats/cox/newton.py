@@ -110,7 +110,7 @@ def _approach(point: _Point, inverse: Floats, least_progress: float = 3) -> tupl
         if point.is_tiny(2 * step) or gain > last_gain / least_progress or (moved := point.moved(step)) is None:
             break
         change = point.gradient - moved.gradient
-        if (curvature := step @ change) <= 0:
+        if (curvature := float(step @ change)) <= 0:
             break
         point, inverse, last_gain = moved, _updated(inverse, step, change, curvature), gain
     return point, step

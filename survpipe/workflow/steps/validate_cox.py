@@ -96,7 +96,8 @@ def _forecasts(
     """Outcomes come from the whole sample, so that a value missing later in a history hides no churn."""
     signs_up = is_sign_up(sample)
     first = signs_up[is_complete]
-    duration, event = (values[signs_up & is_complete] for values in outcome_ahead(sample))
+    duration, event = outcome_ahead(sample)
+    duration, event = duration[signs_up & is_complete], event[signs_up & is_complete]
     risks, averages = held_out.risk[first].T, held_out.average_risk[first].T
     return [
         _Forecast(horizon, risk, average, folds.of_row[first], duration, event)
