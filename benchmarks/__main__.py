@@ -19,6 +19,8 @@ SECTIONS = {
     "scaling": estimators.scaling,
     "run": pipeline.against_r,
     "run-scaling": pipeline.scaling,
+    "payments": pipeline.payments,
+    "wide": pipeline.wide,
     "overhead": pipeline.overhead,
 }
 
@@ -27,6 +29,8 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"default: all of {', '.join(SECTIONS)}")
     parser.add_argument("--rows", type=int, default=1_000_000, help="default: %(default)s")
+    parser.add_argument("--payments", type=int, default=20_000_000, help="the log's rows; default: %(default)s")
+    parser.add_argument("--earlier", help="the `survpipe` command of an earlier release, to run the wide model too")
     parser.add_argument("--repeats", type=int, default=5, help="the best time counts; default: %(default)s")
     parser.add_argument("--peers", nargs="*", choices=list(estimators.PEERS), default=list(estimators.PEERS))
     parser.add_argument("--rscript", default=os.environ.get("RSCRIPT", "Rscript"), help="default: $RSCRIPT or Rscript")

@@ -6,8 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import psutil
 
 HERE = Path(__file__).resolve().parent
 WORK = HERE / ".work"
@@ -15,11 +19,12 @@ WORK = HERE / ".work"
 
 @dataclass(frozen=True)
 class Measured:
-    """`peak_gb` is the resident memory of the largest single process, be it the command or one that it waited for."""
+    """`peak_gb` is the resident memory of the largest single process, and `total_gb` of all of them at one time."""
 
     seconds: float
     peak_gb: float
     output: str
+    total_gb: float = 0.0
 
 
 class Failed(Exception):
@@ -30,14 +35,32 @@ def measure(*command: object, folder: Path | None = None) -> Measured:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         process = subprocess.Popen([str(word) for word in command], stdout=output, stderr=errors, cwd=folder)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        with ThreadPoolExecutor(1) as watcher:
+            sizes = watcher.submit(_resident_sizes, process.pid)
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         if process.returncode:
             raise Failed(f"{' '.join(map(str, command))} ended with {process.returncode}:\n{errors.read()[-1500:]}")
-        return Measured(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024), output.read())
+        waited_for = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+        largest, total = sizes.result()
+        return Measured(seconds, max(waited_for, largest), output.read(), max(waited_for, total))
+
+
+def _resident_sizes(pid: int) -> tuple[float, float]:
+    """The largest process and the largest sum, in GB, from four looks a second. The system reports no forked job."""
+    largest = total = 0.0
+    with suppress(psutil.Error):
+        root = psutil.Process(pid)
+        while True:
+            time.sleep(0.25)
+            family = [root, *root.children(recursive=True)]
+            with suppress(psutil.Error):
+                sizes = [member.memory_info().rss / 1e9 for member in family]
+                largest, total = max(largest, *sizes), max(total, sum(sizes))
+    return largest, total
 
 
 def why_not(*command: object) -> str | None:

@@ -1,6 +1,7 @@
 """Whole runs of `survpipe run`: against an R script, at ten times the rows, and against Snakemake's own start-up."""
 
 import csv
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -40,24 +41,72 @@ def against_r(options: Namespace) -> None:
     ratio = rerun.seconds / _empty_snakemake(options.repeats).seconds
     cost = f"{seconds_text(rerun.seconds)} ({ratio:.2f}x an empty Snakemake run)"
     row("`survpipe run` again, nothing changed", cost, f"{rerun.peak_gb:.2f} GB")
+    for change, line in (("title", "title: Another"), ("discount rate", "forecast: {discount_rate: 0.2}")):
+        with (data / "config.yaml").open("a") as config:
+            config.write(f"{line}\n")
+        again = _run(out, data / "config.yaml")
+        row(f"`survpipe run` again, with a new {change}", _against(again, ours), f"{again.peak_gb:.2f} GB")
+
+
+def payments(options: Namespace) -> None:
+    data = workload("payments", options.payments)
+    heading(f"From a Parquet log of {options.payments:,} payments", "", "Time", "Any process", "All processes")
+    script = "import duckdb; duckdb.sql(\"FROM 'payments.parquet' ORDER BY customer, paid_on\").write_parquet('sorted')"
+    sort = _best([measure(sys.executable, "-c", script, folder=data) for _ in range(min(options.repeats, 3))])
+    ours, out = _fresh_runs(data / "config.yaml", 1)
+    for name, found in (("DuckDB, sorting it into a new file", sort), ("`survpipe run`, to the finished report", ours)):
+        row(
+            name,
+            _against(found, None if found is sort else sort),
+            f"{found.peak_gb:.2f} GB",
+            f"{found.total_gb:.2f} GB",
+        )
+    _requests(out)
+
+
+def wide(options: Namespace) -> None:
+    rows = options.rows // 20
+    config = workload("levels", rows) / "config.yaml"
+    heading(f"A model of 800 terms, on {rows:,} rows", "", "Time", "Peak memory of any process")
+    ours, out = _fresh_runs(config, 1)
+    row("`survpipe run`", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
+    if options.earlier:
+        theirs = measure(options.earlier, "run", config, "--out", empty_folder("earlier"))
+        row("The release given by `--earlier`", _against(theirs, ours), f"{theirs.peak_gb:.2f} GB")
+    _requests(out)
+
+
+def _requests(out: Path) -> None:
+    """Sets each job's memory request, from Snakemake's log, beside the peak in the job's own."""
+    logs = out / "build/logs"
+    asked = re.findall(r"(?s)log: logs/(\S+)\.log\n.*?mem_mb=(\d+)", (logs / "snakemake.log").read_text())
+    shares = {}
+    for job, megabytes in asked:
+        [peak] = re.findall(r"Peak memory: (\d+) MB", (logs / f"{job}.log").read_text())
+        shares[f"`{job}`, with {int(peak):,} of {int(megabytes):,} MB"] = int(peak) / int(megabytes)
+    print(f"\nThe job that came nearest to its memory request: {max(shares, key=shares.__getitem__)}.")
+    if over := [job for job, share in shares.items() if share > 1]:
+        raise Failed(f"These jobs took more memory than they asked for: {'; '.join(over)}.")
 
 
 def scaling(options: Namespace) -> None:
     heading("Whole runs at ten times the rows (growth in brackets)", "Rows", "Time", "Peak memory of any process")
     last = None
     for rows in (options.rows // 10, options.rows, options.rows * 10):
-        found, _ = _fresh_runs(workload("export", rows) / "config.yaml", 1)
+        found, out = _fresh_runs(workload("export", rows) / "config.yaml", 1)
         growth = f" ({found.peak_gb / last.peak_gb:.1f}x)" if last else ""
         row(f"{rows:,}", _against(found, last), f"{found.peak_gb:.2f} GB{growth}")
         last = found
+    _requests(out)
 
 
 def overhead(options: Namespace) -> None:
     heading("Against an empty Snakemake run", "", "Time")
     empty = _empty_snakemake(options.repeats)
     row("Empty Snakemake run", seconds_text(empty.seconds))
-    demo, out = _fresh_runs(None, min(options.repeats, 3))
-    row("The demo, into an empty folder", _against(demo, empty))
+    for name, config in (("tutorial", HERE.parent / "config/tutorial.yaml"), ("demo", None)):
+        found, out = _fresh_runs(config, options.repeats)
+        row(f"The {name}, into an empty folder", _against(found, empty))
     row("The demo again, nothing changed", _against(_reruns(out, None, options.repeats), empty))
 
 
@@ -89,7 +138,9 @@ def _empty_snakemake(repeats: int) -> Measured:
 
 def _best(runs: list[Measured]) -> Measured:
     """The least time, but the most memory."""
-    return Measured(min(run.seconds for run in runs), max(run.peak_gb for run in runs), "")
+    return Measured(
+        min(run.seconds for run in runs), max(run.peak_gb for run in runs), "", max(run.total_gb for run in runs)
+    )
 
 
 def _against(found: Measured, reference: Measured | None) -> str:

@@ -64,9 +64,54 @@ def write_export(rows: int, folder: Path) -> None:
     )
 
 
+def write_levels(rows: int, folder: Path) -> None:
+    """Two covariates of 401 levels each, which make a model of 800 terms."""
+    import pandas as pd
+
+    rng = np.random.default_rng(rows)
+    level = rng.integers(0, 401, (2, rows))
+    churn = rng.exponential(900 * np.exp(rng.normal(0, 0.2, 401)[level].sum(axis=0)))
+    censoring = rng.uniform(30, 1460, rows)
+    table = {"days": np.ceil(np.minimum(churn, censoring)), "churn": (churn <= censoring).astype(int)}
+    table |= {
+        name: np.char.add(name, codes.astype(str)) for name, codes in zip(("store", "seller"), level, strict=True)
+    }
+    pd.DataFrame(table).to_csv(folder / "customers.csv", index=False)
+    (folder / "config.yaml").write_text(
+        "data: {path: customers.csv, duration: days, event: churn, time_unit: days}\n"
+        "groups: []\n"
+        "model: {covariates: [store, seller]}\n"
+    )
+
+
+def write_payments(rows: int, folder: Path) -> None:
+    """About this many monthly payments, 16.7 for each customer, in the order in which they were made."""
+    import duckdb
+    import pyarrow as pa
+
+    rng, size = np.random.default_rng(rows), round(rows * 0.06)
+    plan, joined = rng.integers(0, 3, size), rng.integers(0, 1826, size)
+    months_open = (1826 - joined) // 30.4375 + 1
+    payments = np.minimum(np.ceil(rng.exponential(np.array([19.0, 26.0, 36.0])[plan])), months_open).astype(int)
+    customers = {"id": np.arange(size), "plan": plan, "joined": joined, "payments": payments}
+    with duckdb.connect() as db:
+        db.register("customers", pa.table(customers))
+        db.sql("""
+            SELECT 'cus_' || id AS customer, (DATE '2021-01-01' + joined::INT + to_months(month::INT))::DATE AS paid_on,
+                   ['basic', 'plus', 'pro'][plan + 1] AS plan, [9.0, 19.0, 49.0][plan + 1]::DOUBLE AS amount
+            FROM (SELECT *, unnest(range(payments)) AS month FROM customers)
+            WHERE paid_on <= DATE '2025-12-31' ORDER BY paid_on, hash(id)
+        """).write_parquet(str(folder / "payments.parquet"))
+    (folder / "config.yaml").write_text(
+        "data: {path: payments.parquet, rows: payments, id: customer, date: paid_on, revenue: amount,\n"
+        "       as_of: 2025-12-31}\n"
+        "model: {covariates: [plan]}\n"
+    )
+
+
 if __name__ == "__main__":
     kind, rows, folder = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
-    if kind == "export":
-        write_export(rows, folder)
+    if write := {"export": write_export, "levels": write_levels, "payments": write_payments}.get(kind):
+        write(rows, folder)
     else:
         write_arrays(kind, rows, folder)

@@ -1,6 +1,7 @@
 """Runs one job of a prepared build folder, and records what it wrote."""
 
 import argparse
+import resource
 import shutil
 import sys
 import time
@@ -66,6 +67,8 @@ def _with_events(call: argparse.Namespace, plan: Plan) -> int:
         Event(name, "failed", cause).send(build)
         traceback.print_exc()
         return exit_status(error)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(f"Peak memory: {peak // 1_000_000} MB", file=sys.stderr)
     Event(name, "finished", f"done in {time.monotonic() - started:.1f} s").send(build)
     return 0
 

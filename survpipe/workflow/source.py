@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from survpipe.base.errors import Refusal
-from survpipe.base.files import sha256_of
+from survpipe.base.files import parquet_parts, sha256_of
 from survpipe.config.events import Events
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
@@ -77,11 +77,7 @@ def _identify_file(path: Path) -> Source:
 
 
 def _parts_of(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    from survpipe.ingest.formats.parquet import parquet_parts
-
-    return parquet_parts(path)
+    return parquet_parts(path) if path.is_dir() else [path]
 
 
 def _state_of(parts: list[Path]) -> list[list[int]]:
