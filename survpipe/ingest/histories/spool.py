@@ -97,6 +97,8 @@ class Spool:
         return pa.table(stored)
 
     def _coded(self, name: str, cells: pa.ChunkedArray, is_date: bool) -> Ints:
+        if is_date and pa.types.is_timestamp(cells.type):
+            cells = cells.cast(pa.date32())  # the day in its own time zone
         distinct, codes = encoded(cells if pa.types.is_temporal(cells.type) else _plain(name, cells))
         distinct = _plain(name, distinct)
         if is_date and len(distinct) > _MANY_DATES:
