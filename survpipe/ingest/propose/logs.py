@@ -14,7 +14,7 @@ from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
 from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, unpaid_flags, write_status
-from survpipe.ingest.propose.vocabulary import meaning, period_in
+from survpipe.ingest.propose.vocabulary import hint, meaning, period_in
 
 _PERIODS = ("week", "month", "quarter", "year")
 _SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
@@ -68,7 +68,7 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         draft.set("date", day.name)
         _mark_absence(draft, others, ids, day, pairs)
     else:
-        _refuse_changes(others, pairs)
+        _ask_about_changes(draft, others, pairs)
         draft.set("rows", "payments")
         draft.set("date", day.name)
         _propose_by_gaps(draft, others, day, Successions.of(ids, day.values, ~unpaid))
@@ -119,17 +119,20 @@ def _mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: 
             draft.ignore(amount.name, amount.texts_at(zero), "Rows of customers who no longer pay.")
 
 
-def _refuse_changes(profiles: Sequence[Profile], pairs: Successions) -> None:
+def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
     """In a log of sign-ups and cancellations, silence means the opposite of churn."""
-    for profile in (it for it in profiles if it.kind == "text" and 1 < len(it.levels) <= MOST_STATUSES):
-        gone = [rows for value, rows in profile.levels.items() if meaning(value, "churned")]
+    for profile in (it for it in profiles if it.kind == "text" and it.levels):
+        gone = [value for value in profile.levels if hint(value, "left") or meaning(value, "churned")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
-        if gone and not is_settled and pairs.changes(profile) > 0.5:
-            raise DeadEnd(
-                "rows",
-                f"Each row seems to be a change, such as a sign-up or a cancellation, by {quoted(profile.name)}. "
-                "Export one row for each subscription, with its start and its end, or make those rows with data.sql.",
-            )
+        if gone and not is_settled and pairs.changes(profile) > 0.3:
+            text = f"Some rows say {quoted(gone[0])} in {quoted(profile.name)}. How does this log show churn?"
+            if draft.ask("rows", text, {"by a customer's silence": False, "by such a row": True}):
+                raise DeadEnd(
+                    "rows",
+                    "A log of changes is not read. Export one row for each subscription, with its start and its end, "
+                    "or make those rows with data.sql.",
+                )
+            return
 
 
 def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
