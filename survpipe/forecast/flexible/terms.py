@@ -19,7 +19,8 @@ ORDINARY, OPENING, FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE = range
 EVERYONE = -1
 
 _USUAL_TERMS = {"month": (2, 3, 4, 6, 12, 18, 24, 36, 48, 60), "week": (2, 4, 13, 26, 52), "day": (7, 14, 28, 30)}
-_CLEAR = 7.0  # in log-likelihood: z of 3.7
+_CLEAR = 9.0  # in log-likelihood: z of 4.2
+_ODD = 4.2
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 
@@ -50,7 +51,7 @@ class Tally:
 
     def odd_bins(self, kind: int) -> Ints:
         churners, near, share = self.beside_neighbours(kind)
-        return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _CLEAR * 0.6)
+        return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _ODD)
 
     def beside_neighbours(self, kind: int) -> tuple[Floats, Floats, Floats]:
         """By bin: its churners, those within two bins of it, and its due part of both."""
@@ -114,7 +115,7 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int]) -> tuple[int, floa
     for term in (term for term in usual if term < bins):
         multiples = np.arange(term, bins, term)
         ratio, first = tally.standing_out(kind, multiples[:1])
-        if first < _CLEAR / 2 or not tally.is_a_peak(kind, term):
+        if first < _ODD or not tally.is_a_peak(kind, term):
             continue
         # A discount that ends makes one spike. A term makes the later ones too, as far as they can be seen.
         churners, near, due = (each[multiples[1:]].sum() for each in tally.beside_neighbours(kind))

@@ -17,6 +17,7 @@ from survpipe.stats.core.risk_set import RiskSet
 
 FEWEST_DUE = 20
 _BEYOND_LUCK = 12.0  # churners due in the gap at the level's own later rate; none is then a chance of 6 in a million
+_LONG_GAP = 0.2  # of the churn that was due
 _FEW_VALUES = 8
 _TERMS = (3, 6, 12, 18, 24, 36, 48, 60)  # in months
 _NEAR = 0.5  # months
@@ -67,8 +68,9 @@ class Staying:
         first, active = customers.duration[rows & customers.is_latest()].min(), customers.is_active()
         if (customers.duration[active] < first).sum() * rows[active].sum() <= _BEYOND_LUCK * active.sum():
             return None
-        before = self._due(rows, until=first - 1e-6).sum()
-        if not _is_a_gap(before, self._due(rows).sum() - before, churned.sum()):
+        before, due = self._due(rows, until=first - 1e-6).sum(), self._due(rows).sum()
+        # A short gap, as for a plan that takes an upgrade to reach, hardly moves the forecast.
+        if before < _LONG_GAP * due or not _is_a_gap(before, due - before, churned.sum()):
             return None
         return (
             f"nobody churned or is active with a tenure under {first:.3g}, though about {before:,.0f} were due to churn"
