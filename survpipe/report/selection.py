@@ -1,6 +1,9 @@
 """How much of a large analysis the page shows. The figures and the text must make the same choice."""
 
+import math
 from typing import Any
+
+import pandas as pd
 
 from survpipe.data.tables import Tables
 from survpipe.data.units import days_in
@@ -12,6 +15,7 @@ MOST_LEVELS = 6
 MOST_RATIOS = 40
 MOST_PANELS = 9
 MOST_MONTHS = 36  # of history in a chart
+MOST_COHORT_TIMES = 14
 MOVEMENT_MONTHS = 12
 
 
@@ -44,3 +48,11 @@ def charted_total(tables: Tables) -> str | None:
         return None
     today = tables.first("forecast_path") or months[-1]
     return "customers" if is_missing(months[-1].revenue) or is_missing(getattr(today, "revenue", None)) else "revenue"
+
+
+def cohort_cells(tables: Tables) -> pd.DataFrame:
+    """Those after the start, at few enough tenures to read on a phone."""
+    cells = tables["cohort_retention"]
+    times = sorted(cells["time"].unique())
+    every = math.ceil(len(times) / MOST_COHORT_TIMES)
+    return cells[cells["time"].isin(times[every::every] or times)]

@@ -64,6 +64,9 @@ def movements(table: pd.DataFrame, measures: Measures) -> Drawing:
             legend[label] = style.bars(axes, places, base + amounts, colour, bottom=base.copy(), width=0.62)
             base += amounts
     axes.axhline(0, color=style.GREY, linewidth=1)
+    # It also holds the movements that are too small to show, without which a month could look free of churn.
+    net = table["closing"] - table["opening"]
+    [legend["Net change"]] = axes.plot(places, net, "o", color=style.INK, mfc="white", mew=1.5, markersize=7)
     axes.set_xlim(-0.6, len(table) - 0.4)
     style.month_axis(axes, places, table["month"])
     style.money_axis(axes.yaxis, measures.currency)

@@ -14,7 +14,7 @@ from survpipe.report.figures import business, curves, diagnostics, effects, timi
 from survpipe.report.figures.style import MOST_LINES, Drawing
 from survpipe.report.findings.standing import recent_movements
 from survpipe.report.measures import Measures
-from survpipe.report.selection import MOST_LEVELS, MOST_MONTHS, MOST_PANELS, charted_total, drawn_groups
+from survpipe.report.selection import MOST_LEVELS, MOST_MONTHS, MOST_PANELS, charted_total, cohort_cells, drawn_groups
 
 Planned = Iterator[tuple[str, Callable[[], Drawing]]]
 
@@ -72,7 +72,7 @@ def _timing(tables: Tables, unit: str) -> Planned:
     if len(incidence := tables.rows("incidence_curves", variable="")):
         yield "causes", partial(curves.causes, incidence, unit)
     if len(tables.rows("cohort_retention")):
-        yield "cohorts", partial(timing.cohorts, tables["cohort_retention"], unit)
+        yield "cohorts", partial(timing.cohorts, cohort_cells(tables), unit)
     if "calendar_churn" in tables and tables["calendar_churn"]["rate"].tail(MOST_MONTHS).notna().any():
         yield "calendar", partial(timing.calendar, tables["calendar_churn"].tail(MOST_MONTHS))
 

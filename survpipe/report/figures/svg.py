@@ -151,7 +151,7 @@ def _legend(artists: dict[str, Any], room: int) -> tuple[str, int]:
     entries, x, y = [], 0, 0
     for name, artist in artists.items():
         label = style.shortened(name, 34)
-        width = round(_SWATCH + text_width(label) + 2 * _GAP)
+        width = round(_SWATCH + text_width(label) + 2.5 * _GAP)
         if x + width > room:
             x, y = 0, y + _LINE
         entries.append(

@@ -24,7 +24,7 @@ def over_runs(series: dict[str, pd.DataFrame], days: list[str], title: str, *, a
     if as_percent:
         style.percent_axis(axes.yaxis)
     style.ticks(axes.xaxis, np.arange(len(days)), days, 4)
-    axes.set(ylabel=title, xlim=(-0.4, len(days) - 0.6), ylim=(0, 1.08 * axes.get_ylim()[1]))
+    axes.set(xlim=(-0.4, len(days) - 0.6), ylim=(0, 1.08 * axes.get_ylim()[1]))
     return Drawing(axes, f"{title} by run", lines if any(lines) else {})
 
 
@@ -36,6 +36,5 @@ def across_segments(retention: pd.DataFrame, unit: str) -> Drawing:
     places = np.arange(len(shown))
     axes.hlines(places, shown["lower"], shown["upper"], color=style.INDIGO)
     axes.plot(shown["survival"], places, "o", color=style.INDIGO, markersize=8)
-    axes.set_xlabel(title)
     style.percent_axis(axes.xaxis)
     return Drawing(axes, f"{title} by segment", grid="x")

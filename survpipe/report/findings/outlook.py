@@ -8,6 +8,7 @@ from survpipe.report.measures import Measures
 
 FEWEST_TO_NAME = 10  # customers in a level
 _MOST_BARS = 6
+_EVEN = 0.12  # of the expected leavers, in a tenth of the customers
 
 
 def path(tables: Tables, measures: Measures) -> str:
@@ -65,4 +66,7 @@ def lifetime_value(tables: Tables, measures: Measures) -> str:
 def action_list(forecast: Any) -> str:
     if is_missing(forecast.top_decile_share) or forecast.active < 10 * FEWEST_TO_NAME:
         return "The action list gives each active customer’s chance of leaving."
-    return f"The riskiest tenth of customers holds {percent(forecast.top_decile_share, 0)} of the expected leavers."
+    share = percent(forecast.top_decile_share, 0)
+    if round(forecast.top_decile_share, 2) <= _EVEN:
+        return f"Risk is spread evenly: the riskiest tenth of customers holds only {share} of the expected leavers."
+    return f"The riskiest tenth of customers holds {share} of the expected leavers."

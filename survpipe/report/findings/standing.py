@@ -9,7 +9,13 @@ import pandas as pd
 from survpipe.data.tables import Tables
 from survpipe.data.wording import change, count, day, is_missing, limits, month, percent, plural
 from survpipe.report.measures import Measures
-from survpipe.report.selection import MOVEMENT_MONTHS, distance_from_a_year, featured_retention, whole_months
+from survpipe.report.selection import (
+    MOVEMENT_MONTHS,
+    cohort_cells,
+    distance_from_a_year,
+    featured_retention,
+    whole_months,
+)
 
 _SMALLEST_COHORT = 30
 MOVEMENTS = {
@@ -125,7 +131,7 @@ def calendar(tables: Tables) -> str:
 
 def cohorts(tables: Tables, measures: Measures) -> str:
     """The latest cohort against all earlier ones, at the tenure nearest to a year that half of them have reached."""
-    cells = tables["cohort_retention"].query(f"time > 0 and customers >= {_SMALLEST_COHORT}")
+    cells = cohort_cells(tables).query(f"time > 0 and customers >= {_SMALLEST_COHORT}")
     reached = cells.groupby("time").size()
     times = reached.index[(reached >= 2) & (2 * reached >= reached.max())]
     if times.empty:

@@ -91,12 +91,12 @@ def fit(tables: Tables) -> Verdict:
 
 def ranking(tables: Tables) -> Verdict:
     if (grade := tables.first("model_verdict").ranking) == "untested":
-        return Verdict("untested", "The model was not tested on unseen customers.")
+        return Verdict("untested", "The Cox model was not tested on unseen customers.")
     tone, sentence = {
-        "good": ("pass", "The model ranks unseen customers well."),
-        "fair": ("pass", "The model ranks unseen customers moderately well."),
-        "weak": ("borderline", "The model ranks unseen customers only a little better than chance."),
-        "chance": ("fail", "The model ranks unseen customers no better than chance."),
+        "good": ("pass", "The Cox model ranks unseen customers well."),
+        "fair": ("pass", "The Cox model ranks unseen customers moderately well."),
+        "weak": ("borderline", "The Cox model ranks unseen customers only a little better than chance."),
+        "chance": ("fail", "The Cox model ranks unseen customers no better than chance."),
     }[grade]
     if tables.first("model_doubts", doubt="poor_chances"):
         poor = "Its chances are less accurate than the overall curve’s."
