@@ -32,12 +32,12 @@ def odd(tmp_path_factory):
         "time_varying": {"seats": [4]},
         "interactions": [[ODD_COLUMN, "seats"]],
     }
-    frame = pd.DataFrame(columns | labels | {"seats": rng.normal(20, 4, rows).round()})
+    frame = pd.DataFrame(columns | labels | {"pays": 1e6 * fee, "seats": rng.normal(20, 4, rows).round()})
     keys = {"title": "</title><i>Churn</i>", "model": model, "backtest": {"as_of": "2024-01-31"}}
     keys["horizons"] = [1, 2, 3, 6, 9, 12, 18, 24]
     keys |= {"profiles": {"<u>one</u>": {}}, "bootstrap": {"replicates": 20}, "forecast": {"control_share": 0.1}}
     return run_report(
-        config_of(frame, folder, {"id": "id", "revenue": "fee", "currency": "<s>", **dates}, **keys), folder
+        config_of(frame, folder, {"id": "id", "revenue": "pays", "currency": "<s>", **dates}, **keys), folder
     )
 
 

@@ -59,8 +59,10 @@ def to_svg(drawing: Drawing, name: str) -> str:
     ]
     width = left + WIDTH + right
     legend, legend_height = _legend(drawing.legend, width)
+    file_width, file_height = width + 2 * _GAP, legend_height + top + height + bottom + 2 * _GAP
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{legend_height + top + height + bottom}" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{file_width}" height="{file_height}" '
+        f'viewBox="{-_GAP} {-_GAP} {file_width} {file_height}" '
         f'role="img" aria-label="{escape(style.printable(drawing.description))}" data-figure="{name}">{legend}'
         f'<svg class="plot" x="{left}" y="{legend_height + top}" width="{WIDTH}" height="{height}" overflow="visible" '
         f'style="--top:{top}px;--right:{right}px;--bottom:{bottom}px;--left:{left}px" {_FONT} fill="{style.GREY}" '

@@ -9,15 +9,14 @@ from survpipe.report.measures import Measures
 
 def commonest(tables: Tables) -> str:
     causes = tables.records("causes")
-    if causes[0].cause == "unknown":
-        return f"No cause is on record for {percent(causes[0].share, 0)} of the churn so far."
-    failed = sum(cause.share for cause in causes if cause.kind == "payment")
-    if failed and causes[0].kind != "payment":
-        return (
-            f"“{causes[0].cause}” leads with {percent(causes[0].share, 0)} of the churn so far, "
-            f"and failed payments make up {percent(failed, 0)}."
-        )
-    return f"“{causes[0].cause}” leads with {percent(causes[0].share, 0)} of the churn so far."
+    first = next((cause for cause in causes if not cause.pooled), causes[0])
+    share, failed = percent(first.share, 0), sum(cause.share for cause in causes if cause.kind == "payment")
+    if first.cause == "unknown":
+        return f"No cause is on record for {share} of the churn so far."
+    if failed and first.kind != "payment":
+        payments = percent(failed, 0)
+        return f"“{first.cause}” leads with {share} of the churn so far, and failed payments make up {payments}."
+    return f"“{first.cause}” leads with {share} of the churn so far."
 
 
 def most_different(tables: Tables) -> list[Any]:

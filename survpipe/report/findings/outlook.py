@@ -33,7 +33,8 @@ def largest_levels(tables: Tables, name: str, variables: list[str], size: str) -
 
 
 def leavers_by_cause(tables: Tables) -> str:
-    first = max(tables.records("forecast_causes"), key=lambda row: row.expected_churners)
+    pooled = {row.cause for row in tables.records("causes") if row.pooled}
+    first = max(tables.records("forecast_causes"), key=lambda row: (row.cause not in pooled, row.expected_churners))
     return f"“{first.cause}” accounts for {percent(first.share, 0)} of the expected leavers."
 
 

@@ -5,8 +5,30 @@ from typing import Any
 
 from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, listing, percent, plural, term
+from survpipe.report.findings.standing import usable_forecast
 from survpipe.report.measures import Measures
 
+# A label with a capital is a total.
+RECONCILIATION = {
+    "rows_read": "Rows read",
+    "rows_ignored": "less ignored, as never paid for",
+    "rows_duplicate": "less duplicates",
+    "rows_excluded": "less left out",
+    "rows_used": "Rows used",
+    "rows_joined": "less joined to another row of the customer",
+    "rows_repeated": "plus repeats, from each row’s count",
+    "spells": "Spells as a customer",
+    "returns": "of which returns after an earlier spell",
+    "customers": "Customers",
+    "churned": "Spells that ended in churn",
+    "censored": "Spells that ended without churn",
+    "active": "Active",
+    "lapsing": "of which with a payment overdue",
+    "scheduled": "of which with an end scheduled",
+    "older_than_log": "Customers who are older than the log",
+    "older_left_out": "of which left out of curves and models, as their tenure is unknown",
+    "monthly_revenue": "Monthly revenue of the active",
+}
 _INEXACT = (
     "Times of leaving are known only to an interval. So the model, the log-rank tests, churn rates, "
     "the forecast and the action list, which need exact times, are left out."
@@ -21,7 +43,7 @@ class Verdict:
 
 def overall(tables: Tables, measures: Measures) -> list[Verdict]:
     """How far off the forecast has been, and anything that makes that figure itself doubtful."""
-    lines = [track_record(tables, measures)] if "forecast_summary" in tables else []
+    lines = [track_record(tables, measures)] if usable_forecast(tables) else []
     if suspect := [row.variable for row in tables.records("data_columns") if row.leak_text]:
         warning = f"The outcome may already be contained in {listing(suspect, 3)}, which would flatter these results."
         lines.append(Verdict("fail", warning))

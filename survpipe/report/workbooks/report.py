@@ -28,6 +28,8 @@ def write_workbook(path: Path, title: str, tables: Tables, measures: Measures) -
         for name, (source, columns) in _sheets(measures.unit).items():
             if len(tables.rows(source)):
                 book.add_table(name, tables[source], columns)
+        steps = tables["reconciliation"].replace({"item": trust.RECONCILIATION})
+        book.add_table("Reconciliation", steps, {"item": Column("Item"), "value": Column("Value", "count")})
 
 
 def _limited(heading: str, kind: Kind, name: str, stem: str = "") -> dict[str, Column]:
@@ -121,5 +123,4 @@ def _sheets(unit: str) -> dict[str, tuple[str, dict[str, Column]]]:
             | _limited("Difference", "percent", "difference")
             | {"p_value": Column("p", "fine"), "revenue_saved": Column("Revenue saved", "money")},
         ),
-        "Reconciliation": ("reconciliation", {"item": Column("Item"), "value": Column("Value", "count")}),
     }
