@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 
+from survpipe.data.artefacts import SIMULATED
 from survpipe.data.tables import read_csv
 from tests.pipeline import config_of, run_report
 
@@ -49,6 +50,19 @@ def test_it_gives_the_action_lists_number(page, job, export):
         customer = export.loc[int(row.id)]
         result = enter(page, **customer[["internet", "security", "fee", "tenure"]]).locator("strong")
         assert float(result.get_attribute("data-probability")) == approx(row.churn_probability, rel=1e-4)
+
+
+def test_it_gives_the_lists_number_with_dates_and_contracts_too(visit, demo):
+    page = visit(demo, unfolded=True)
+    form = page.get_by_role("group", name="Customer A")
+    latest = pd.read_parquet(demo.folder / SIMULATED).groupby("Customer id").last()
+    for row in read_csv(demo.folder / "customers/at_risk.csv").query("scheduled_end == ''").iloc[::700].itertuples():
+        customer = latest.loc[int(row.id)]
+        for name in ("Plan", "Channel", "Payment method", "Contract"):
+            form.get_by_label(name).select_option(customer[name])
+        form.get_by_label("billing interval").select_option(index=int(customer["Contract"] == "Annual"))
+        result = enter(page, Seats=customer["Seats"], Tenure=row.tenure).locator("strong")
+        assert float(result.get_attribute("data-probability")) == approx(row.churn_probability, rel=1e-3, abs=1e-6)
 
 
 def test_it_starts_with_a_risky_and_a_safe_customer_who_exist(page):

@@ -11,6 +11,8 @@ from survpipe.report.measures import Measures
 from survpipe.report.workbooks import action_list
 from tests.report.pages import ODD_LEVELS
 
+pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")  # pandas' call to calamine
+
 TEXTS = ["1-5", "=1+1", "007", "1E5", "TRUE", "{=A1}", "https://example.com", "<r>a & b</r>", "_x0041_", "two\nlines"]
 
 
