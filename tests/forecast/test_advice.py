@@ -183,8 +183,8 @@ def test_the_error_of_time_lost_is_its_spread_over_samples(model):
 
 def test_failed_payments_get_a_cure_of_their_own(tmp_path):
     rng, frame = np.random.default_rng(3), subscribers(8000)
-    frame["card"] = rng.choice(["credit", "prepaid"], 8000, p=[0.75, 0.25])
-    fails = rng.exponential(np.where(frame["card"] == "prepaid", 18, 150))
+    frame["card"] = rng.choice(["credit", "prepaid"], 8000, p=[0.9, 0.1])
+    fails = rng.exponential(np.where(frame["card"] == "prepaid", 25, 130))
     frame["why"] = np.where(fails < frame["tenure"], "Card declined", np.where(frame["churn"], "cancelled", ""))
     frame = frame.assign(tenure=np.minimum(frame["tenure"], fails), churn=1 * (frame["why"] != ""))
     job = run_forecast(frame, tmp_path, {"covariates": ["contract", "card"]}, {"cause": "why"}, groups=["card"])

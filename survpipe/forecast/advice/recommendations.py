@@ -82,14 +82,19 @@ def _matters(option: Recommendation, all_churn: float) -> bool:
     stands_out = own.mean() >= LEAST_RATIO * usual and (own - usual).sum() >= LEAST_EXCESS
     if play.action == "offer":
         return bool(stands_out)
-    must_stand_out = bool(audience.variable) or play.action == "onboarding"
-    return bool(own.sum() >= LEAST_SHARE * all_churn and (stands_out or not must_stand_out))
+    if audience.variable:
+        return bool(
+            stands_out and play.risk.sum() >= LEAST_SHARE * all_churn and own.sum() >= LEAST_SHARE * play.risk.sum()
+        )
+    return bool(own.sum() >= LEAST_SHARE * all_churn and (stands_out or play.action != "onboarding"))
 
 
 def _row(forecast: Forecast, chosen: Recommendation) -> dict[str, Any]:
     play, audience, members, probability = chosen.play, chosen.audience, chosen.audience.members, forecast.probability
     own, others = play.risk[members], play.risk[chosen.others]
     excess = (probability - probability.mean() if audience.excess is None else audience.excess)[members]
+    if members.all():
+        excess = excess * np.nan  # everyone has no excess over the average
     start, end, share = *play.window, 1.0
     if play.window_basis == "tenure":
         start, end, share = _busiest_tenures(forecast, members, own)
