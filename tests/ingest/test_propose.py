@@ -180,7 +180,12 @@ def test_names_stay_text_in_keys_and_comments(tmp_path):
 
 def test_side_tables_are_matched_by_their_ids(tmp_path):
     usage = bills(DATED).rename(columns={"who": "account", "start": "week"})[["week", "account"]]
-    usage = usage.assign(ticket_id=usage.index + 9000, logins=usage.index % 7, week=usage.week.clip(upper=EXPORTED))
+    usage = usage.assign(
+        ticket_id=usage.index + 9000,
+        pre_churn=usage.index % 2,
+        logins=usage.index % 7,
+        week=usage.week.clip(upper=EXPORTED),
+    )
     side = saved(tmp_path, usage, "usage.csv")
     events = yaml.safe_load(propose_config(saved(tmp_path, DATED), [side]))["events"]
     assert events == [{"path": str(side), "id": "account", "date": "week", "values": ["logins"]}]

@@ -33,7 +33,7 @@ def propose_side_table(draft: Draft, side: Export, main: Export) -> dict[str, Se
     for question in own.questions:
         own.set(question.key, f"{OPEN_QUESTION}: {question.text} Write %d/%m/%Y for day first, or %m/%d/%Y.")
     numbers = (it for it in profiles if it.kind == "number" and it.name != key.name and it.distinct > 1)
-    own.set("values", [it.name for it in numbers if not is_id_like(it) and not it.hint("code")])
+    own.set("values", [it.name for it in numbers if not is_id_like(it) and not it.hint("code") and not it.hint("left")])
     return own.data
 
 
