@@ -23,10 +23,10 @@ from survpipe.forecast.advice.actions import action_list
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.interface import Forecaster
 from survpipe.forecast.published import stored_forecaster
+from survpipe.forecast.renewals import INTERVAL
 from survpipe.ingest import read_customers
 from survpipe.ingest.formats.header import locate
 from survpipe.ingest.formats.source import open_source
-from survpipe.ingest.formats.sql import snapshot_query
 from survpipe.ingest.parsing.cells import is_blank
 from survpipe.ingest.problems import Problems, about
 from survpipe.ingest.side_tables import read_side_table
@@ -96,13 +96,10 @@ def _read(file: Path, config: Config, reads: dict[str, bool]) -> tuple[Customers
 
 
 def _side_tables(forecaster: Forecaster, config: Config, files: Sequence[Path]) -> list[SideTable]:
-    tables = []
-    for place, events in enumerate(config.events if set(forecaster.columns) - set(forecaster.reads) else []):
-        if files:
-            events = events.model_copy(update={"name": events.title, "path": files[place]})
-        with TemporaryDirectory() as folder:
-            path = events.path or Path(folder, "events.parquet")
-            if events.sql and not files:
-                snapshot_query(events.sql, path)
-            tables.append(read_side_table(events, path, config.data))
-    return tables
+    if set(forecaster.columns) <= {*forecaster.reads, INTERVAL}:
+        return []
+    fresh = [
+        own.model_copy(update={"name": own.title, "path": file})
+        for own, file in zip(config.events, files, strict=False)
+    ]
+    return [read_side_table(events, config.data) for events in fresh or config.events]

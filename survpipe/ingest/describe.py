@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from survpipe.config.events import Events
 from survpipe.config.schema import Config
 from survpipe.ingest.problems import counted, data_rows, printable
 from survpipe.ingest.reader import Reading, read
+from survpipe.ingest.side_tables import read_side_table
 
 _LEVELS_SHOWN = 30
 _ITEMS = {
@@ -50,9 +52,18 @@ def describe(config: Config) -> str:
         "Columns",
         *(line for column in reading.tables["data_columns"].itertuples() for line in _column(column, reading)),
         "",
+        *(_side_table(events, config, reading.customers.id) for events in config.events),
         "No problems found.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _side_table(events: Events, config: Config, ids: pd.Series) -> str:
+    table = read_side_table(events, config.data, ids)
+    span, known = f"{table.date.min()} to {table.date.max()}", int(table.id.isin(ids).sum())
+    return (
+        f"Side table {printable(table.name)}: {counted(len(table.date), 'row')}, {span}; {known:,} of known customers\n"
+    )
 
 
 def _counts(reading: Reading, config: Config) -> Iterator[str]:

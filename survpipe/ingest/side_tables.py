@@ -2,6 +2,7 @@
 
 from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from survpipe.config.source import Data
 from survpipe.data.side_tables import SideTable
 from survpipe.ingest.formats.header import locate
 from survpipe.ingest.formats.source import open_source, read_filled
+from survpipe.ingest.formats.sql import snapshot_query
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.dates import read_dates
 from survpipe.ingest.parsing.numbers import read_numbers
@@ -20,8 +22,20 @@ from survpipe.ingest.problems import Problems, about, quoted
 _AS_IN_DATA = {"date_format", "sheet", "encoding", "delimiter", "decimal"}
 
 
-def read_side_table(events: Events, path: Path, data: Data, ids: pd.Series | None = None) -> SideTable:
-    """Rows without an id or a date say nothing of anyone, and are left out. `ids` are the customers' own."""
+def read_side_table(
+    events: Events, data: Data, ids: pd.Series | None = None, snapshot: Path | None = None
+) -> SideTable:
+    """`ids` are the customers' own. A query runs now, unless `snapshot` holds its rows."""
+    if path := events.path or snapshot:
+        return _read(events, path, data, ids)
+    assert events.sql
+    with TemporaryDirectory() as folder:
+        snapshot_query(events.sql, path := Path(folder, "events.parquet"))
+        return _read(events, path, data, ids)
+
+
+def _read(events: Events, path: Path, data: Data, ids: pd.Series | None) -> SideTable:
+    """Rows without an id or a date say nothing of anyone, and are left out."""
     assert isinstance(data.as_of, date)
     names = [events.id, events.date, *events.values]
     with about(f"events: {events.path or events.title}"):

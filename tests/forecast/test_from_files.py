@@ -20,6 +20,7 @@ from survpipe.data.artefacts import FORECASTER
 from survpipe.data.tables import read_csv
 from survpipe.forecast.published import published_forecaster
 from survpipe.forecast.scoring import score
+from survpipe.ingest.describe import describe
 from tests.forecast.businesses import BUSINESSES, Business, add_months, all_at_once, fading_use, simulate, steady
 from tests.pipeline import run_steps
 
@@ -192,6 +193,10 @@ def test_the_bytes_do_not_depend_on_the_cores(job, files, tmp_path, monkeypatch)
 def test_a_faulty_side_table_is_explained(change, words, files, tmp_path):
     with pytest.raises(Refusal, match=words):
         run(tmp_path, files, CONFIG.replace(*change))
+
+
+def test_check_reads_the_side_tables_too(job, files):
+    assert f"Side table usage: {len(files['usage.csv']):,} rows" in describe(job.config)
 
 
 def test_a_group_that_only_stayers_have_needs_trust_which_may_stand_alone(tmp_path):

@@ -18,6 +18,7 @@ from survpipe.forecast.totals import churner_limits
 from tests.forecast.cases import COX, MODELS, cox_forecast, run_forecast, subscribers
 
 (FORMAT_1,) = (Path(__file__).parents[1] / "workflow/format_1").glob("2*")
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.mark.parametrize("model", [None, MODELS["everything"], MODELS["lasso"]])
@@ -58,3 +59,12 @@ def test_the_stored_run_of_format_1_forecasts_by_its_published_curve():
     anyone = customers.take(np.array([0]))
     newcomer = replace(anyone, duration=np.array([-1e-6]))
     assert forecaster.chances(newcomer, time + 1e-6).probability == pytest.approx(1 - survival)
+
+
+def test_a_flexible_forecaster_from_an_earlier_release_gives_the_chances_it_gave_then():
+    """Never write these files again: they stand for the runs that users have kept."""
+    customers = Customers.read(STORED / "customers.parquet")
+    forecaster, expected = load(STORED / "forecaster.npz"), read_csv(STORED / "chances.csv")
+    assert forecaster.trees and forecaster.side and forecaster.known_ends
+    assert_allclose(forecaster.path(customers, [1, 14.5]).T, expected[["near", "far"]], rtol=1e-9)
+    assert_allclose(forecaster.causes.split(forecaster, customers, 1)[0], expected["first_cause"], rtol=1e-9)

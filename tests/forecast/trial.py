@@ -29,7 +29,8 @@ class Case:
     def config(self):
         """Every column that passes the leak check, as `init` has it. The Cox model takes those without blanks."""
         columns = {**self.customers.numbers, **self.customers.labels}
-        names = [name for name in columns if name not in find_leaks(self.customers, [name], seed=1)]
+        leaks = find_leaks(self.customers, list(columns), seed=1)
+        names = [name for name in columns if name not in leaks]
         patchy = [name for name in names if pd.isna(columns[name]).any()]
         model = {"covariates": [name for name in names if name not in patchy]}
         data = {"time_unit": self.customers.facts.time_unit}

@@ -16,6 +16,7 @@ _FEWEST_FOR_PAIRS = 100  # churners
 _FEWEST_FOR_TREES = 500
 _MOST_PAIRS = 5
 _COHORTS = 36  # periods
+_FEWEST_IN_COHORTS = 40  # churners due
 _CLEAR_COHORT = 12.0  # a chi-square
 _HELD_OUT = 0.25
 
@@ -89,6 +90,9 @@ class Booster:
             cohort = self._of_pieces(COHORT).clip(0, _COHORTS).astype(np.intp)
             steps = Block(cohort, [Family(np.tri(_COHORTS + 1).T[:, :-1], 1.0)])
             tests = score_tests([*training.blocks, *blocks], steps, training.outcomes, fit)
+            # The newest cohort has hardly been billed, so a few churners would seem to be a step.
+            due = np.bincount(cohort, training.outcomes.expected(fit.log_hazard), _COHORTS + 1)
+            tests *= np.cumsum(due[:-1]) >= _FEWEST_IN_COHORTS
             if tests.max() > _CLEAR_COHORT:
                 return Pair((COHORT, COHORT), (float(tests.argmax()),) * 2)
         return Pair.clearest(*self._examples(fit)[1:])

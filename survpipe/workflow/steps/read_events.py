@@ -8,7 +8,7 @@ from survpipe.workflow.job import Job
 
 def run(job: Job) -> None:
     tables = [
-        read_side_table(events, events.path or job.path(side_snapshot(place)), job.config.data, job.customers.id)
+        read_side_table(events, job.config.data, job.customers.id, events.sql and job.path(side_snapshot(place)))
         for place, events in enumerate(job.config.events)
     ]
     with job.output(SIDE_TABLES) as path:
