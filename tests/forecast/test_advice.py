@@ -145,6 +145,18 @@ def test_drivers_add_up_and_a_repeated_fact_is_no_comparison(tmp_path, order):
     assert drivers["share"].sum() == pytest.approx(drivers["excess_churners"].sum() / total)
 
 
+@pytest.mark.parametrize("method", ["cox", "auto"])
+def test_a_repeated_fact_is_nobodys_reason(tmp_path, method):
+    # An aliased level scores as the reference, which here is the riskier one.
+    frame = telecom(rows=3000)
+    job = run_forecast(
+        frame, tmp_path, {"covariates": SERVICES, "reference": {"support": "No"}}, forecast={"method": method}
+    )
+    reasons = read_csv(job.path("customers/at_risk.csv"))["risk_factors_text"]
+    assert reasons.str.contains("support is No").any()
+    assert not reasons.str.contains("No internet").any()
+
+
 def test_a_driver_has_the_p_value_of_the_hazard_table_and_one_excess(tmp_path):
     job = run_forecast(subscribers(4000), tmp_path, {})
     driver, offer = job.table("drivers").iloc[0], job.table("recommendations").iloc[0]

@@ -13,6 +13,7 @@ from survpipe.forecast.reasons import Factor, as_categories, combinations, large
 from survpipe.model.covariates import Covariate, Numeric, Values, values_of
 from survpipe.model.design import Design, Term
 from survpipe.model.fitted import Scores
+from survpipe.model.repeats import repeated_facts
 from survpipe.stats.core.distributions import SIGNIFICANCE
 from survpipe.stats.core.risk_set import distinct
 
@@ -47,17 +48,23 @@ def _factors(extended: ExtendedModel, active: Customers, scores: Scores, horizon
     model, baseline = extended.model, extended.baseline_ahead(scores.stratum, active.duration, horizon)
     baseline = np.maximum(baseline, np.finfo(float).tiny)
     weights, values = baseline / baseline.sum(axis=1, keepdims=True), values_of(active)
+    repeats = repeated_facts(active, [*model.design.strata_columns, *model.design.covariates])
     for term, span in model.design.spans():
         columns = np.arange(span.start, span.stop)
         if model.strength is None and not wald_p_value(model.coef, model.covariance, columns) < SIGNIFICANCE:
             continue
         effect = model.contribution(term, span, values)
-        yield ((effect - effect.mean(axis=0)) * weights).sum(axis=1), *_describe_term(term, values)
+        # A level that only repeats another column's fact is no reason, and no yardstick for the other levels.
+        own, names = np.ones(len(active), dtype=bool), [covariate.name for covariate in term.covariates]
+        for repeat in (repeat for repeat in repeats if repeat.variable in names):
+            own &= values[repeat.variable] != repeat.level
+        if own.any():
+            yield own * ((effect - effect[own].mean(axis=0)) * weights).sum(axis=1), *_describe_term(term, values)
 
     total, stratum = np.log(baseline.sum(axis=1)), scores.stratum
     typical = (np.bincount(stratum, total) / np.maximum(np.bincount(stratum), 1))[stratum]
-    if names := model.design.strata_columns:
-        words = [" with ".join(map("{} is {}".format, names, levels)) for levels in model.design.strata]
+    if strata := model.design.strata_columns:
+        words = [" with ".join(map("{} is {}".format, strata, levels)) for levels in model.design.strata]
         yield typical - total.mean(), stratum, words
     yield total - typical, np.zeros(len(total), dtype=np.intp), ["this stage of tenure"]
 
