@@ -33,11 +33,9 @@ def term_starts(customers: Customers) -> Floats:
 
 def next_renewal(customers: Customers, terms: Floats) -> Floats:
     """As a tenure. NaN without a term."""
-    return (
-        _next_multiple(customers, terms)
-        if customers.start_date is None
-        else customers.tenure_on(next_renewal_date(customers, terms))
-    )
+    if customers.start_date is None:
+        return _next_multiple(customers, terms)
+    return customers.tenure_on(next_renewal_date(customers, terms))
 
 
 def _next_multiple(customers: Customers, terms: Floats) -> Floats:
@@ -47,13 +45,8 @@ def _next_multiple(customers: Customers, terms: Floats) -> Floats:
 
 def next_renewal_date(customers: Customers, terms: Floats) -> np.ndarray:
     """A term of whole months follows the calendar, whatever the time unit. NaT without a term."""
-    months = terms * days_in(customers.facts.time_unit) / days_in("month")
-    began = replace(
-        customers,
-        start_date=customers.date_at(term_starts(customers)),
-        facts=replace(customers.facts, time_unit="months"),
-    )
-    anniversary = began.date_at(
-        (np.floor(began.tenure_on(str(customers.facts.as_of)) / months.round(6)) + 1) * months.round(6)
-    )
-    return np.where(months.round(6) % 1 == 0, anniversary, customers.date_at(_next_multiple(customers, terms)))
+    months = np.round(terms * days_in(customers.facts.time_unit) / days_in("month"), 6)
+    in_months = replace(customers.facts, time_unit="months")
+    began = replace(customers, start_date=customers.date_at(term_starts(customers)), facts=in_months)
+    anniversary = began.date_at((began.tenure_on(str(customers.facts.as_of)) // months + 1) * months)
+    return np.where(months % 1 == 0, anniversary, customers.date_at(_next_multiple(customers, terms)))

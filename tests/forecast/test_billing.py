@@ -25,6 +25,17 @@ def test_a_contract_renews_on_the_anniversary_of_the_move_to_it(tmp_path):
     assert table["churn_probability"][coming > np.datetime64("2026-02-02")].max() < 0.02
 
 
+def test_a_young_business_that_bills_yearly_expects_churn_at_the_first_renewals(tmp_path):
+    start = AS_OF - np.random.default_rng(0).integers(0, 330, 400)
+    end = np.where(np.arange(400) < 8, np.minimum(start + 20, AS_OF), None)
+    export = pd.DataFrame({"id": np.arange(400), "start": start, "end": end, "billed": "year"})
+    config = "data: {path: s.csv, id: id, start_date: start, end_date: end, as_of: 2025-11-30, interval: billed}"
+    table = listed(run(tmp_path, {"s.csv": export}, config + "\nforecast: {horizon: 3}"))
+    assert table["next_renewal"].all()
+    chances = table["churn_probability"]
+    assert chances[table["tenure"] >= 9].min() > 0.15 > 0.05 > chances[table["tenure"] < 9].max()
+
+
 def test_an_overdue_payment_is_likely_to_be_the_last(tmp_path):
     """5% leave at each bill, and 5% of the other bills are paid 20 days late."""
     rng, n = np.random.default_rng(1), 4000

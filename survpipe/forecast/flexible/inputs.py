@@ -84,7 +84,8 @@ def learn_input(name: str, values: Any, reads_blanks: bool) -> tuple[Input, list
         levels, (knots, is_discrete) = (), _knots(values[~blank])
         families = _curves(knots)
     size, marks_blanks = len(levels) + len(knots), reads_blanks and blank.sum() >= _FEWEST_ROWS
-    if size + marks_blanks < 2:
+    # One billing interval for all still gives the term.
+    if size + marks_blanks < 2 and not (name == INTERVAL and float(levels[0].split()[0]) > 1):
         return None
     points = design_of(families)
     bare = Input(name, levels, knots, np.pad(points, ((0, 2), (0, 0))), reads_blanks, is_discrete)

@@ -15,7 +15,7 @@ from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
 from survpipe.forecast.flexible.layout import Layout, term_bins
-from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, SLACK, snapped
+from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS
 from survpipe.forecast.flexible.regression import Regression, design_of, regress
 from survpipe.forecast.flexible.shapes import tail_slope
 from survpipe.forecast.flexible.side_effects import SideEffects
@@ -92,7 +92,7 @@ def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: 
         if exposure[renews & (kind == own)].sum() >= 5 or not (members := kinds[-1] == own).any():
             continue
         like, scale = (renews, 1.0) if exposure[renews].sum() >= 20 else (length[kind] == 0, length[own] / 2)
-        hazard = scale * (outcomes.event[like].sum() + 0.5) / (exposure[like].sum() + 1)
+        hazard = scale * (outcomes.event[like].sum() + 0.5) / (exposure[like].sum() + 10)
         at_renewal, _ = layout.rows_at([each[members] for each in kinds], np.full(members.sum(), length[own]))
         timed = layout.timed(at_renewal, coef)
         parts[-1][place] += np.log(min(hazard, 0.5) / np.exp(layout.risk(columns, rows, coef)[members] + timed).mean())
@@ -124,32 +124,38 @@ def _given_level(training: Training, fit: Regression, covariance: Floats) -> Flo
 def _with_known_ends(
     forecaster: FlexibleForecaster, customers: Customers, tables: Sequence[SideTable], seed: int
 ) -> FlexibleForecaster:
-    active, period = forecaster.prepared(customers).take(customers.is_active()), forecaster.period
-    ends = forecaster.periods_in(active, ends_in(active))
-    planned, lapsing = ends <= LEADS, 0 if active.lapsing is None else int(active.lapsing.sum())
-    if not planned.any() and not lapsing:
+    active = forecaster.prepared(customers).take(customers.is_active())
+    scheduled, lapsing = _scheduled(forecaster, active), 0 if active.lapsing is None else int(active.lapsing.sum())
+    if not scheduled.any() and not lapsing:
         return forecaster
-    due, scheduled, overdue = np.zeros((LEADS, 2)), np.zeros((LEADS, 2)), 0.0
-    if planned.any():
-        lead = np.maximum(np.ceil(ends[planned] - SLACK).astype(np.intp) - 1, 0)
-        bins = np.ceil(snapped(period.count(active, active.duration) + np.where(planned, ends, 0))).astype(np.intp)
-        stage = forecaster.layout.terms.stage(
-            forecaster.layout.kinds(columns_of(active), len(active))[-1], bins, term_bins(active, period)
-        )
-        np.add.at(scheduled, (lead, is_renewal(stage[planned]).astype(np.intp)), 1)
-        some, weight = _some(active, seed)
-        ahead = forecaster.ahead(with_side_features(some, tables, forecaster.period), lead.max(), forecaster.phases)
-        hazard = ahead.hazard(np.inf)
-        leaving = weight * np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard)
-        np.add.at(due, (np.arange(len(hazard))[:, None] // 2, is_renewal(ahead.stage).astype(np.intp)), leaving)
-    if lapsing:
-        then = forecaster.prepared(observed(customers))
-        some, weight = _some(replace(then.take(then.is_active()), scheduled_end=None, lapsing=None), seed)
-        since = some.tenure_on(str(customers.facts.as_of)) - some.duration
-        overdue = weight * forecaster.chances(some, since).probability.sum() - (
-            customers.event.sum() - then.event.sum()
-        )
+    some, weight = _some(active, seed)
+    last = np.flatnonzero(scheduled.any(axis=1)).max(initial=0)
+    ahead = forecaster.ahead(with_side_features(some, tables, forecaster.period), last, forecaster.phases)
+    hazard, due = ahead.hazard(np.inf), np.zeros((LEADS, 2))
+    leaving = weight * np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard)
+    np.add.at(due, (np.arange(len(hazard))[:, None] // 2, is_renewal(ahead.stage).astype(np.intp)), leaving)
+    overdue = _overdue(forecaster, customers, seed) if lapsing else 0.0
     return replace(forecaster, known_ends=KnownEnds.of(due, scheduled, overdue, lapsing))
+
+
+def _scheduled(forecaster: FlexibleForecaster, active: Customers) -> Floats:
+    """The count of scheduled ends, by period ahead and by whether they fall on a renewal."""
+    period, layout, counts = forecaster.period, forecaster.layout, np.zeros((LEADS, 2))
+    leaving = active.take(forecaster.periods_in(active, ends_in(active)) <= LEADS)
+    wait = ends_in(leaving)
+    lead = np.maximum(np.ceil(forecaster.periods_in(leaving, wait)).astype(np.intp) - 1, 0)
+    bins = np.ceil(period.count(leaving, leaving.duration + wait)).astype(np.intp)
+    _, stage = layout.rows_at(layout.kinds(columns_of(leaving), len(leaving)), bins, term_bins(leaving, period))
+    np.add.at(counts, (lead, is_renewal(stage).astype(np.intp)), 1)
+    return counts
+
+
+def _overdue(forecaster: FlexibleForecaster, customers: Customers, seed: int) -> float:
+    """The churn that was due since estimates stopped, and has not been seen."""
+    then = forecaster.prepared(observed(customers))
+    some, weight = _some(replace(then.take(then.is_active()), scheduled_end=None, lapsing=None), seed)
+    due = forecaster.chances(some, some.tenure_on(str(customers.facts.as_of)) - some.duration).probability
+    return float(weight * due.sum() - (customers.event.sum() - then.event.sum()))
 
 
 def _some(customers: Customers, seed: int) -> tuple[Customers, float]:

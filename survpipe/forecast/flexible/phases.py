@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from survpipe.base.arrays import Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.forecast.flexible.pieces import SLACK, Pieces
 from survpipe.forecast.flexible.regression import Outcomes
 
@@ -24,13 +24,16 @@ class Phases:
     before: Floats
 
     @classmethod
-    def learn(cls, pieces: Pieces, stage: Ints, stages: int) -> Self:
+    def learn(cls, pieces: Pieces, stage: Ints, renews: Bools) -> Self:
+        """A stage with few churners leans on the others or, if it `renews`, on the day of the bill."""
+        stages = len(renews)
         phase = pieces.closes[pieces.event]
         cell = np.where(phase > 1 - SLACK, CELLS, np.minimum(phase * CELLS, CELLS - 1).astype(np.intp))
         tally = np.bincount(stage[pieces.event] * (CELLS + 1) + cell, minlength=stages * (CELLS + 1))
         counts = tally.reshape(stages, -1).astype(float)
         overall = _evened(counts.sum(axis=0)) + np.r_[np.full(CELLS, 0.1 / CELLS), 0]
-        shares = np.array([_evened(row) for row in counts]) + _PRIOR_CHURNERS * overall / overall.sum()
+        prior = np.where(renews[:, None], np.arange(CELLS + 1) == CELLS, overall / overall.sum())
+        shares = np.array([_evened(row) for row in counts]) + _PRIOR_CHURNERS * prior
         shares /= shares.sum(axis=1, keepdims=True)
         return cls(np.pad(np.cumsum(shares[:, :-1], axis=1), ((0, 0), (1, 0))))
 

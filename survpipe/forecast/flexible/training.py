@@ -17,7 +17,7 @@ from survpipe.forecast.flexible.phases import Phases
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, Period, Pieces
 from survpipe.forecast.flexible.regression import Block, Family, Outcomes, design_of
 from survpipe.forecast.flexible.shapes import BINS_PAST_FOLLOW_UP, last_known_bin, shape_families, shaped_tallies
-from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Tally, Terms
+from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Tally, Terms, is_renewal
 from survpipe.forecast.renewals import INTERVAL, with_term_starts
 
 MOST_ROWS = 20_000  # of churners, and again of others
@@ -52,7 +52,10 @@ class Training:
         age = period.count(customers, customers.tenure_on(as_of)) if as_of else None
         pieces = Pieces.of(entry, period.count(customers, customers.duration), customers.event, age)
         plain = np.zeros_like(pieces.bin)
-        rough, seen = Phases.learn(pieces, plain, 1).outcomes(pieces, plain, weight), int(pieces.bin.max(initial=1)) + 1
+        rough, seen = (
+            Phases.learn(pieces, plain, np.array([False])).outcomes(pieces, plain, weight),
+            int(pieces.bin.max(initial=1)) + 1,
+        )
         columns, rows = columns_of(customers), len(customers)
         learnt = list(_inputs(customers, [INTERVAL, *names], trusted, pieces, rough))
         inputs = tuple(each for each, _ in learnt)
@@ -74,7 +77,7 @@ class Training:
         customers = with_term_starts(customers, terms.length[by_design[-1]] * period.length)
         before_term = term_bins(customers, period)[pieces.row]
         indexes, stage = layout.rows_at([kind[pieces.row] for kind in by_design], pieces.bin, before_term)
-        phases = Phases.learn(pieces, stage, STAGES)
+        phases = Phases.learn(pieces, stage, is_renewal(np.arange(STAGES)))
         outcomes = phases.outcomes(pieces, stage, weight)
         kept = np.flatnonzero(pieces.event | (outcomes.exposure > _LEAST_EXPOSURE))
         pieces = pieces.take(kept)
