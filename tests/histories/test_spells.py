@@ -187,6 +187,13 @@ def test_a_recent_lapse_is_undecided(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("others", "ends"), [(0, {"a": "2025-12-20"}), (1, {})])
+def test_a_payer_s_status_schedules_an_end_unless_most_have_it(tmp_path, others, ends):
+    rows = [("a", "2025-11-20", 1), ("b", "2025-11-20", others), ("c", "2025-11-20", others), ("z", "2025-01-01", 1)]
+    customers = reading_of(tmp_path, frame(*rows, columns="id start gone"), PAYMENTS | {"event": "gone"}).customers
+    assert scheduled(customers) == ends
+
+
 def test_payments_of_one_day_add_up_unless_they_are_copies(tmp_path):
     rows = [("a", "2025-01-01", 5, invoice) for invoice in "xxy"]
     reading = reading_of(tmp_path, frame(*rows, columns="id start amount invoice"), PAYMENTS | {"revenue": "amount"})

@@ -84,9 +84,9 @@ def test_dates_that_a_spreadsheet_half_converted(tmp_path):
 
 
 def test_text_among_dates_is_refused_unless_declared_missing(tmp_path):
-    path = export(tmp_path, ("2023-01-01", "2023-02-01"), ("2023-01-01", "never"), ("2023-01-01", "2023-02-30"))
-    assert "'never' (data row 2), '2023-02-30' (data row 3)" in refusal(path, DATES)
-    assert read(path, DATES | {"missing": ["Never", "2023-02-30"]}).customers.event.sum() == 1
+    path = export(tmp_path, ("2023-01-01", "2023-02-01"), ("2023-01-01", "soon"), ("2023-01-01", "2023-02-30"))
+    assert "'soon' (data row 2), '2023-02-30' (data row 3)" in refusal(path, DATES)
+    assert read(path, DATES | {"missing": ["Soon", "2023-02-30"]}).customers.event.sum() == 1
 
 
 NO_DATE = ["-", "None", "NaT", "\\N", "#N/A", "infinity", "0", "00.01.1900", "1/0/1900", "2958465"]

@@ -35,8 +35,12 @@ class Endings:
         lapsing = np.zeros(len(end), dtype=bool)
         scheduled = (end > as_of) & (end < np.datetime64(NEVER)) & ~is_censored & (data.rows == "subscriptions")
         if data.rows == "payments":
-            lapsing = (end <= as_of) & (end > as_of - data.grace) & ~last.told & ~(last.flag > ACTIVE)
-            scheduled = (end > as_of) & last.told
+            running, has_gone = end > as_of, last.told | is_censored
+            # A status that most paying customers have says how they would end, and not that they do.
+            if np.count_nonzero(running & (last.flag > ACTIVE)) > np.count_nonzero(running) / 2:
+                has_gone = last.days("notice_date") <= as_of
+            lapsing = ~running & (end > as_of - data.grace) & ~has_gone
+            scheduled = running & has_gone & ~is_censored
         ended, notice = (end <= as_of) & ~lapsing, last.days("notice_date")
         event = ended & ~is_censored
         return cls(
