@@ -47,7 +47,8 @@ class Survey:
         if self.size == 0 and (chunk[:2] in (codecs.BOM_LE, codecs.BOM_BE) or chunk[:20].count(0) > 5):
             self.is_wide, self.text = True, chunk
         elif not self.text and not chunk.isascii():
-            self.text = b"".join(dropwhile(lambda line: line.isascii(), chunk.splitlines(True)))
+            lines = list(dropwhile(bytes.isascii, chunk.splitlines(True)))
+            self.text = b"".join(lines)
         codes = np.frombuffer(chunk, np.uint8)
         self.size += len(chunk)
         self.feeds += int(np.count_nonzero(codes == ord("\n")))
