@@ -64,10 +64,10 @@ class Column:
         """The first few of the marked texts, each with the first row that holds it."""
         codes = np.flatnonzero(among_distinct)
         rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
-        shown = [
-            f"{quoted(self.distinct[code].as_py())} (data row {rows[self.codes == code].min()})"
-            for code in codes[:most]
-        ]
+        first = np.full(len(self.distinct) + 1, np.iinfo(np.int64).max)
+        np.minimum.at(first, self.codes, rows)
+        earliest = codes[np.argsort(first[codes])[:most]]
+        shown = [f"{quoted(self.distinct[code].as_py())} (data row {first[code]})" for code in earliest]
         return ", ".join(shown) + " and others" * (len(codes) > most > 1)
 
 
