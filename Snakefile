@@ -16,7 +16,7 @@ rule all:
     default_target: True
     input:
         # With the last file alone, Snakemake would not miss one that comes before it.
-        lambda _: [*everything(), *outputs(rules.publish)],
+        lambda _: [*everything(), *outputs(rules.publish)] if PLAN.makes_pages else all_shown(),
 
 
 SESSION.ready(workflow.rules)

@@ -12,7 +12,7 @@ from typing import Any, Self
 from survpipe.base.errors import Failure
 from survpipe.base.files import sha256_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _REQUIRED = {
     *("run_id", "sequence", "created", "config", "config_file", "input", "versions", "stamps"),
@@ -53,6 +53,10 @@ class Run:
     @property
     def id(self) -> str:
         return self.manifest["run_id"]
+
+    @property
+    def format(self) -> int:
+        return self.manifest["format_version"]
 
     @property
     def as_of(self) -> str | None:

@@ -51,7 +51,7 @@ def published_model(run: Path, customers: Customers, config: Config) -> FittedMo
 def _is_format_1(run: Path) -> bool:
     """Such a run published its Cox model as tables alone, and forecast from that."""
     manifest = json.loads((run / "manifest.json").read_bytes())
-    return manifest.get("format_version") == 1 and not (run / FORECASTER).exists()
+    return manifest.get("format_version") == 1
 
 
 def _from_format_1(run: Path, customers: Customers, config: Config) -> FittedModel:

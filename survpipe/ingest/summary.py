@@ -16,9 +16,6 @@ from survpipe.ingest.histories.exclusions import Tally
 from survpipe.ingest.histories.roles import AMOUNTS, DATES
 from survpipe.ingest.reconciliation import reconciliation
 
-PRIVATE_TABLES = ("all_movements",)
-"""These can show a single customer's revenue, so they belong in `customers/`."""
-
 _ROLES = {
     "model.covariates": "covariate",
     "groups": "group",

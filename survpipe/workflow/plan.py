@@ -52,6 +52,7 @@ class Plan:
     previous: dict[str, str] | None = None  # the run to compare with
     baseline: dict[str, str] | None = None  # the run whose export this one must follow on from
     accept_export: bool = False
+    makes_pages: bool = True  # `reproduce` stops at the tables and figures
     restored: dict[str, str] = field(
         default_factory=dict
     )  # steps whose source is gone, and the run that kept their files

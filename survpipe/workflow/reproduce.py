@@ -1,6 +1,7 @@
 """`survpipe reproduce`: recomputes a run in a scratch folder, and compares the results with what it holds."""
 
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +15,15 @@ from survpipe.config.schema import Config
 from survpipe.data.artefacts import CUSTOMER_TABLE
 from survpipe.workflow import stamps
 from survpipe.workflow.plan import Plan
+from survpipe.workflow.records import read_records
 from survpipe.workflow.source import Source, identify, identify_side_tables
+from survpipe.workflow.steps.publish import published_name
 from survpipe.workflow.supervisor import run_snakemake
+
+# The steps and tables of format 1 whose methods have since been replaced.
+_REVISED = {"read_data", "split_segments", "compare", "drivers", "recommendations"}
+_REVISED |= {"ph_advice", "ph_remedies", "form_advice", "form_remedies"}
+_REVISED_WITH_DATES = {"hazard_by_tenure", "cohort_retention", "calendar_churn", "backtest"}
 
 
 def reproduce(folder: Path, data: Path | None, cores: int) -> None:
@@ -29,17 +37,18 @@ def reproduce(folder: Path, data: Path | None, cores: int) -> None:
         plan = _plan_like(run, config, out, source)
         plan.write(out.build)
         run_snakemake(out.build, cores, (), lock)
-        made = Run.open(plan.folder)
-        left_out = _steps_left_out(plan)
-        outcomes = {
-            name: compare_file(run.folder / name, made.folder / name if name in made.manifest["files"] else None)
-            for step, names in run.manifest["steps"].items()
-            for name in names
-            if step not in left_out and not name.endswith((".html", ".xlsx"))
+        made = {
+            published_name(name): out.build / name for record in read_records(out.build) for name in record.files or ()
         }
-    for step, reason in left_out.items():
-        if step in run.manifest["steps"]:
-            print(f"Not recomputed, since {reason}: {', '.join(run.manifest['steps'][step])}.")
+        left_out = dict(_left_out(run, plan))
+        outcomes = {
+            name: compare_file(run.folder / name, made.get(name))
+            for names in run.manifest["steps"].values()
+            for name in names
+            if name not in left_out and not name.endswith((".html", ".xlsx"))
+        }
+    for reason in dict.fromkeys(left_out.values()):
+        print(f"Not recomputed, since {reason}: {', '.join(name for name, why in left_out.items() if why == reason)}.")
     _conclude(run, outcomes)
 
 
@@ -60,9 +69,12 @@ def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> 
         source=source or Source(**manifest["input"], size=(run.folder / CUSTOMER_TABLE).stat().st_size),
         versions=stamps.versions(),
         history=run.id,
-        previous=previous if previous and previous["checksum"] == manifest["previous_checksum"] else None,
+        previous=previous
+        if run.format > 1 and previous and previous["checksum"] == manifest["previous_checksum"]
+        else None,
         baseline=baseline,
         accept_export=True,
+        makes_pages=False,
         side_sources=side_sources,
         restored={step: str(run.folder) for step, is_at_hand in at_hand.items() if not is_at_hand},
     )
@@ -75,12 +87,19 @@ def _beside(run: Run, other_id: str | None) -> dict[str, str] | None:
     return None
 
 
-def _steps_left_out(plan: Plan) -> dict[str, str]:
+def _left_out(run: Run, plan: Plan) -> Iterator[tuple[str, str]]:
+    """Each file that cannot be checked, with the reason."""
     reasons = dict.fromkeys(plan.restored, "the source is not at hand")
     for step, earlier in (("compare", plan.previous), ("check_export", plan.baseline)):
         if earlier is None:
             reasons[step] = "the earlier run is not whole and in the same folder"
-    return reasons
+    revised = _REVISED | (_REVISED_WITH_DATES if plan.config.data.is_dated else set()) if run.format == 1 else set()
+    for step, names in run.manifest["steps"].items():
+        for name in names:
+            if not revised.isdisjoint({step, Path(name).stem}):
+                yield name, f"only survpipe {run.manifest['versions']['survpipe']} has the method that made them"
+            elif step in reasons:
+                yield name, reasons[step]
 
 
 def _recorded_config(run: Run, data: Path | None) -> Config:
@@ -91,6 +110,8 @@ def _recorded_config(run: Run, data: Path | None) -> Config:
             f"Run {run.id} was made by survpipe {run.manifest['versions']['survpipe']}, with a config that this "
             f"release cannot read ({'.'.join(map(str, error.errors()[0]['loc']))}). Install that release."
         ) from None
+    if run.format == 1:  # which had no other forecaster
+        config = config.model_copy(update={"forecast": config.forecast.model_copy(update={"method": "cox"})})
     if data is None:
         return config
     if config.data.path is None:
@@ -113,6 +134,9 @@ def _original_source(run: Run, config: Config, build: Path, *, is_named: bool) -
     source = None
     with suppress(*() if is_named else (Refusal,)):
         source = identify(config, build)
+    if source and source.sha256 == recorded["sha256"] and run.format == 1:
+        print(f"Input: {source.name}, with the recorded hash. Reading has changed, so the kept table is used.")
+        return None
     if source and source.sha256 == recorded["sha256"]:
         print(f"Input: {source.name}, with the recorded hash.", flush=True)
         return source

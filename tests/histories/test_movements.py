@@ -39,18 +39,17 @@ def test_movements_and_retention_equal_a_table_of_every_customer_and_month(tmp_p
         "closing": now,
         "customers": now > 0,
     }
-    found = tables["all_movements"]
+    found = tables["revenue_movements"]
     assert list(found["month"]) == list(days.astype(str))
+    is_hidden = (now > 0).sum(axis=1).between(1, 4) | (before > 0).sum(axis=1).between(1, 4)
+    assert list(found["closing"].isna()) == list(is_hidden) and is_hidden.sum() < 4
+    found, now, then = (table[~is_hidden.to_numpy()] for table in (found, now, then))
     for name, cells in expected.items():
-        np.testing.assert_allclose(found[name], cells.sum(axis=1), err_msg=name)
+        np.testing.assert_allclose(found[name], cells.sum(axis=1)[~is_hidden], err_msg=name)
     np.testing.assert_allclose(found["net_retention"], (now * (then > 0)).sum(axis=1) / then.sum(axis=1))
     np.testing.assert_allclose(found["gross_retention"], np.minimum(now, then).sum(axis=1) / then.sum(axis=1))
     np.testing.assert_allclose(found[["opening", *MOVEMENTS]].sum(axis=1), found["closing"])
-    assert list(tables["monthly_totals"]["customers"]) == list(found["customers"])
-
-    for name in ["opening", *MOVEMENTS, "closing"]:
-        is_few = (expected[name] != 0).sum(axis=1).between(1, 4)
-        assert list(tables["revenue_movements"][name].isna()) == list(is_few), name
+    assert list(tables["monthly_totals"]["customers"]) == list(tables["revenue_movements"]["customers"])
 
 
 def test_one_price_for_each_spell_gives_totals_but_no_net_retention(tmp_path):
@@ -62,9 +61,9 @@ def test_one_price_for_each_spell_gives_totals_but_no_net_retention(tmp_path):
 
 def test_months_before_the_record_are_left_out(tmp_path):
     found = reading_of(tmp_path, subscriptions(bills()), PRICED | {"observed_from": "2024-06-15"}).tables[
-        "all_movements"
+        "revenue_movements"
     ]
-    whole = reading_of(tmp_path, subscriptions(bills()), PRICED).tables["all_movements"].set_index("month")
+    whole = reading_of(tmp_path, subscriptions(bills()), PRICED).tables["revenue_movements"].set_index("month")
     assert found["month"][0] == "2024-07-31"
     assert list(found["closing"]) == list(whole["closing"]["2024-07-31":])
     assert list(found["net_retention"].dropna()) == pytest.approx(list(whole["net_retention"]["2025-06-30":]))

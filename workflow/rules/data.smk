@@ -16,7 +16,7 @@ READING_KEYS = (
 )
 READING_TABLES = tables("data_summary", "data_columns", "data_levels", "exclusions")
 READING_TABLES += tables("reconciliation", "monthly_totals", "revenue_movements", "confirmed_checks")
-READING_TABLES += tables("excluded", "all_movements", folder="customers")
+READING_TABLES += tables("excluded", folder="customers")
 
 
 rule simulate:

@@ -33,6 +33,10 @@ def shown(segment=""):
     return results(segment) + outputs(*made_by, segment=segment)
 
 
+def all_shown():
+    return [path for folder in ["", *segment_folders()] for path in shown(folder)]
+
+
 def everything():
     made_by = [rules.describe_run, rules.write_report]
     made_by += [] if PLAN.config.data.gone_by else [rules.write_action_list]

@@ -7,10 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Ints
-from survpipe.data.customers import Customers
-
-FEWEST_CUSTOMERS = 5
-"""No table shows the revenue of fewer."""
+from survpipe.data.customers import FEWEST_FOR_REVENUE, Customers
 
 _EMAIL = re.compile(r"[^\s@]@[^\s@.]+(?:\.[^\s@.]+)*\.[^\W\d_]{2,}")
 _MOST_COMPARED = 5_000
@@ -19,7 +16,7 @@ _SHORTEST_WORD = 3
 
 def are_few(customer: Ints) -> bool:
     """Whether these rows are too few customers' for their revenue to be shown."""
-    return np.count_nonzero(np.bincount(customer)) < FEWEST_CUSTOMERS
+    return np.count_nonzero(np.bincount(customer)) < FEWEST_FOR_REVENUE
 
 
 def holds_identifiers(levels: Sequence[str], ids: pd.Series | None) -> bool:

@@ -5,8 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from survpipe.base.arrays import Ints
-from survpipe.data.customers import Customers
-from survpipe.ingest.checks.privacy import FEWEST_CUSTOMERS
+from survpipe.data.customers import FEWEST_FOR_REVENUE, Customers
 from survpipe.ingest.database import database, run_sql
 from survpipe.ingest.histories import money
 
@@ -16,7 +15,7 @@ _MOST_MONTHS = 1200
 
 
 def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.DataFrame]:
-    """`monthly_totals`, and with movements `revenue_movements` and its uncut form, `all_movements`."""
+    """`monthly_totals`, and with movements `revenue_movements`."""
     paying, facts = _paying(customers), customers.facts
     last = int(_month_of(np.datetime64(str(facts.as_of)) + 1)) - 1
     first = min(int(_month_of(customers.date_at(0).min())), last)
@@ -28,7 +27,7 @@ def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.D
         retention = db.table("retention").df() if with_movements else None
     totals = _running(moves, months, ["revenue", "customers", "payers"])
     closing = totals["revenue"] if customers.revenue is not None else totals["revenue"] * np.nan
-    is_few = totals["payers"].between(1, FEWEST_CUSTOMERS - 1)
+    is_few = totals["payers"].between(1, FEWEST_FOR_REVENUE - 1)
     ends = pd.Series(((months + 1).astype("datetime64[M]").astype("datetime64[D]") - 1).astype(str), months)
     complete = months >= (_month_of(np.datetime64(facts.recorded_from)) if facts.recorded_from else first - 1)
     shown = complete & (months >= max(first, last - _MOST_MONTHS))
@@ -37,18 +36,17 @@ def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.D
     provisional = (ends > str(facts.observed_until)) & (facts.grace_days > 0)
     tables = {"monthly_totals": table.assign(provisional=provisional)[shown]}
     if retention is not None:
-        amounts, moved = (_by_movement(moves, column, months) for column in ("revenue", "moved"))
+        amounts = _by_movement(moves, months)
         year = _running(retention, months, ["before", "net", "gross", "payers"])
         before = year["before"].where((year["payers"] > 0) & pd.Series(complete, months).shift(12, fill_value=False))
         shares = pd.DataFrame({"net_retention": year["net"] / before, "gross_retention": year["gross"] / before})
         balances = pd.DataFrame({"opening": closing.shift(), "closing": closing})
         whole = pd.concat([table[["month"]], balances[["opening"]], amounts, balances[["closing"]]], axis=1)
         whole = pd.concat([whole, table[["customers"]], shares], axis=1).assign(provisional=provisional)
-        few = moved.lt(FEWEST_CUSTOMERS) & moved.gt(0)
-        few = few.assign(opening=is_few.shift(fill_value=False), closing=is_few)
-        rows = shown & np.roll(complete, 1)
-        tables["all_movements"] = whole[rows]
-        tables["revenue_movements"] = whole.assign(**{name: whole[name].mask(few[name]) for name in few})[rows]
+        # The movements are no group's revenue, and must add up. Only a business of a few customers hides them.
+        money_columns = ["opening", *MOVEMENTS, "closing"]
+        whole.loc[is_few | is_few.shift(fill_value=False), money_columns] = np.nan
+        tables["revenue_movements"] = whole[shown & np.roll(complete, 1)]
     return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
 
@@ -83,6 +81,6 @@ def _running(changes: pd.DataFrame, months: Ints, columns: list[str]) -> pd.Data
     return in_order.groupby("month")[columns].sum().reindex(months, fill_value=0).cumsum().round(6) + 0
 
 
-def _by_movement(moves: pd.DataFrame, column: str, months: Ints) -> pd.DataFrame:
-    table = moves.pivot(index="month", columns="movement", values=column)
+def _by_movement(moves: pd.DataFrame, months: Ints) -> pd.DataFrame:
+    table = moves.pivot(index="month", columns="movement", values="revenue")
     return table.reindex(index=months, columns=MOVEMENTS).fillna(0).rename_axis(columns=None)

@@ -7,7 +7,6 @@ import pandas as pd
 from survpipe.data.artefacts import CUSTOMER_TABLE, QUERY_SNAPSHOT, SIMULATED
 from survpipe.data.customers import Customers
 from survpipe.ingest import read_customers
-from survpipe.ingest.summary import PRIVATE_TABLES
 from survpipe.workflow.job import Job
 
 
@@ -29,4 +28,4 @@ def write_reading(job: Job, customers: Customers, excluded: pd.DataFrame, tables
         customers.write(path)
     job.write_table("excluded", excluded, folder="customers")
     for name, table in tables.items():
-        job.write_table(name, table, folder="customers" if name in PRIVATE_TABLES else "tables")
+        job.write_table(name, table)

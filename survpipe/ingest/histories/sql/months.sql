@@ -30,7 +30,6 @@ SELECT
         ELSE if(change > 0, 'expansion', 'contraction')
     END AS movement,
     sum(change)::DOUBLE AS revenue,
-    count(*) FILTER (change <> 0) AS moved,
     sum(is_present::INTEGER - was_present::INTEGER)::BIGINT AS customers,
     sum((paid <> 0)::INTEGER - (paid <> change)::INTEGER)::BIGINT AS payers
 FROM changes
