@@ -32,7 +32,8 @@ class Measures:
 
     def about(self, time: float) -> str:
         """For an estimate, or for a month in days: 8.9 months, 30 days."""
-        return self.span(round(time, 0 if time >= 30 else 1 if time >= 1 else 2))
+        is_fine_enough = time >= 30 and self.unit in ("days", "weeks")
+        return self.span(round(time, 0 if is_fine_enough else 1 if time >= 1 else 2))
 
     def money(self, amount: float | None) -> str:
         return wording.money(amount, self.currency)
