@@ -18,6 +18,8 @@ _MOST_PAIRS = 5
 _COHORTS = 36  # periods
 _FEWEST_IN_COHORTS = 40  # churners due
 _CLEAR_COHORT = 12.0  # a chi-square
+_STEPS_BETWEEN_KNOTS = 4
+_MOST_VALUE = 60
 _HELD_OUT = 0.25
 
 
@@ -108,7 +110,9 @@ class Booster:
         held_out = np.random.default_rng([self.training.seed, 1]).random(customer.max() + 1)[customer[row]] < _HELD_OUT
         if not 0 < churners[held_out].sum() < churners.sum():
             return None
-        return Trees.learn(self._reads, features.T, churners, expected, held_out)
+        # Few distinct values spare the booster its weighted quantiles, which would be most of its time.
+        coarse = np.round(np.minimum(features, _MOST_VALUE) * _STEPS_BETWEEN_KNOTS) / _STEPS_BETWEEN_KNOTS
+        return Trees.learn(self._reads, coarse.T, churners, expected, held_out)
 
     def _refitted(self, fit: Regression, trees: Trees) -> Regression:
         training = self.training

@@ -14,6 +14,7 @@ from survpipe.base.arrays import Bools, Floats, Ints
 
 _SCEPTICISM = 0.25  # of a degree of freedom, which a family must earn on top of its own
 _LEAST_SD = 1e-3
+_WIDE = 150  # columns
 _MOST_STEPS = 25
 _PRIOR_UPDATES = 4  # for each Newton step
 _CLOSE_ENOUGH = 0.05  # in log-likelihood
@@ -93,10 +94,13 @@ def regress(
 
     coef, sd = (np.concatenate(start.coef), start.sd) if start else (np.zeros(len(member)), most)
     log_hazard, is_near = predicted(coef), start is not None
-    fit = outcomes.log_likelihood(log_hazard)
+    fit, is_settled = outcomes.log_likelihood(log_hazard), False
     for _ in range(_MOST_STEPS):
         expected = outcomes.expected(log_hazard)
-        gradient, information = _derivatives(blocks, designs, outcomes.weight * outcomes.event - expected, expected)
+        gradient = _gradient(blocks, designs, outcomes.weight * outcomes.event - expected)
+        if not is_settled:
+            # Near the mode it hardly changes, and with a wide design it is nearly all of the cost.
+            information, is_settled = _information(blocks, designs, expected), is_near and designs[0].shape[1] > _WIDE
         target = information @ coef + gradient
         # Far from the mode, the quadratic would misjudge which families matter.
         for _ in range(_PRIOR_UPDATES if is_near else 0):
@@ -123,7 +127,8 @@ def score_tests(blocks: Sequence[Block], more: Block, outcomes: Outcomes, fit: R
     """For each column of one more block, Rao's chi-square for adding it alone."""
     blocks, expected, size = [*blocks, more], outcomes.expected(fit.log_hazard), len(fit.sd)
     designs = [design_of(block.families) for block in blocks]
-    gradient, information = _derivatives(blocks, designs, outcomes.weight * outcomes.event - expected, expected)
+    gradient = _gradient(blocks, designs, outcomes.weight * outcomes.event - expected)
+    information = _information(blocks, designs, expected)
     shared = information[size:, :size]
     return gradient[size:] ** 2 / (np.diag(information)[size:] - ((shared @ fit.covariance) * shared).sum(axis=1) + 1)
 
@@ -135,12 +140,14 @@ def _solved(information: Floats, target: Floats, sd: Floats) -> tuple[Floats, Fl
     return sd * (inverse.T @ (inverse @ (sd * target))), (inverse**2).sum(axis=0)
 
 
-def _derivatives(
-    blocks: Sequence[Block], designs: list[Floats], residual: Floats, expected: Floats
-) -> tuple[Floats, Floats]:
-    gradient, parts = [], {}
+def _gradient(blocks: Sequence[Block], designs: list[Floats], residual: Floats) -> Floats:
+    pairs = zip(blocks, designs, strict=True)
+    return np.concatenate([np.bincount(block.index, residual, len(design)) @ design for block, design in pairs])
+
+
+def _information(blocks: Sequence[Block], designs: list[Floats], expected: Floats) -> Floats:
+    parts = {}
     for place, (block, design) in enumerate(zip(blocks, designs, strict=True)):
-        gradient.append(np.bincount(block.index, residual, len(design)) @ design)
         scaled = design * np.sqrt(np.bincount(block.index, expected, len(design)))[:, None]
         parts[place, place] = scaled.T @ scaled
     widest_first = sorted(range(len(blocks)), key=lambda place: -designs[place].shape[1])
@@ -152,4 +159,4 @@ def _derivatives(
         parts[wide, narrow] = designs[wide].T @ (shared @ designs[narrow])
         parts[narrow, wide] = parts[wide, narrow].T
     places = range(len(blocks))
-    return np.concatenate(gradient), np.block([[parts[row, column] for column in places] for row in places])
+    return np.block([[parts[row, column] for column in places] for row in places])
