@@ -12,6 +12,7 @@ Check = Literal[
     "nobody_active",
     "recent_ends",
     "purged_history",
+    "missing_rows",
     "placeholder_start",
     "contradicting_status",
     "active_past_end",
@@ -20,6 +21,7 @@ Check = Literal[
     "mixed_currencies",
     "totals_row",
     "repeated_tenures",
+    "repeated_reports",
 ]
 _USUAL_GRACE = {"subscriptions": 1, "payments": 30}
 

@@ -17,6 +17,7 @@ from tests.histories.company import (
     one_row_a_spell,
     reading_of,
     refusal_of,
+    snapshots,
 )
 from tests.ingest.reading import DURATIONS
 
@@ -154,3 +155,35 @@ def test_honest_look_alikes_pass(tmp_path, name):
     table = HONEST[name]
     reading = reading_of(tmp_path, table, SUBSCRIPTIONS | {"revenue": table.filter(like="mrr").columns[0]})
     assert counts(reading)["rows_used"] == len(table)
+
+
+@pytest.mark.parametrize("day", ["2025-06-17", "2025-06-01", "2025-11-01"])
+def test_a_stray_date_or_a_part_of_a_snapshot(tmp_path, day):
+    whole = snapshots(bills(day=1), pd.date_range("2023-01-01", AS_OF, freq="MS"))
+    rest = whole[whole.start != day]
+    table = pd.concat([rest, whole[-9:].assign(start=pd.Timestamp(day))])
+    assert f"{day} in column 'start' has 9 rows" in refused(tmp_path, "missing_rows", table, SNAPSHOTS)
+    mended = reading_of(tmp_path, table, SNAPSHOTS | {"ignore": {"start": day}})
+    assert counts(mended)["churned"] == counts(reading_of(tmp_path, rest, SNAPSHOTS))["churned"]
+
+
+@pytest.mark.parametrize("months", [["2025-03"], ["2025-03", "2025-04"]])
+def test_months_that_are_missing_from_the_payments(tmp_path, months):
+    log, data = bills().query("months == 1"), PAYMENTS
+    table = log[~log.start.dt.strftime("%Y-%m").isin(months)]
+    remedy = remedy_in(refused(tmp_path, "missing_rows", table, data))
+    assert (
+        counts(reading_of(tmp_path, table, data | remedy))["churned"]
+        <= counts(reading_of(tmp_path, log, data))["churned"]
+    )
+    assert counts(reading_of(tmp_path, log[log.start.dt.day <= 10], data))["churned"]
+
+
+def test_monthly_reports_without_their_day(tmp_path):
+    days = pd.date_range("2025-01-31", AS_OF, freq="ME")
+    reports = pd.concat(ROWS[ROWS.start <= day].assign(day=day, end=ROWS.end.where(ROWS.end <= day)) for day in days)
+    reports = reports[reports.start <= reports.day]
+    assert "in data.date" in refused(tmp_path, "repeated_reports", reports)
+    assert counts(reading_of(tmp_path, reports, SUBSCRIPTIONS | {"date": "day"}))["churned"] == GONE.sum()
+    add_ons = ROWS.assign(end=ROWS.start + pd.Timedelta(days=1))[~GONE & (ROWS.start < AS_OF)]
+    assert counts(reading_of(tmp_path, pd.concat([ROWS, add_ons])))["churned"] == GONE.sum()

@@ -206,6 +206,64 @@ def test_a_monthly_add_on_does_not_replace_a_yearly_payment(tmp_path):
     assert (list(customers.duration), list(customers.revenue)) == ([2, 3, 12], [10, 15, 10])
 
 
+@pytest.mark.parametrize("prices", [(50, 5), (5, 50), (10, 10), (50, 5, 7)])
+def test_subscriptions_paid_on_different_days_add_up(tmp_path, prices):
+    rows = [
+        ("a", f"2025-{month:02}-{1 + 9 * at:02}", price) for month in (9, 10, 11) for at, price in enumerate(prices)
+    ]
+    table = frame(*rows, ("z", "2025-01-01", 1), columns="id start amount")
+    customers = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount"}).customers
+    assert list(customers.revenue) == [*np.cumsum(prices), 1]
+
+
+@pytest.mark.parametrize(
+    ("days", "amounts", "revenue"),
+    [
+        (["01-01", "02-28", "03-01", "03-30"], [10, 10, 10, 10], [10]),
+        (["01-01", "01-15", "02-15"], [10, 30, 30], [10, 30]),
+    ],
+)
+def test_catching_up_or_starting_a_new_cycle_is_no_second_subscription(tmp_path, days, amounts, revenue):
+    table = pd.DataFrame({"id": "a", "start": [f"2025-{day}" for day in days], "amount": amounts})
+    assert list(reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount"}).customers.revenue) == revenue
+
+
+def test_an_invoice_of_zero_is_a_trial_until_the_first_real_payment(tmp_path):
+    rows = [("b", f"2025-0{month}-01", amount) for month, amount in enumerate([0, 9, 0, 9], 1)]
+    table = frame(("a", "2025-01-01", 0), *rows, columns="id start amount")
+    reading = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount"})
+    assert [counts(reading)[item] for item in ("rows_ignored", "customers", "churned")] == [2, 1, 1]
+    assert rows_of(reading.customers)[0][:2] == ("b", "2025-02-01")
+
+
+@pytest.mark.parametrize(
+    ("lines", "revenue"),
+    [
+        ([("2025-07-01", -60), ("2025-07-01", 180)], [10, 30]),
+        ([("2025-01-01", -24)], [8]),
+        ([("2025-01-01", -120)], [10]),
+        ([("2025-07-01", -60)], [10]),
+    ],
+    ids=["upgrade", "discount", "refund", "refund of the rest"],
+)
+def test_a_credit_lowers_the_revenue_but_a_refund_does_not(tmp_path, lines, revenue):
+    rows = [("a", start, "2026-01-01", amount) for start, amount in [("2025-01-01", 120), *lines]]
+    table = frame(*rows, (*LEAVER, 1), columns="id start end amount")
+    customers = reading_of(tmp_path, table, PAYMENTS | {"revenue": "amount", "end_date": "end"}).customers
+    assert list(customers.revenue) == [*revenue, 1]
+
+
+def test_a_placeholder_is_no_end_for_a_churned_status_either(tmp_path):
+    table = frame(("a", "2025-01-01", "9999-12-31", 1), (*LEAVER, 1), columns="id start end gone")
+    assert "churned, but no end date: 1 row" in refusal_of(tmp_path, table, SUBSCRIPTIONS | {"event": "gone"})
+
+
+def test_amounts_may_carry_their_signs_where_a_column_gives_the_currency(tmp_path):
+    table = frame((*LEAVER, "€10", "EUR"), ("a", "2025-01-01", "", "$10", "USD"), columns="id start end price code")
+    data = SUBSCRIPTIONS | {"revenue": "price", "currency_column": "code", "currency": "USD", "rates": {"EUR": 2}}
+    assert list(reading_of(tmp_path, table, data).customers.revenue) == [20, 10]
+
+
 @pytest.mark.parametrize(("end", "monthly"), [("2025-03-31", 28), ("2025-05-31", 28 / 3), ("2025-03-28", 30.4375)])
 def test_an_invoice_s_amount_covers_its_period(tmp_path, end, monthly):
     table = frame(("a", "2025-02-28", end, 28), columns="id start end amount")

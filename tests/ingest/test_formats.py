@@ -77,6 +77,15 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
     assert list(read(path, groups="plan").customers.labels["plan"]) == list(frame["plan"])
 
 
+def test_a_header_merged_over_two_rows_is_no_row_of_data(tmp_path):
+    frame = table(10)
+    book = book_of([list(frame.columns), [], *frame.to_numpy().tolist()])
+    for column in "ABC":
+        book.active.merge_cells(f"{column}1:{column}2")
+    book.save(path := tmp_path / "a.xlsx")
+    assert list(read(path).customers.duration) == list(frame["tenure"])
+
+
 def test_the_year_9999_in_an_old_parquet_timestamp_is_no_end(tmp_path):
     ends = [datetime(2024, 1, 31), datetime(9999, 12, 31)]
     columns = {"id": [1, 2], "start": [datetime(2024, 1, 1)] * 2, "end": ends}

@@ -118,9 +118,12 @@ def mixed_periods(sample: Sample, data: Data) -> str | None:
                 f"If it is the price of each row's own period, {remedy}."
             )
         if ratio <= 1 / 6 and _is_named(name, data.interval):
+            # Without the interval, a yearly payer would seem to leave after a month.
+            is_needed = data.rows == "payments" and not data.end_date
+            remedy = "name the amount paid in data.revenue, or remove that key" if is_needed else "remove data.interval"
             return (
                 f"monthly revenue comes out {1 / ratio:.1f} times as low where column '{printable(name)}' says "
-                f"{level}. If column '{data.revenue}' is monthly already, remove data.interval."
+                f"{level}. If column '{data.revenue}' is monthly already, {remedy}."
             )
         if covers_a_guess and revenue is None:
             return (

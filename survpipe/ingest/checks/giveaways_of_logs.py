@@ -1,22 +1,41 @@
 """What the days of a log give away."""
 
+import math
+
 import numpy as np
 
 from survpipe.base.arrays import Ints
 from survpipe.config.source import Data
 from survpipe.ingest.histories.joining import Joined
+from survpipe.ingest.problems import counted
 
 _FEWEST = 20
+_USUAL_GRACE = 30
+_NEARBY = np.timedelta64(35, "D")
 
 
 def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, str]:
     """`customer` says whose each spell is."""
-    found = {}
+    found = {"repeated_reports": _repeated_reports(joined, data)}
     if data.rows in ("payments", "activity") and not data.backdated:
         found["recent_ends"] = _stops_early(joined, data)
+    if data.rows in ("payments", "snapshots"):
+        found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
     if data.rows == "snapshots" or (data.rows == "payments" and not data.end_date and not data.interval):
         found["mixed_periods"] = _returns_like_clockwork(joined, customer, data)
     return {name: evidence for name, evidence in found.items() if evidence}
+
+
+def _repeated_reports(joined: Joined, data: Data) -> str | None:
+    """A dropped add-on looks the same, but does not come with many copies of each row, or make up nearly all ends."""
+    share = 0.2 if joined.tally.duplicates > joined.tally.used else 0.8
+    if joined.outlived < max(_FEWEST, share * joined.ended):
+        return None
+    return (
+        f"{joined.outlived:,} of {joined.ended:,} rows with an end in column '{data.end_date}' have another row with "
+        "the same id and start but no end, so those customers seem to stay. If the rows report one subscription on "
+        "different days, name the column with that day in data.date."
+    )
 
 
 def _stops_early(joined: Joined, data: Data) -> str | None:
@@ -31,6 +50,36 @@ def _stops_early(joined: Joined, data: Data) -> str | None:
         f"the last day in column '{data.date}' is {days[-1]}, {silence:,} days before data.as_of, so active "
         f"customers seem to end there. If the export is that old, set data.as_of: {days[-1]}."
     )
+
+
+def _hole(joined: Joined, data: Data) -> str | None:
+    """Weeks without a row, in a log that has one nearly every day before and after."""
+    days = joined.days
+    gaps = np.diff(days).astype(np.int64)
+    for at in np.flatnonzero(gaps > max(14, data.grace - _USUAL_GRACE)):
+        around = np.r_[gaps[:at][-_FEWEST:], gaps[at + 1 :][:_FEWEST]]
+        if at >= _FEWEST and gaps[at] > 4 * around.max() and joined.rows_by_day[at - _FEWEST : at].sum() >= 2 * _FEWEST:
+            return (
+                f"column '{data.date}' has no day between {days[at]} and {days[at + 1]}, so whoever was due then "
+                f"seems to leave. Export the missing rows, or bridge them with data.grace_days: "
+                f"{_USUAL_GRACE + 31 * math.ceil(gaps[at] / 31)}."
+            )
+    return None
+
+
+def _thin_snapshot(joined: Joined, data: Data) -> str | None:
+    """A day with under half the rows of those before and after it: a load that broke off, or a stray date."""
+    days, rows = joined.days, joined.rows_by_day
+    first, last = np.searchsorted(days, days - _NEARBY), np.searchsorted(days, days + _NEARBY, "right")
+    for at in range(1, len(days)):
+        before, later = rows[min(first[at], at - 1) : at].max(), rows[at + 1 : max(last[at], at + 2)]
+        if (usual := min(before, later.max()) if len(later) else before) >= 2 * max(_FEWEST, rows[at] + 1):
+            return (
+                f"the snapshot of {days[at]} in column '{data.date}' has {counted(rows[at], 'row')}, against "
+                f"{usual:,} nearby, so the other customers seem to leave on that day. If it is incomplete or a stray "
+                "date, export it again, or list that date in data.ignore as it is written."
+            )
+    return None
 
 
 def _returns_like_clockwork(joined: Joined, customer: Ints, data: Data) -> str | None:

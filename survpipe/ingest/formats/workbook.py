@@ -46,7 +46,7 @@ class Workbook:
         self.has_other_sheets = len(book.sheet_names) > 1
         rows = sheet.to_python(preserve_errors=True)
         place, _ = find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted)
-        _fill_merged(rows, sheet)
+        _fill_merged(rows, sheet, place)
         left = sheet.start[1] if sheet.start else 0
         self._uncalculated = {column - left: cell for column, cell in xlsx.uncalculated(path, self.sheet).items()}
         self.names, self._rows = list(map(_text, rows[place])), rows[place + 1 :]
@@ -102,11 +102,11 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     return max(sheets.items(), key=lambda item: (found[item[0]], item[1].height * item[1].width))
 
 
-def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet) -> None:
-    """A cell merged down over several rows holds for each of them."""
+def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, header: int) -> None:
+    """Below the header, a cell merged down over several rows holds for each of them."""
     top, left = sheet.start or (0, 0)
     with suppress(MergedCellsNotSupported):
         for (first, column), (last, _) in sheet.merged_cell_ranges:
-            if top <= first and 0 <= column - left < sheet.width:
+            if first - top > header and 0 <= column - left < sheet.width:
                 for row in rows[first - top + 1 : last - top + 1]:
                     row[column - left] = rows[first - top][column - left]

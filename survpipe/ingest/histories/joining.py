@@ -23,7 +23,10 @@ _PIECES = """
 SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue FROM pieces ORDER BY 1, 2
 """
 _OVERRULED = "FROM explained WHERE still_runs AND ends < getvariable('as_of')"
-_DAYS = "SELECT DISTINCT starts FROM records WHERE starts <= getvariable('as_of') ORDER BY 1"
+_DAYS = """
+SELECT starts, count(*) FILTER (reason IS NULL) AS rows FROM counted WHERE starts <= getvariable('as_of')
+GROUP BY starts HAVING rows > 0 OR getvariable('shape') <> 'snapshots' ORDER BY starts
+"""
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,11 @@ class Joined:
     spells: Arrays  # starts, ends, last_row, periods; in the order of the rows that open them
     pieces: Arrays  # spell (a place in `spells`), day, row, revenue; in order
     days: np.ndarray  # the distinct days on which rows start, up to `as_of`
+    rows_by_day: Ints  # how many usable rows start on each
     tally: Tally
     overruled: int  # rows whose active status was confirmed against an end that has passed
+    ended: int  # rows with an end that has passed
+    outlived: int  # of those, the subscriptions that another row still has as running
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
@@ -46,11 +52,18 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
             run_sql(db, *["statuses"] * bool(data.event), "versions")
         else:
             db.register("superseded", pa.table({"row": _copies(db, source, data)}))
-        shape = "invoices" if data.rows == "payments" and data.end_date else data.rows
-        run_sql(db, "usable", shape, "runs", "spells", "outside", "pieces")
+        run_sql(
+            db, *["unpaid"] * (data.rows == "payments"), "usable", _shape(data), "runs", "spells", "outside", "pieces"
+        )
         tally = _tally(db, log, [*reasons, starts_later(data), left_before(data)])
         overruled = len(db.sql(_OVERRULED)) if data.rows == "subscriptions" and data.event else 0
-        return Joined(_arrays(db, _SPELLS), _arrays(db, _PIECES), _arrays(db, _DAYS)["starts"], tally, overruled)
+        days = _arrays(db, _DAYS)
+        spells, pieces = _arrays(db, _SPELLS), _arrays(db, _PIECES)
+        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *_outlived(db, data))
+
+
+def _shape(data: Data) -> str:
+    return "invoices" if data.rows == "payments" and data.end_date else data.rows
 
 
 def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
@@ -60,10 +73,12 @@ def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
         as_of=data.as_of,
         opening=data.observed_from,
         never=NEVER,
+        shape=_shape(data),
         backdated=data.backdated,
         status_wins="active_past_end" in data.confirmed,
         bridge=data.grace - is_activity,  # a visit's period ends on the day after it
         silence=data.grace * is_activity,
+        ignored=reasons.index(IGNORED),
         reported_later=reasons.index(REPORTED_LATER),
         end_has_passed=reasons.index(END_HAS_PASSED),
         next_reason=len(reasons),
@@ -79,11 +94,19 @@ def _copies(db: Database, source: Source, data: Data) -> Ints:
     return twins["row"][copies_among(source, twins["row"], twins["twin"])]
 
 
+def _outlived(db: Database, data: Data) -> tuple[int, int]:
+    if data.rows != "subscriptions" or data.date:
+        return 0, 0
+    run_sql(db, "outlived")
+    (counts,) = db.table("outlived").fetchall()
+    return counts
+
+
 def _tally(db: Database, log: Log, reasons: list[Exclusion]) -> Tally:
     names = pd.Index([exclusion.reason for exclusion in reasons])
     left_out = _arrays(
         db,
-        f"SELECT row, reason FROM counted WHERE reason <> {names.tolist().index(IGNORED)} "
+        "SELECT row, reason FROM counted WHERE reason <> getvariable('ignored') "
         "UNION ALL SELECT row, reason FROM outside ORDER BY row",
     )
     rows = log.spool.data_rows(left_out["row"])

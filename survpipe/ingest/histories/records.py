@@ -93,8 +93,6 @@ class Records:
         paid_from, is_subscription = self.days("paid_from"), data.rows == "subscriptions"
         unpaid = ignored | ((paid_from > start) & ((end <= paid_from) | ((paid_from > as_of) & (start <= as_of))))
         unpaid |= self.values.get("count", 1) == 0
-        if data.rows == "payments":
-            unpaid |= self.values.get("revenue", 0) < 0  # a refund pays for no period
         # A later period may be the announced next part of a spell. Whether it is shows when spells are joined.
         is_announced = bool(data.end_date) and not data.backdated
         placeholder = (
@@ -129,10 +127,7 @@ class Records:
         undated = "Fill in their end dates. If they are still customers, list that status under data.active."
         return [
             (missing_event(data), np.isnan(flag) & ~(self.days("end_date") > self.as_of)),
-            (
-                Exclusion("churned, but no end date", data.event, remedy=undated),
-                (flag == CHURNED) & np.isnat(end) & np.isnat(self.days("end_date")),
-            ),
+            (Exclusion("churned, but no end date", data.event, remedy=undated), (flag == CHURNED) & np.isnat(end)),
             (Exclusion("censored, but no end date", data.event, remedy=undated), (flag == CENSORED) & np.isnat(end)),
         ]
 

@@ -1,6 +1,7 @@
 """Parses the columns that the `data` section names. It reads whole columns, or only their distinct cells."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -63,7 +64,7 @@ def _values(key: str, column: Column, data: Data, notation: Notation) -> np.ndar
         return read_rates(column, data)
     if key == "cancel_at_period_end":
         return _yes_or_no(column)
-    numbers = read_numbers(column, notation)
+    numbers = read_numbers(column, replace(notation, has_currencies=key == "revenue" and bool(data.currency_column)))
     if key == "revenue" and np.isnan(numbers).all():
         raise Refusal(no_values(column.name))
     if key == "revenue" and data.is_dated and np.nanmax(np.abs(numbers)) >= _MOST_MONEY:

@@ -89,7 +89,7 @@ class Spool:
         ignored = is_ignored(cells, self._data)
         stored = {IS_IGNORED: ignored} | {CELL + name: _plain(name, cells[name]) for name in self._whole}
         dates = named(self._data, DATES).values()
-        # An ignored row may hold anything, but its day still tells which version or snapshot it belongs to.
+        # An ignored row may hold anything, but its day still tells which version it is, and how far the log reaches.
         always = named(self._data, ("start_date", "date")).values()
         for name in dict.fromkeys(named(self._data).values()):
             column = cells[name] if name in always else without(cells[name], ignored)

@@ -45,6 +45,7 @@ class Notation:
     declared: str | None = None  # `data.decimal`
     seen: str | None = None  # the only mark that the file's first rows prove
     usual: str | None = None  # the custom for this kind of file
+    has_currencies: bool = False  # another column says which currency each amount is in
     day_zero: date = DAY_ZERO  # of dates that are written as serial numbers
 
     @classmethod
@@ -112,7 +113,8 @@ def _written(column: Column, notation: Notation, required: bool) -> Floats | Non
             f"column '{column.name}' should hold numbers, but has text in {rows}: "
             f"{column.examples(strangers)}. {remedy}"
         )
-    _check_one_unit(column, filled & (values != 0))
+    if not notation.has_currencies:
+        _check_one_unit(column, filled & (values != 0))
     return column.spread(values, np.nan)
 
 

@@ -1,11 +1,31 @@
 -- A payment covers one interval. The customer's next payment replaces it, so that paying late doubles nothing,
 -- unless that reaches no further and so renews nothing, like a monthly add-on to a yearly plan.
-CREATE VIEW periods AS
+CREATE TABLE overtaken AS
 SELECT
-    row, customer, starts, revenue, profile,
-    CASE
-        WHEN max(ends) OVER next_day >= ends THEN least(ends, first_value(starts) OVER next_day)
-        ELSE ends
-    END AS ends
+    row, customer, starts, ends, first_value(starts) OVER next_day AS next_paid,
+    revenue IS DISTINCT FROM max(revenue) OVER next_day AS amount_differs
 FROM usable
-WINDOW next_day AS (PARTITION BY customer ORDER BY starts GROUPS BETWEEN 1 FOLLOWING AND 1 FOLLOWING);
+WINDOW next_day AS (PARTITION BY customer ORDER BY starts GROUPS BETWEEN 1 FOLLOWING AND 1 FOLLOWING)
+QUALIFY next_paid < ends AND max(ends) OVER next_day >= ends;
+
+-- The next payment may belong to a second subscription. That shows when a later one falls on this one's end, or when
+-- the next one falls on an earlier one's end. The same amount soon after is only a late payer catching up.
+CREATE TABLE side_by_side AS
+WITH doubtful AS (
+    SELECT *, least(2, (ends - starts) // 10) AS slack, unnest(range(-slack, slack + 1))::INTEGER AS off
+    FROM overtaken
+    WHERE ends - next_paid > slack AND (amount_differs OR next_paid - starts > (ends - starts) / 5)
+)
+SELECT row, coalesce(min(renewed), min(ends)) AS ends
+FROM (
+    SELECT this.row, this.ends, later.starts AS renewed
+    FROM doubtful AS this JOIN usable AS later ON later.customer = this.customer AND later.starts = this.ends + off
+    UNION ALL
+    SELECT this.row, this.ends, NULL
+    FROM doubtful AS this JOIN usable AS earlier ON earlier.customer = this.customer AND earlier.ends = next_paid + off
+)
+GROUP BY row;
+
+CREATE VIEW periods AS
+SELECT row, usable.customer, usable.starts, coalesce(side_by_side.ends, next_paid, usable.ends) AS ends, revenue, profile
+FROM usable LEFT JOIN overtaken USING (row) LEFT JOIN side_by_side USING (row);

@@ -2,7 +2,7 @@
 CREATE VIEW periods AS
 WITH days AS (
     SELECT starts, lead(starts, 1, getvariable('never')) OVER (ORDER BY starts) AS next_day
-    FROM (SELECT DISTINCT starts FROM records WHERE starts <= getvariable('as_of'))
+    FROM (SELECT DISTINCT starts FROM usable WHERE starts <= getvariable('as_of'))
 ), status AS (
     -- A status that never changes for any customer says what became of them, and not when.
     SELECT count(*) > 0 AS changes
