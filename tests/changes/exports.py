@@ -1,14 +1,16 @@
 """One simulated business, exported on any day, and runs of those exports."""
 
 import json
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
 from survpipe.config.schema import Config
-from survpipe.data.customers import Customers, Facts
+from survpipe.data.customers import METHOD, Customers, Facts
 from survpipe.data.tables import Tables
+from survpipe.data.units import tenure_between
 from tests.pipeline import run_steps
 
 OPENING = date(2020, 1, 1)
@@ -59,6 +61,13 @@ def customers_on(everyone, day):
         numbers={"price": seen["price"].to_numpy()},
         labels={"plan": pd.Categorical(seen["plan"])},
     )
+
+
+def dated_customers_on(everyone, day):
+    customers, seen, opening = customers_on(everyone, day), everyone[everyone["start"] <= day], np.datetime64(OPENING)
+    start, end = (opening + days.to_numpy(int) for days in (seen["start"], seen["end"].clip(upper=day)))
+    facts = replace(customers.facts, as_of=str(opening + day), method=METHOD)
+    return replace(customers, facts=facts, start_date=start, duration=tenure_between(start, end, "months"))
 
 
 def with_dates(day):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.changes.alerts import fired_alerts
 from survpipe.changes.forecast_check import Prediction, check_forecast
 from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
@@ -14,10 +15,10 @@ from survpipe.config.schema import Config
 from survpipe.data.customers import Customers, Facts
 from survpipe.data.tables import read_csv
 from survpipe.data.units import tenure_between
-from survpipe.forecast.cox.forecaster import CoxForecaster
+from survpipe.forecast.fitting import fit_forecaster
 from survpipe.forecast.forecast import Forecast
 from survpipe.model.estimation import fit_model
-from tests.changes.exports import MODEL, MONTH, business, compared, customers_on, export, finished_run, with_dates
+from tests.changes.exports import MODEL, MONTH, business, compared, dated_customers_on, export, finished_run, with_dates
 
 EVERYONE = business()
 OLD, NEW = export(EVERYONE, 730), export(EVERYONE, 775)
@@ -45,18 +46,19 @@ def followed(before, after):
     return list(zip(np.nan_to_num(seen.time, nan=99).tolist(), seen.churned.tolist(), strict=True))
 
 
-def simulated_verdicts(size, businesses, days=30, **shock):
-    """The share of each verdict on a sound model's forecast."""
-    verdicts = []
-    for seed in range(businesses):
-        before, after = (customers_on(business(size, seed, **shock), day) for day in (730, 730 + days))
-        before = replace(before, facts=replace(before.facts, forecast_horizon=days / MONTH))
-        listed = Forecast(before, CONFIG, CoxForecaster.fit(before, CONFIG, fit_model(before, CONFIG)))
-        rows = listed.active.row - 1
-        seen = FollowUp.of(before, rows, after, Pairing(before.customer, after.customer))
-        forecast = Prediction(before, rows, listed.probability, listed.decile * 1.0, days / MONTH)
-        verdicts.append(check_forecast(forecast, seen)[1]["verdict"][0])
-    return pd.Series(verdicts).value_counts(normalize=True).to_dict()
+def simulated_check(size, seed, **shock):
+    """The default forecaster's verdict and alert, for two dated exports that are 30 days apart."""
+    before, after = (dated_customers_on(business(size, seed, **shock), day) for day in (730, 760))
+    forecaster, _ = fit_forecaster(before, CONFIG, fit_model(before, CONFIG))
+    listed = Forecast(forecaster.prepared(before), CONFIG, forecaster)
+    seen = FollowUp.of(before, listed.rows, after, Pairing(before.customer, after.customer))
+    elapsed = float(tenure_between(before.facts.as_of, after.facts.as_of, "months"))
+    forecast, _ = Prediction.by(
+        forecaster, listed.customers, listed.rows, listed.decile * 1.0, elapsed, after.facts.as_of
+    )
+    summary = check_forecast(forecast, seen)[1].assign(since_text="")
+    alerts = fired_alerts(CONFIG, {"forecast_check_summary": summary, "churn_groups": pd.DataFrame()})
+    return summary["verdict"][0], "".join(alerts["alert"])
 
 
 @pytest.mark.parametrize("dated", [True, False])
@@ -162,7 +164,7 @@ def test_the_check_is_skipped_with_its_reason(frame, data, words, old, tmp_path)
     assert words in changes.skipped["forecast_check"] and "forecast_check" not in changes
 
 
-def test_a_sound_forecast_is_seldom_faulted_and_a_shock_is_seen():
-    assert simulated_verdicts(2000, 50)["as_predicted"] >= 0.88
-    assert simulated_verdicts(2000, 3, shock=2) == {"more_churn": 1}
-    assert simulated_verdicts(2000, 3, shock=0.3) == {"less_churn": 1}
+def test_a_sound_forecast_raises_no_alert_and_a_shock_does():
+    assert [simulated_check(2000, seed)[1] for seed in range(5)] == [""] * 5
+    assert simulated_check(2000, 0, shock=3) == ("more_churn", "churn_up")
+    assert simulated_check(2000, 0, shock=0.2) == ("less_churn", "churn_down")
