@@ -148,7 +148,8 @@ def _as_file(data: pd.DataFrame | Location | None) -> Iterator[Path | None]:
     if not isinstance(data, pd.DataFrame):
         yield None if data is None else Path(data)
         return
-    frame = data.reset_index(drop=not any(data.index.names)).rename(columns=str)
+    named = [name for name in data.index.names if name is not None and name not in data.columns]
+    frame = data.reset_index(named).rename(columns=str)
     mixed = (name for name, cells in frame.items() if pd.api.types.infer_dtype(cells).startswith("mixed"))
     with tempfile.TemporaryDirectory(prefix="survpipe-") as scratch:
         path = Path(scratch) / "data-frame.parquet"

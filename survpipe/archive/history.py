@@ -4,6 +4,8 @@ A history is the series of runs of one config file, followed through moves and r
 """
 
 import os
+from datetime import date
+from itertools import takewhile
 from pathlib import Path
 
 from survpipe.archive.manifest import NewerFormat, Run
@@ -12,6 +14,8 @@ from survpipe.base.errors import Failure
 from survpipe.config.schema import Config
 
 Identity = dict[str, str]
+
+_LONGEST_BATCH = 35  # days: cancellations may be entered once a month
 
 
 def finished_runs(out: Output) -> list[Run]:
@@ -67,7 +71,7 @@ def superseded(history: list[Run]) -> dict[str, str]:
     return {run.id: later for run in history if (later := standing[_export_of(run)]) != run.id}
 
 
-def gate_baseline(config: Config, history: list[Run], everyone: list[Run]) -> Run | None:
+def gate_baseline(config: Config, input_sha256: str, history: list[Run], everyone: list[Run]) -> Run | None:
     """The export that this one must follow on from. A backdated run lacks customers on purpose, so it is none."""
     if config.data.backdated or config.data.simulate or config.gates.max_customer_loss == 1:
         return None
@@ -76,12 +80,27 @@ def gate_baseline(config: Config, history: list[Run], everyone: list[Run]) -> Ru
     exports = _standing([run for run in candidates if not (run.is_backdated or run.is_simulated)])
     if not exports:
         return None
-    baseline = exports[-1]
-    if config.data.as_of and baseline.as_of == str(config.data.as_of):
+    baseline, day = exports[-1], config.data.as_of
+    if day is None:
+        # Run again, an export meets the same checks, and so keeps the record of what was accepted.
+        return next((run for run in reversed(exports) if run.input_sha256 != input_sha256), baseline)
+    if (baseline.as_of or "") > str(day):
+        return baseline
+    if baseline.as_of == str(day):
         # A correction need not agree with the export that it corrects.
         baseline = max(_before(exports, config), key=lambda run: str(run.as_of), default=baseline)
+    standstill = _last_new_churn(exports[: exports.index(baseline) + 1])
+    if standstill.as_of and (day - date.fromisoformat(standstill.as_of)).days > _LONGEST_BATCH:
+        baseline = standstill
     # A file that has been delivered again for days is as old as its first run.
     return next(run for run in exports if run.input_sha256 == baseline.input_sha256)
+
+
+def _last_new_churn(exports: list[Run]) -> Run:
+    """The export since which the count of churners has stood still. One day to the next is too short to show that."""
+    events = exports[-1].manifest["headline"]["events"]
+    still = list(takewhile(lambda run: run.manifest["headline"]["events"] == events, reversed(exports)))
+    return next((run for run in still if run.manifest.get("accepted")), still[-1])
 
 
 def run_to_compare(config: Config, input_sha256: str, history: list[Run]) -> Run | None:

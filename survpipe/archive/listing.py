@@ -51,6 +51,7 @@ def _entry(run: Run) -> dict[str, Any]:
         "config_name": Path(manifest["config_file"]["path"]).name,
         "as_of": run.as_of,
         "accepted": manifest.get("accepted", []),
+        "method_changed": "changes/method.csv" in manifest["files"],
         "href": f"runs/{run.id}/report.html",
     }
 

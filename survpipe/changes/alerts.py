@@ -35,12 +35,13 @@ def _churn(check: Any, groups: pd.DataFrame, unit: str) -> Iterator[Alert]:
         "lower": wording.count(lower),
         "upper": wording.count(upper),
         "since": check["since_text"] and wording.day(check["since_text"]),
+        "until": check["until_text"] and wording.day(check["until_text"]),
         "span": wording.span(check["elapsed"], unit),
     }
     direction = "Churn has risen above the forecast." if is_up else "Churn has fallen below the forecast."
-    if figures["since"]:
+    if figures["until"]:
         counts = (
-            "Of the customers on {since}, {actual} have left, where {predicted} were expected "
+            "Of the customers on {since}, {actual} had left by {until}, where {predicted} were expected "
             "(99% limits {lower} to {upper})."
         )
     else:

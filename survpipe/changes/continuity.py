@@ -35,7 +35,8 @@ class Export:
         return np.datetime64(self.customers.facts.as_of or "NaT", "D")
 
 
-def discontinuities(before: Export, now: Export, pairing: Pairing, most_lost: float) -> list[Finding]:
+def discontinuities(before: Export, now: Export, pairing: Pairing, most_lost: float, grace: int) -> list[Finding]:
+    """`grace` is the longest gap, in days, that is no churn."""
     if now.day < before.day:
         return [
             Finding(
@@ -46,31 +47,38 @@ def discontinuities(before: Export, now: Export, pairing: Pairing, most_lost: fl
     is_dated = before.customers.start_date is not None and now.customers.start_date is not None
     stale = next(_absences(before, now), None) if is_dated else _standstill(before, now, pairing)
     # One file cannot have lost its own customers: only the way of reading it has changed.
-    rewritten = None if before.sha256 == now.sha256 else _rewriting(before.customers, now.customers, pairing, most_lost)
+    rewritten = (
+        None if before.sha256 == now.sha256 else _rewriting(before.customers, now.customers, pairing, most_lost, grace)
+    )
     return [finding for finding in (stale, rewritten) if finding]
 
 
 def _absences(before: Export, now: Export) -> Iterator[Finding]:
     """What was due is judged from the last export, so that a habit of recording cancellations late is allowed for."""
     (joined, left), (joins, leaves) = _changes_of(before.customers), _changes_of(now.customers)
-    past, present = np.r_[joined, left], np.r_[joins, leaves]
     if not now.day - before.day >= np.timedelta64(1, "D"):
         return
     since = wording.day(before.day)
-    if before.sha256 == now.sha256 and (due := _due(past, before.day, now.day)) >= _DUE_IN_THE_SAME_FILE:
+    if before.sha256 == now.sha256 and (due := _due(np.r_[joined, left], before.day, now.day)) >= _DUE_IN_THE_SAME_FILE:
         yield Finding(
             "stale",
             f"This is the same file as on {since}. About {due:,} sign-ups and cancellations were due since.",
         )
-    if (due := _due(past, last := present.max(), now.day)) >= _DUE_OF_BOTH:
+    last, decided = np.r_[joins, leaves].max(), now.day - now.customers.facts.grace_days
+    due = (
+        _due(joined, last, now.day) + _due(left, last, decided)
+        if decided < now.day
+        else _due(np.r_[joined, left], last, now.day)
+    )
+    if due >= _DUE_OF_BOTH:
         yield Finding(
             "stale",
             f"Nobody has signed up or left since {wording.day(last)}, where about {due:,} were due to.",
         )
-    if _are_absent(found := count_within(joins, before.day, now.day), due := _due(joined, before.day, now.day)):
+    if _are_absent(found := _count_new(joins, joined, before.day, now.day), due := _due(joined, before.day, now.day)):
         yield Finding("stale", f"Sign-ups since {since} number {found:,}, where about {due:,} were due.")
     first, last = (np.datetime64(each.customers.facts.observed_until or str(each.day), "D") for each in (before, now))
-    if _are_absent(found := count_within(leaves, first, last), due := _due(left, first, last)):
+    if _are_absent(found := _count_new(leaves, left, first, last), due := _due(left, first, last)):
         yield Finding(
             "stale", f"Cancellations since {wording.day(first)} number {found:,}, where about {due:,} were due."
         )
@@ -78,6 +86,11 @@ def _absences(before: Export, now: Export) -> Iterator[Finding]:
 
 def _due(days: Days, after: np.datetime64, until: np.datetime64) -> int:
     return count_due(days, after, until) if until - after >= _SHORTEST_WINDOW else 0
+
+
+def _count_new(days: Days, known: Days, after: np.datetime64, until: np.datetime64) -> int:
+    """Those that are recorded late have earlier days, though later ones than any that was known."""
+    return count_within(days, min(after, known.max()) if len(known) else after, until)
 
 
 def _are_absent(found: int, due: int) -> bool:
@@ -108,17 +121,23 @@ def _standstill(before: Export, now: Export, pairing: Pairing) -> Finding | None
     return None
 
 
-def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost: float) -> Finding | None:
+def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost: float, grace: int) -> Finding | None:
     old, new = _spells(before, pairing.previous), _spells(after, pairing.current)
     if "end" in old and "end" in new:
+        # One who had only just left may have come back in time for it to be no churn.
+        is_open = old["end"] >= np.datetime64(str(before.facts.as_of)) - grace + 1
+        old = old.assign(active=old["active"] | is_open, churned=old["churned"] & ~is_open)
         # A rolling window drops those who left before it.
         opens = new.loc[~new["active"], "end"].min()
         old = old[old["active"] | ~(old["end"] < opens) | old["customer"].isin(new["customer"])]
+    broken = 0
     if pairing.is_known:
         old = old[~old["nameless"]]
         vanished = old.loc[~old["customer"].isin(new["customer"]), "customer"].nunique()
         # An earlier method counted a change of plan as churn.
-        undone = _undone(old, new) if before.facts.method == after.facts.method or "end" not in old else 0
+        is_read_alike = before.facts.method == after.facts.method or "end" not in old
+        undone = _undone(old, new) if is_read_alike else 0
+        broken = _broken(old, new) if is_read_alike and "end" in old and "end" in new else 0
     elif "end" in old and "end" in new:
         day = np.datetime64(str(before.facts.as_of))
         known = new[new["start"] <= day]
@@ -128,13 +147,28 @@ def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost:
         vanished = max(len(old) - len(new), 0)
         undone = max(int(old["churned"].sum() - new["churned"].sum()) - vanished, 0)
     total = old["customer"].nunique()
-    if vanished + undone <= most_lost * total:
-        return None
-    return Finding(
-        "rewritten",
-        f"Of the last export's {total:,} customers, {vanished:,} have vanished and {undone:,} have had their "
-        f"churn undone. That is {(vanished + undone) / total:.1%}, and gates.max_customer_loss allows {most_lost:.1%}.",
-    )
+    allowed = f"gates.max_customer_loss allows {most_lost:.1%}."
+    if vanished + undone > most_lost * total:
+        return Finding(
+            "rewritten",
+            f"Of the last export's {total:,} customers, {vanished:,} have vanished and {undone:,} have had their "
+            f"churn undone. That is {(vanished + undone) / total:.1%}, and {allowed}",
+        )
+    if broken > most_lost * total:
+        return Finding(
+            "rewritten",
+            f"Of the last export's {total:,} customers, {broken:,} now have a gap where it showed none, as if rows "
+            f"were missing. That is {broken / total:.1%}, and {allowed}",
+        )
+    return None
+
+
+def _broken(old: pd.DataFrame, new: pd.DataFrame) -> int:
+    """How many customers now leave and come back within what was one spell. A late cancellation has no such return."""
+    new = new.sort_values("start")
+    gaps = new.assign(left=new["end"], back=new.groupby("customer")["start"].shift(-1))[new["churned"]]
+    both = old.merge(gaps[["customer", "left", "back"]].dropna(), on="customer")
+    return both.loc[(both["start"] < both["left"]) & (both["back"] < both["end"]), "customer"].nunique()
 
 
 def _undone(old: pd.DataFrame, new: pd.DataFrame) -> int:

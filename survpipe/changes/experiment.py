@@ -1,5 +1,7 @@
 """What a campaign did: each arm's churn against the control's, from one starting day."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,8 @@ from survpipe.stats.core.distributions import Z_95, normal_p_value
 
 def experiment_table(customers: Customers, settings: Experiment) -> pd.DataFrame:
     """For the customers who were active on the starting day and have an arm."""
-    customers, start = observed(customers), np.datetime64(settings.start)
+    # The clock starts anew, so one whose tenure is unknown takes part too.
+    customers, start = observed(replace(customers, older_than_log=None)), np.datetime64(settings.start)
     if not start < (until := np.datetime64(str(customers.facts.as_of))):
         raise NotEstimable("No churn since the experiment began can be seen yet.")
     then = rewound(customers, start)

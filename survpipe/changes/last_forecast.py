@@ -1,7 +1,7 @@
 """The previous action list, put on the time that has really passed."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,7 +18,9 @@ from survpipe.changes.previous import PreviousRun
 from survpipe.changes.surprises import surprises_by_group
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import observed
 from survpipe.data.units import tenure_between
+from survpipe.forecast.forecast import Forecast
 
 _MOST_BACKWARDS = 0.2
 """The share of listed customers whose tenure may have shrunk before the ids are no longer believed."""
@@ -29,11 +31,14 @@ class LastForecast:
     """The customers on the previous run's list, and what became of them. Times are in that run's unit."""
 
     previous: PreviousRun
+    today: Customers
+    config: Config
     rows: Ints  # of its customer table
     places: Ints  # on its list
     seen: FollowUp
     elapsed: float
-    until: str | None  # with dates, the last day on which churn can be seen today
+    since: str | None  # with dates, the last day on which churn could be seen then
+    until: str | None  # and the last on which it can be seen today
     units: float  # of its time, in one of today's
 
     @classmethod
@@ -43,36 +48,53 @@ class LastForecast:
         before, units = previous.customers, previous.units_in(config)
         rows, places = _listed(previous)
         seen = FollowUp.of(before, rows, customers, pairing, units)
-        is_dated = before.start_date is not None and customers.start_date is not None
-        until = (customers.facts.observed_until or customers.facts.as_of) if is_dated else None
-        return cls(previous, rows, places, seen, _elapsed(before, customers, seen, until), until, units)
+        since, until = before.facts.as_of, None
+        if before.start_date is not None and customers.start_date is not None:
+            since, until = (each.facts.observed_until or each.facts.as_of for each in (before, customers))
+        elapsed = float(tenure_between(str(since), until, before.facts.time_unit)) if until else None
+        return cls(previous, customers, config, rows, places, seen, _elapsed(seen, elapsed), since, until, units)
 
     def check(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The table by decile, and the one-row summary, whose times are in today's unit."""
-        prediction, notes = self._prediction
-        deciles, summary = check_forecast(prediction, self.seen)
-        facts = self.previous.customers.facts
-        times = {"elapsed": self.elapsed / self.units, "horizon": facts.forecast_horizon / self.units}
-        return deciles, summary.assign(**times, **notes, since_text=facts.as_of or "", until_text=self.until or "")
+        prediction, notes, seen = self._followed
+        deciles, summary = check_forecast(prediction, seen)
+        horizon = self.previous.customers.facts.forecast_horizon
+        times = {"elapsed": self.elapsed / self.units, "horizon": horizon / self.units}
+        return deciles, summary.assign(**times, **notes, since_text=self.since or "", until_text=self.until or "")
 
     def by_group(self) -> pd.DataFrame:
-        listed = self.previous.customers.take(self.rows)
-        return surprises_by_group(listed, self._prediction[0].probability, self.seen, self.elapsed)
+        prediction, _, seen = self._followed
+        listed = prediction.customers.take(prediction.rows)
+        return surprises_by_group(listed, prediction.probability, seen, self.elapsed)
 
     def experiment(self) -> pd.DataFrame:
         """Those on the list against its control group."""
         arm = pd.Categorical(np.where(self._published("control") == 1, "control", "treated"))
         revenue = self.previous.customers.revenue
-        table = compare_arms(
-            arm, "control", self.seen, self.elapsed, None if revenue is None else revenue[self.rows] * self.units
-        )
+        facts = self.previous.customers.facts
+        # The list's clock starts on its export's day. A payment that was overdue by then counts at that instant.
+        time = float(tenure_between(str(facts.as_of), self.until, facts.time_unit)) if self.until else self.elapsed
+        paid = None if revenue is None else revenue[self.rows] * self.units
+        table = compare_arms(arm, "control", self.seen, max(time, AN_INSTANT), paid)
         return table.assign(elapsed=self.elapsed / self.units)
 
     def _published(self, column: str) -> Floats:
         return self.previous.listed(column)[self.places]
 
     @cached_property
-    def _prediction(self) -> tuple[Prediction, dict[str, object]]:
+    def _followed(self) -> tuple[Prediction, dict[str, object], FollowUp]:
+        """In a log, the churn that has come to light is older than the list, so the forecast starts back there."""
+        before = self.previous.customers
+        if self.since == before.facts.as_of:
+            return *self._of_the_list(), self.seen
+        then, forecaster = observed(replace(before, older_than_log=None)), self.previous.forecaster[0].unwarned()
+        forecast = Forecast(replace(then, scheduled_end=None, lapsing=None), self.previous.config, forecaster)
+        pairing = Pairing.by_id(then, self.previous.config, self.today, self.config)
+        rows, decile = forecast.rows, forecast.decile.astype(float)
+        seen = FollowUp.of(then, rows, self.today, pairing)
+        return *Prediction.by(forecaster, forecast.prepared, rows, decile, self.elapsed, self.until), seen
+
+    def _of_the_list(self) -> tuple[Prediction, dict[str, object]]:
         """By the previous run's own forecaster, provided that it still gives the published probabilities."""
         before, elapsed = self.previous.customers, self.elapsed
         published, decile = self._published("churn_probability"), self._published("risk_decile")
@@ -107,18 +129,15 @@ def _listed(previous: PreviousRun) -> tuple[Ints, Ints]:
     return active[our_order], their_order
 
 
-def _elapsed(before: Customers, after: Customers, seen: FollowUp, until: str | None) -> float:
+def _elapsed(seen: FollowUp, by_dates: float | None) -> float:
     """Durations keep their own clock: whole months grow by 1, even in February."""
     if not seen.is_found.any():
         raise NotEstimable("No customer on the previous action list is in today's export.")
-    since, unit = str(before.facts.as_of), before.facts.time_unit
-    elapsed = float(tenure_between(since, str(after.facts.as_of), unit)) if until else seen.growth()
+    elapsed = seen.growth() if by_dates is None else by_dates
     if elapsed == 0:
         raise NotEstimable("No time has passed since the previous run.")
     if elapsed < 0:
         raise NotEstimable("This export is older than the previous run's.")
     if seen.ran_backwards.sum() > seen.is_found.sum() * _MOST_BACKWARDS:
         raise NotEstimable("Many customers have less tenure than before, so the ids seem to have been given anew.")
-    if until and until < since:
-        raise NotEstimable("The payments that were missed since the previous run may still arrive.")
-    return max(float(tenure_between(since, until, unit)), AN_INSTANT) if until else elapsed
+    return elapsed

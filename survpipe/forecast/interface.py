@@ -69,6 +69,10 @@ class Forecaster(ABC):
         """A whole table, with the columns that sum up each customer's past. Take the active customers from this."""
         return with_term_starts(customers, self.terms(customers))
 
+    def unwarned(self) -> "Forecaster":
+        """For a day before its export's: it makes no use of scheduled ends, missed payments or side tables."""
+        return self
+
     @abstractmethod
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         """Of leaving within the horizon."""

@@ -132,7 +132,7 @@ def make_plan(request: Request, build: Path) -> Plan:
         sequence = runs[-1].manifest["sequence"] + 1 if runs else 1
         run_id, created = _new_name(out, [hashes, sequence])
     previous = history.run_to_compare(config, source.sha256, earlier)
-    baseline = history.gate_baseline(config, earlier, runs)
+    baseline = history.gate_baseline(config, source.sha256, earlier, runs)
     export = source.sha256, config.data.as_of and str(config.data.as_of)
     # An export that was accepted stays so when it is run again, for a new title or model.
     was_accepted = any(

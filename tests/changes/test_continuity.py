@@ -31,10 +31,11 @@ def dated(people, day):
     )
 
 
-def findings(before, after, *, is_same_file=False, has_ids=True):
+def findings(before, after, *, is_same_file=False, has_ids=True, grace=0):
     config = Config.model_validate({"data": {"id": "id" if has_ids else None}})
     exports = Export(before, "a"), Export(after, "a" if is_same_file else "b")
-    return [found.finding for found in discontinuities(*exports, Pairing.by_id(before, config, after, config), 0.02)]
+    pairing = Pairing.by_id(before, config, after, config)
+    return [found.finding for found in discontinuities(*exports, pairing, 0.02, grace)]
 
 
 def known_on(people, day):
@@ -76,6 +77,38 @@ def test_returning_customers_and_late_cancellations_are_normal():
     assert findings(dated(EVERYONE, 700), dated(returned(EVERYONE), 730)) == []
     late = (EVERYONE.assign(end=EVERYONE["end"].where(EVERYONE["end"] <= day - 35, 9999)) for day in (700, 730))
     assert findings(*map(dated, late, (700, 730))) == []
+
+
+def test_a_hole_in_a_log_is_no_wave_of_customers_who_left_and_came_back():
+    spans_it = (EVERYONE["start"] < 500) & (EVERYONE["end"] > 570)
+    holed = pd.concat([EVERYONE.assign(end=EVERYONE["end"].mask(spans_it, 500)), EVERYONE[spans_it].assign(start=570)])
+    assert findings(dated(EVERYONE, 700), dated(holed, 730)) == ["rewritten"]
+    assert findings(dated(holed, 700), dated(holed, 730)) == []
+
+
+def test_a_weekly_export_may_record_its_cancellations_over_a_week_late():
+    people = business(8000)
+    late = (people.assign(end=people["end"].where(people["end"] <= day - 10, 9999)) for day in (700, 707, 700))
+    before, honest, frozen = map(dated, late, (700, 707, 707))
+    assert (findings(before, honest), findings(before, frozen)) == ([], ["stale"])
+
+
+def test_payments_that_may_still_come_are_not_missed_in_a_trade_that_takes_no_new_customers():
+    def log_on(day):
+        people = EVERYONE[EVERYONE["start"] < 300]
+        customers = dated(people.assign(end=people["end"].where(people["end"] <= day - 30, 9999)), day)
+        until = str(np.datetime64(OPENING) + day - 30)
+        return replace(customers, facts=replace(customers.facts, observed_until=until, grace_days=30))
+
+    assert findings(log_on(700), log_on(701)) == []
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_return_within_the_grace_undoes_no_churn(has_ids):
+    paused = EVERYONE.assign(end=EVERYONE["end"].mask((EVERYONE["end"] > 800) & (EVERYONE.index % 10 == 0), 700))
+    exports = dated(paused[paused["start"] < 700], 700), dated(EVERYONE, 730)
+    assert findings(*exports, has_ids=has_ids) == ["rewritten"]
+    assert findings(*exports, has_ids=has_ids, grace=1) == []
 
 
 def test_an_older_export_is_named_with_and_without_dates():

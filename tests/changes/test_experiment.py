@@ -1,5 +1,6 @@
 """Arms against their control, and the alert on churn."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -7,10 +8,20 @@ import pandas as pd
 import pytest
 
 from survpipe.base.errors import Refusal
-from survpipe.changes.experiment import compare_arms
+from survpipe.changes.experiment import compare_arms, experiment_table
 from survpipe.changes.outcomes import FollowUp
+from survpipe.config.monitoring import Experiment
 from survpipe.data.tables import read_csv
-from tests.changes.exports import OPENING, business, compared, config_for, export, finished_run, with_dates
+from tests.changes.exports import (
+    OPENING,
+    business,
+    compared,
+    config_for,
+    dated_customers_on,
+    export,
+    finished_run,
+    with_dates,
+)
 from tests.pipeline import run_steps
 
 
@@ -49,6 +60,13 @@ def test_the_clock_starts_on_the_day_for_those_active_then(tmp_path):
     mistyped = config.model_copy(update={"experiment": config.experiment.model_copy(update={"control": "nome"})})
     with pytest.raises(Refusal, match="Did you mean 'None'"):
         run_steps(mistyped, tmp_path, "read_data")
+
+
+def test_customers_who_are_older_than_a_log_take_part():
+    customers = dated_customers_on(business(), 790)
+    settings = Experiment(arm="plan", control="basic", start=OPENING + timedelta(730))
+    in_log = replace(customers, older_than_log=customers.duration > 12)
+    pd.testing.assert_frame_equal(experiment_table(in_log, settings), experiment_table(customers, settings))
 
 
 def test_the_next_run_reads_out_the_lists_control_group(tmp_path):

@@ -56,7 +56,7 @@ def simulated_check(size, seed, **shock):
     forecast, _ = Prediction.by(
         forecaster, listed.customers, listed.rows, listed.decile * 1.0, elapsed, after.facts.as_of
     )
-    summary = check_forecast(forecast, seen)[1].assign(since_text="")
+    summary = check_forecast(forecast, seen)[1].assign(since_text="", until_text="")
     alerts = fired_alerts(CONFIG, {"forecast_check_summary": summary, "churn_groups": pd.DataFrame()})
     return summary["verdict"][0], "".join(alerts["alert"])
 

@@ -22,7 +22,7 @@ def test_a_data_frame_gives_what_its_file_gives(first_run, tmp_path, monkeypatch
     pd.testing.assert_frame_equal(result.tables["retention"], stored.tables["retention"])
     chances = result.forecaster.chances(result.active_customers, 3).probability
     assert sorted(chances) == pytest.approx(sorted(stored.action_list["churn_probability"]), rel=1e-5)
-    assert result.score(frame)["churn_probability"].tolist() == pytest.approx(
+    assert result.score(frame.assign(id=frame.index))["churn_probability"].tolist() == pytest.approx(
         result.action_list["churn_probability"], rel=1e-5
     )
     assert result.summary["finding"] in unescape(unescape(result._repr_html_()))

@@ -36,7 +36,7 @@ class Folder:
     def runs(self):
         return history.finished_runs(self.out)
 
-    def add(self, as_of, export=None, config="a.yaml", backdated=False, age=0):
+    def add(self, as_of, export=None, config="a.yaml", backdated=False, age=0, events=None, accepted=()):
         number = len(self.runs) + 1
         run = Run(self.out.runs / f"2026010{number}T000000Z-0", self.like.manifest)
         run.folder.mkdir(parents=True)
@@ -47,6 +47,8 @@ class Folder:
             sequence=number,
             history=None,
             files={},
+            accepted=list(accepted),
+            headline=self.like.manifest["headline"] | {"events": events or number},
             created=f"{datetime.now(UTC) - timedelta(days=age):%Y-%m-%dT%H:%M:%SZ}",
             config=config_of(as_of, backdated).model_dump(mode="json"),
             config_file=history.config_identity(self.out.root / config, self.out),
@@ -56,7 +58,10 @@ class Folder:
 
     def measured_against(self, as_of, export="new", **keys):
         config = config_of(as_of, **keys)
-        found = history.gate_baseline(config, self.runs, self.runs), history.run_to_compare(config, export, self.runs)
+        found = (
+            history.gate_baseline(config, export, self.runs, self.runs),
+            history.run_to_compare(config, export, self.runs),
+        )
         return tuple(run and run.id for run in found)
 
 
@@ -83,13 +88,24 @@ def test_a_first_export_is_compared_with_itself_but_not_with_the_one_that_it_cor
 
 def test_without_a_day_the_export_before_is_the_last_with_other_content(folder):
     first, second = folder.add(None, "first"), folder.add(None, "second")
-    assert folder.measured_against(None, "second") == (second, first)
+    assert folder.measured_against(None, "second") == (first, first)
+    assert folder.measured_against(None, "third") == (second, second)
 
 
 def test_a_file_delivered_daily_is_as_old_as_its_first_run(folder):
     first = folder.add("2024-01-01", "same")
-    folder.add("2024-01-02", "same")
-    assert folder.measured_against("2024-01-03", "same")[0] == first
+    last = folder.add("2024-01-05", "same")
+    assert folder.measured_against("2024-01-06", "same")[0] == first
+    assert folder.measured_against("2024-01-03", "older")[0] == last
+
+
+def test_daily_exports_whose_cancellations_have_stopped_are_judged_from_the_day_that_they_did(folder):
+    folder.add("2024-01-01", events=90)
+    first, last = folder.add("2024-01-02", events=100), folder.add("2024-02-01", events=100)
+    assert folder.measured_against("2024-02-02")[0] == last
+    assert folder.measured_against("2024-02-07")[0] == first
+    accepted = folder.add("2024-02-07", events=100, accepted=["stale"])
+    assert folder.measured_against("2024-02-08")[0] == accepted
 
 
 def test_backdated_runs_pass_the_gate_and_set_no_baseline(folder):
@@ -107,8 +123,8 @@ def test_a_new_config_file_takes_over_only_from_one_that_is_gone(folder):
 
     first = folder.add("2024-01-31")
     assert continued() is None
-    assert history.gate_baseline(config_of("2024-02-29"), [], folder.runs).id == first
-    assert history.gate_baseline(config_of("2024-02-29").with_data(id="other"), [], folder.runs) is None
+    assert history.gate_baseline(config_of("2024-02-29"), "new", [], folder.runs).id == first
+    assert history.gate_baseline(config_of("2024-02-29").with_data(id="other"), "new", [], folder.runs) is None
     (folder.out.root / "a.yaml").unlink()
     assert continued() == first
 

@@ -68,6 +68,9 @@ class FlexibleForecaster(Forecaster):
             customers = replace(customers, labels={**customers.labels, INTERVAL: columns_of(customers)[INTERVAL]})
         return with_side_features(super().prepared(customers), tables if self.side else (), self.period)
 
+    def unwarned(self) -> Forecaster:
+        return replace(self, known_ends=None, side=None)
+
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         beyond = customers.duration + horizon > self.follow_up + tolerance_at(np.array(self.follow_up))
         is_unknown = np.isinf(ends_in(customers))

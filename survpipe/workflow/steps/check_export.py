@@ -14,7 +14,7 @@ from survpipe.workflow.plan import Plan
 _REMEDIES = {
     "older": "To look back on purpose, set `backdated: true` under `data`.",
     "stale": "Check that the export is new, and that data.as_of is its day.",
-    "rewritten": "Check that the export is complete, with its old cancellations.",
+    "rewritten": "Check that the export is complete, with its old rows and cancellations.",
     "unchecked": "Put that run's customers folder back.",
 }
 
@@ -40,4 +40,4 @@ def _findings(job: Job, plan: Plan, baseline: dict[str, str]) -> list[Finding]:
     except NotEstimable:
         return [Finding("unchecked", "The last run's customer table cannot be read, so this export cannot be checked.")]
     before, now = Export(last.customers, baseline["input_sha256"]), Export(job.customers, plan.source.sha256)
-    return discontinuities(before, now, pairing, job.config.gates.max_customer_loss)
+    return discontinuities(before, now, pairing, job.config.gates.max_customer_loss, job.config.data.grace)
