@@ -8,7 +8,7 @@ from survpipe.report.rendering import render
 if TYPE_CHECKING:
     import pandas as pd
 
-_TRENDS = {"active": "Active customers", "concordance": "Concordance"}
+_TRENDS = {"active": "Active customers", "expected_churners": "Expected to leave", "concordance": "Concordance"}
 
 
 def history_page(runs: list[dict[str, Any]], failure: dict[str, Any] | None) -> str:
