@@ -187,3 +187,11 @@ def test_monthly_reports_without_their_day(tmp_path):
     assert counts(reading_of(tmp_path, reports, SUBSCRIPTIONS | {"date": "day"}))["churned"] == GONE.sum()
     add_ons = ROWS.assign(end=ROWS.start + pd.Timedelta(days=1))[~GONE & (ROWS.start < AS_OF)]
     assert counts(reading_of(tmp_path, pd.concat([ROWS, add_ons])))["churned"] == GONE.sum()
+
+
+def test_invoices_that_state_the_period_before_them(tmp_path):
+    log = bills(9, 800)
+    table = log.assign(start=log.groupby("spell").start.shift().fillna(log.start), end=log.start)
+    assert "remove data.end_date" in refused(tmp_path, "recent_ends", table, PAYMENTS | {"end_date": "end"})
+    mended = reading_of(tmp_path, table, PAYMENTS | {"date": "end", "interval": "interval"})
+    assert counts(mended) == counts(reading_of(tmp_path, log, PAYMENTS | {"end_date": "end"}))

@@ -18,7 +18,7 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
     """`customer` says whose each spell is."""
     found = {"repeated_reports": _repeated_reports(joined, data)}
     if data.rows in ("payments", "activity") and not data.backdated:
-        found["recent_ends"] = _stops_early(joined, data)
+        found["recent_ends"] = _stops_early(joined, data) or _looks_back(joined, data)
     if data.rows in ("payments", "snapshots"):
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
     if data.rows == "snapshots" or (data.rows == "payments" and not data.end_date and not data.interval):
@@ -49,6 +49,19 @@ def _stops_early(joined: Joined, data: Data) -> str | None:
     return (
         f"the last day in column '{data.date}' is {days[-1]}, {silence:,} days before data.as_of, so active "
         f"customers seem to end there. If the export is that old, set data.as_of: {days[-1]}."
+    )
+
+
+def _looks_back(joined: Joined, data: Data) -> str | None:
+    """Invoices go on up to `as_of`, yet hardly any pays for that day."""
+    as_of, ends = np.datetime64(str(data.as_of)), joined.spells["ends"]
+    running, recent = np.count_nonzero(ends >= as_of), np.count_nonzero(ends > as_of - _NEARBY)
+    if not data.end_date or joined.days[-1] < as_of - 6 or recent < _FEWEST or running > recent / 6:
+        return None
+    return (
+        f"only {running:,} of the {recent:,} customers of the last five weeks are paid up to {as_of} by column "
+        f"'{data.end_date}'. If each invoice states the period before it, as Stripe's do, name the invoice's own day "
+        "in data.date and remove data.end_date, or export the periods of the invoices' lines."
     )
 
 

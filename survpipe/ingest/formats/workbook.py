@@ -89,7 +89,7 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     else:
         visible = (sheet for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible)
         names = [sheet.name for sheet in visible if sheet.typ == SheetTypeEnum.WorkSheet]
-    sheets = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).height}
+    sheets = {name: sheet for name in names if (sheet := _loaded(book, name)).height}
     if not sheets:
         raise Refusal("is empty. Export it again, or check data.sheet.")
     found = {
@@ -100,6 +100,12 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     if len(complete) > 1:
         raise Refusal(f"the sheets {', '.join(map(quoted, complete))} all hold the columns. Name one in data.sheet.")
     return max(sheets.items(), key=lambda item: (found[item[0]], item[1].height * item[1].width))
+
+
+def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    with suppress(MergedCellsNotSupported):  # in OpenDocument files
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _fill_merged(rows: list[list[Any]], sheet: CalamineSheet, header: int) -> None:
