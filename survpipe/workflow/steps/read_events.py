@@ -7,9 +7,9 @@ from survpipe.workflow.job import Job
 
 
 def run(job: Job) -> None:
-    tables = [
-        read_side_table(events, job.config.data, job.customers.id, events.sql and job.path(side_snapshot(place)))
-        for place, events in enumerate(job.config.events)
-    ]
+    tables = []
+    for place, events in enumerate(job.config.events):
+        snapshot = job.path(side_snapshot(place)) if events.sql else None
+        tables.append(read_side_table(events, job.config.data, job.customers.id, snapshot))
     with job.output(SIDE_TABLES) as path:
         write_side_tables(path, tables)
