@@ -128,6 +128,11 @@ def span(time: float, unit: str) -> str:
     return plural(time, unit.removesuffix("s"))
 
 
+def stretch(time: float, unit: str) -> str:
+    """A span after "the", as in "the first month" and "the next 6 months"."""
+    return span(time, unit).removeprefix("1 ")
+
+
 def listing(items: Iterable[str], most: int = 5, *, either: bool = False) -> str:
     names = list(items)
     shown = names if len(names) <= most else [*names[: most - 1], f"{count(len(names) - most + 1)} more"]

@@ -9,7 +9,7 @@ from survpipe.data.units import days_in
 
 @dataclass(frozen=True)
 class Measures:
-    """Tables hold recurring revenue for each time unit. With dates it is shown by the month, as billing systems do."""
+    """Tables hold revenue and churn rates for each time unit. With dates both are shown by the month."""
 
     unit: str
     currency: str
@@ -34,6 +34,10 @@ class Measures:
         """For an estimate, or for a month in days: 8.9 months, 30 days."""
         is_fine_enough = time >= 30 and self.unit in ("days", "weeks")
         return self.span(round(time, 0 if is_fine_enough else 1 if time >= 1 else 2))
+
+    def rate(self, per_unit: float) -> str:
+        """A churn rate for one `period`."""
+        return wording.percent(per_unit * self.units_per_period)
 
     def money(self, amount: float | None) -> str:
         return wording.money(amount, self.currency)

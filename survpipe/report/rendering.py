@@ -12,7 +12,7 @@ from survpipe.base.bundled import bundled
 from survpipe.data import wording
 
 _NUMBERS = ("change", "count", "fixed", "number", "p_clause", "p_value", "percent", "ratio")
-_WORDS = ("day", "listing", "month", "plural", "span")
+_WORDS = ("day", "listing", "month", "plural", "span", "stretch")
 
 
 def render(template: str, **context: Any) -> str:

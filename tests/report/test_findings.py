@@ -7,10 +7,12 @@ import pandas as pd
 import pytest
 
 from survpipe.config.schema import Config
-from survpipe.data.tables import Tables, write_csv
-from survpipe.report.findings import outlook, reasons, standing, trust
+from survpipe.data.tables import Tables, read_csv, write_csv
+from survpipe.report.findings import advice, outlook, reasons, standing, trust
 from survpipe.report.measures import Measures
-from tests.pipeline import config_of, run_report
+from tests.forecast.cases import subscribers
+from tests.forecast.test_advice import telecom
+from tests.pipeline import config_of, run_report, run_steps
 from tests.report.pages import source_of, text_of
 
 MONTHS = Measures("months", "USD", True)
@@ -87,6 +89,61 @@ def test_a_payments_log_shows_no_month_whose_churn_is_unknown_and_no_small_group
     assert "whose payment is overdue" in text_of(job, "headline")
     assert "to 30 November 2024" in text_of(job, "movements")
     assert not re.search("7,?777|15,?554", text_of(job))
+
+
+def test_the_demos_offer_is_set_against_all_other_customers(demo):
+    offer, tables = demo.tables().first("recommendations", action="offer"), demo.tables()
+    listed = read_csv(demo.path("customers/at_risk.csv"))
+    monthly = read_csv(demo.path("customers/recommended.csv")).query("action == 'offer'")["id"]
+    assert (offer.level, offer.active) == ("Monthly", tables.first("forecast_groups", level="Monthly").active)
+    others = listed[~listed["id"].isin(monthly)]
+    chance = (others["churn_probability"] - others["chance_Payment failed"]).mean()
+    assert offer.others_probability == pytest.approx(chance, rel=1e-3)
+    assert f"So will {chance:.0%} of the others." in advice.why(offer, tables, MONTHS)
+    assert "Failed payments aside, nobody is in two groups." in text_of(demo, "actions")
+
+
+def test_churn_by_tenure_is_by_the_month_where_there_are_dates(demo, tmp_path):
+    tables = with_changed(demo, tmp_path, "hazard_by_tenure", events=12, exposure=10.0, spike=False, early_peak=False)
+    assert reasons.tenure(tables, Measures("years", "", True)).startswith("Churn averages 10.0% a month")
+
+
+def test_earlier_cohorts_include_the_small_ones(tmp_path):
+    cohorts = {"cohort_text": ["2024-01", "2024-02", "2024-03", "2024-04"], "customers": [30, 10, 50, 5]}
+    write_csv(tmp_path / "cohorts.csv", pd.DataFrame(cohorts | {"time": 1.0, "survival": [0.8, 0.4, 0.9, 0.2]}))
+    text = standing.cohorts(Tables({"tables/cohort_retention.csv": tmp_path / "cohorts.csv"}), MONTHS)
+    assert text == "The March 2024 cohort kept 90% after 1 month, and earlier cohorts 70%."
+
+
+def test_movements_start_after_the_last_month_of_too_few_payers(demo, tmp_path):
+    closing = demo.table("revenue_movements")["closing"]
+    tables = with_changed(demo, tmp_path, "revenue_movements", closing=closing.mask(closing == closing.iloc[-4]))
+    assert "in the 3 months to 30 June 2025" in standing.movements(tables, MONTHS)
+
+
+def test_a_repeated_fact_is_in_no_table_of_ratios(tmp_path):
+    frame = telecom(rows=600)
+    frame["why"] = np.where(frame["churn"], np.where(frame.index % 2, "price", "moved"), "")
+    keys = {
+        "model": {"covariates": ["internet", "backup"], "reference": {"backup": "No"}},
+        "groups": [],
+        "forecast": {"method": "cox"},
+    }
+    job = run_report(config_of(frame, tmp_path, {"cause": "why"}, **keys), tmp_path)
+    assert "No internet" in job.table("cause_coefficients")["level"].tolist()
+    assert "No internet" not in text_of(job, "cause-tables") + text_of(job, "model")
+    changed = job.table("cox_coefficients").rename(columns={"hazard_ratio": "current"})
+    assert len(reasons.without_repeats(job.tables(), list(changed.itertuples()), "current")) == len(changed) - 1
+
+
+@pytest.mark.parametrize("rows", [60, 600])
+def test_a_price_in_the_model_does_not_show_what_the_largest_account_pays(tmp_path, rows):
+    frame = subscribers(rows).assign(price=np.resize([10.0, 20.0, 30.0, 40.0], rows))
+    frame.loc[0, "price"] = 777.0
+    config = config_of(frame, tmp_path, {"revenue": "price"}, model={"covariates": ["price"]})
+    job = run_steps(config, tmp_path, "read_data", "fit_cox", "check_form")
+    assert job.table("functional_form_bins")["rows"].min() >= 5
+    assert job.table("functional_form_smooth")["value"].max() == 40
 
 
 def test_inexact_times_get_curves_and_a_word_on_what_is_left_out(tmp_path):

@@ -66,7 +66,7 @@ def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
     rng = np.random.default_rng(5)
     frame = tutorial().assign(noise=rng.normal(size=1000), team=rng.choice(["a", "b"], 1000))
     text = text_of(report_of(tmp_path, frame, model={"covariates": ["noise", "team"], "penalty": {"strength": 0.001}}))
-    assert "no better than chance" in text
+    assert "not clearly better than chance" in text
     assert "No covariate has a clear link" in text
     assert "No group of customers shows a risk" in text
     assert "Retention shows no clear difference by team" in text

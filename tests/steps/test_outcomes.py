@@ -84,12 +84,26 @@ def test_rare_causes_are_pooled_and_too_few_get_no_model(tmp_path):
     assert job.table("cause_models")["status"].tolist() == ["fitted", "fitted", "too_few"]
 
 
-@pytest.mark.parametrize("cause", ["payment_failed", "Card declined", "Non-payment", "past_due", "Expired card"])
+@pytest.mark.parametrize(
+    "cause", ["payment_failed", "Card declined", "Non-payment", "past_due", "Expired card", "not_paid", "BILLING_ERROR"]
+)
 def test_a_failed_payment_is_known_by_its_name(cause):
     assert is_failed_payment(cause)
 
 
-@pytest.mark.parametrize("cause", ["voluntary", "Too expensive", "missing_features", "Payment too high", "expired"])
+@pytest.mark.parametrize(
+    "cause",
+    [
+        *("voluntary", "Too expensive", "missing_features", "Payment too high", "expired", "Missing payroll features"),
+        *(
+            "Related to billing",
+            "Declined renewal",
+            "Renewal declined",
+            "Involuntary termination",
+            "Overcharged in error",
+        ),
+    ],
+)
 def test_other_causes_are_no_failed_payments(cause):
     assert not is_failed_payment(cause)
 

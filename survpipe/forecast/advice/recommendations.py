@@ -27,7 +27,7 @@ REDUCTION = 0.2
 class Recommendation:
     play: Play
     audience: Audience
-    others: Bools  # the active customers whom the audience is compared with
+    others: Bools  # the active customers who are not of the audience's kind, whichever play has taken them
 
 
 def recommend(forecast: Forecast, drivers: Drivers, tables: Tables) -> list[Recommendation]:
@@ -52,30 +52,31 @@ def recommended_customers(forecast: Forecast, chosen: list[Recommendation]) -> p
 
 
 def _share_out(forecast: Forecast, open_plays: list[Play]) -> list[Recommendation]:
-    """Each play takes its best audience among the customers who are left, and sets it against the rest of those."""
+    """Each play takes its best audience among the customers who are left."""
     worth = np.ones(len(forecast.active)) if forecast.revenue is None else forecast.revenue
     is_free, chosen = np.ones(len(worth), dtype=bool), list[Recommendation]()
     for play in open_plays:
         named = {(each.audience.variable, each.audience.level) for each in chosen if each.audience.variable}
         options = [
-            Recommendation(play, replace(each, members=each.members & is_free), is_free & ~each.members)
+            Recommendation(play, replace(each, members=each.members & is_free), ~each.members)
             for each in play.audiences
             if (each.variable, each.level) not in named
         ]
-        if not (options := [each for each in options if _matters(each, forecast.probability.sum())]):
+        if not (options := [each for each in options if _matters(each, is_free, forecast.probability.sum())]):
             continue
         above_average = (play.risk - play.risk[is_free].mean()) * worth
         best = max(options, key=lambda each: (bool(each.audience.variable), above_average[each.audience.members].sum()))
         chosen.append(best)
         # Failed payments are a risk apart, so mending them takes nobody from the other plays.
         if play.action != "fix_payments":
-            is_free = best.others
+            is_free = is_free & best.others
     return sorted(chosen, key=lambda each: -(each.play.risk * worth)[each.audience.members].sum())
 
 
-def _matters(option: Recommendation, all_churn: float) -> bool:
+def _matters(option: Recommendation, is_free: Bools, all_churn: float) -> bool:
+    """An audience must stand out among the customers who are left, since it has lost those whom other plays took."""
     play, audience = option.play, option.audience
-    own, others = play.risk[audience.members], play.risk[option.others]
+    own, others = play.risk[audience.members], play.risk[option.others & is_free]
     if len(own) < (FEWEST_LEAVING if play.action == "win_back" else FEWEST_ACTIVE) or own.sum() < LEAST_EXCESS:
         return False
     usual = others.mean() if len(others) else np.inf

@@ -59,12 +59,11 @@ def movements(table: pd.DataFrame, measures: Measures) -> Drawing:
     axes, places, legend = style.canvas(220), np.arange(len(table)), {}
     gained, lost = np.zeros(len(table)), np.zeros(len(table))
     for (column, label), colour in zip(MOVEMENTS.items(), _MOVEMENT_COLOURS, strict=True):
-        if (amounts := table[column].fillna(0).to_numpy()).any():
+        if (amounts := table[column].to_numpy()).any():
             base = gained if amounts.sum() > 0 else lost
             legend[label] = style.bars(axes, places, base + amounts, colour, bottom=base.copy(), width=0.62)
             base += amounts
     axes.axhline(0, color=style.GREY, linewidth=1)
-    # It also holds the movements that are too small to show, without which a month could look free of churn.
     net = table["closing"] - table["opening"]
     [legend["Net change"]] = axes.plot(places, net, "o", color=style.INK, mfc="white", mew=1.5, markersize=7)
     axes.set_xlim(-0.6, len(table) - 0.4)

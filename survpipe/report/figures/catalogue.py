@@ -21,7 +21,8 @@ Planned = Iterator[tuple[str, Callable[[], Drawing]]]
 
 def catalogue(tables: Tables, measures: Measures) -> Planned:
     yield from _business(tables, measures)
-    for part in (_curves, _timing, _effects, _diagnostics, _validation):
+    yield from _timing(tables, measures)
+    for part in (_curves, _effects, _diagnostics, _validation):
         yield from part(tables, measures.unit)
 
 
@@ -66,13 +67,13 @@ def _by_level(table: pd.DataFrame, levels: list[str]) -> dict[str, pd.DataFrame]
     return {level: rows for level in levels if len(table) and len(rows := table[table["level"] == level])}
 
 
-def _timing(tables: Tables, unit: str) -> Planned:
+def _timing(tables: Tables, measures: Measures) -> Planned:
     if "hazard_by_tenure" in tables and tables["hazard_by_tenure"]["hazard"].gt(0).any():
-        yield "hazard", partial(timing.hazard, tables["hazard_by_tenure"], unit)
+        yield "hazard", partial(timing.hazard, tables["hazard_by_tenure"], measures)
     if len(incidence := tables.rows("incidence_curves", variable="")):
-        yield "causes", partial(curves.causes, incidence, unit)
+        yield "causes", partial(curves.causes, incidence, measures.unit)
     if len(tables.rows("cohort_retention")):
-        yield "cohorts", partial(timing.cohorts, cohort_cells(tables), unit)
+        yield "cohorts", partial(timing.cohorts, cohort_cells(tables), measures.unit)
     if "calendar_churn" in tables and tables["calendar_churn"]["rate"].tail(MOST_MONTHS).notna().any():
         yield "calendar", partial(timing.calendar, tables["calendar_churn"].tail(MOST_MONTHS))
 

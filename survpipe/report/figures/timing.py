@@ -7,17 +7,19 @@ from matplotlib.colors import LinearSegmentedColormap
 from survpipe.data import wording
 from survpipe.report.figures import style
 from survpipe.report.figures.style import Drawing
+from survpipe.report.measures import Measures
 
 _SHADES = LinearSegmentedColormap.from_list("retention", ["#fafaff", "#dcdafa", "#938bf0"])
 
 
-def hazard(table: pd.DataFrame, unit: str) -> Drawing:
+def hazard(table: pd.DataFrame, measures: Measures) -> Drawing:
     axes = style.canvas()
+    table = table.assign(**{name: table[name] * measures.units_per_period for name in ("hazard", "lower", "upper")})
     middle, colours = (table["start"] + table["end"]) / 2, np.where(table["spike"], style.ORANGE, style.LILAC)
     style.bars(axes, middle, table["hazard"], colours, width=0.8 * (table["end"] - table["start"]).to_numpy())
     axes.vlines(middle, table["lower"], table["upper"], color=style.INK, linewidth=1, alpha=0.4)
-    style.tenure_axis(axes, table["end"].max(), unit)
-    axes.set(ylabel=f"Churn rate per {unit.removesuffix('s')}", ylim=(0, _top(table["hazard"], table["upper"])))
+    style.tenure_axis(axes, table["end"].max(), measures.unit)
+    axes.set(ylabel=f"Churn rate per {measures.period}", ylim=(0, _top(table["hazard"], table["upper"])))
     style.percent_axis(axes.yaxis)
     return Drawing(axes, "Churn rate by tenure, with 95% limits")
 

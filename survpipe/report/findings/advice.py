@@ -6,8 +6,6 @@ from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, number, percent, plural
 from survpipe.report.measures import Measures
 
-_WORTH_COMPARING = 0.005  # the others' chance of leaving; below it they are mostly those who cannot leave yet
-
 
 def what(row: Any) -> str:
     if row.window_basis == "spike":
@@ -38,13 +36,14 @@ def why(row: Any, tables: Tables, measures: Measures) -> str:
     leavers, chance = count(row.expected_churners), percent(row.churn_probability, 0)
     ahead = measures.span(tables.first("forecast_summary").horizon)
     if row.action == "fix_payments":
-        return f"About {leavers} ({chance}) will be lost to a failed payment within {ahead}."
-    if row.action != "win_back" and tables.first("causes", kind="payment"):
-        return f"Failed payments aside, about {leavers} ({chance}) will leave within {ahead}."
-    if row.others_probability >= _WORTH_COMPARING:
-        others = percent(row.others_probability, 0)
-        return f"About {leavers} ({chance}) will leave within {ahead}, against {others} of the others."
-    return f"About {leavers} ({chance}) will leave within {ahead}."
+        own = f"About {leavers} ({chance}) will be lost to a failed payment within {ahead}."
+    elif row.action != "win_back" and tables.first("causes", kind="payment"):
+        own = f"Failed payments aside, about {leavers} ({chance}) will leave within {ahead}."
+    else:
+        own = f"About {leavers} ({chance}) will leave within {ahead}."
+    if not row.others_probability < row.churn_probability:
+        return own
+    return f"{own} So will {percent(row.others_probability, 0)} of the others."
 
 
 def when(row: Any, measures: Measures) -> str:

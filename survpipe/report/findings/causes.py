@@ -34,10 +34,10 @@ def most_different(tables: Tables) -> list[Any]:
 
 def difference(ratios: list[Any], measures: Measures) -> str:
     most, *_, least = ratios
-    if most.kind == "level" and is_missing(most.period_start):
+    if most.kind == "level" and most.reference and is_missing(most.period_start):
         return (
-            f"“{most.level}” goes with {ratio(most.hazard_ratio)} times the rate of “{most.cause}”, "
-            f"but {ratio(least.hazard_ratio)} times that of “{least.cause}”."
+            f"Against “{most.reference}”, “{most.level}” goes with {ratio(most.hazard_ratio)} times the churn "
+            f"for “{most.cause}”, but {ratio(least.hazard_ratio)} times for “{least.cause}”."
         )
     return (
         f"The ratio for {most.variable} ({contrast(most, measures.unit)}) is {ratio(most.hazard_ratio)} "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import count, day, is_missing, percent, plural
+from survpipe.data.wording import count, day, is_missing, percent, plural, stretch
 from survpipe.report.measures import Measures
 
 FEWEST_TO_NAME = 10  # customers in a level
@@ -58,7 +58,7 @@ def renewals(tables: Tables, measures: Measures) -> str:
 
 def lifetime_value(tables: Tables, measures: Measures) -> str:
     overall = tables.first("lifetime_value", variable="")
-    stay, horizon = measures.about(overall.expected_lifetime), measures.span(overall.horizon)
+    stay, horizon = measures.about(overall.expected_lifetime), stretch(overall.horizon, measures.unit)
     if is_missing(value := getattr(overall, "lifetime_value", None)):
         return f"A new customer is expected to stay {stay} of the first {horizon}."
     return f"A new customer is worth {measures.money(value)} over the first {horizon}."

@@ -61,9 +61,10 @@ def tenure(tables: Tables, measures: Measures) -> str:
             return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
         return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
     bins = tables["hazard_by_tenure"]
-    overall, period = percent(bins["events"].sum() / bins["exposure"].sum()), measures.unit.removesuffix("s")
+    overall, period = measures.rate(bins["events"].sum() / bins["exposure"].sum()), measures.period
     if first := tables.first("hazard_by_tenure", early_peak=True):
-        return f"Churn peaks at the very start, at {percent(first.hazard)} a {period} against {overall} on average."
+        peak = measures.rate(first.hazard)
+        return f"Churn peaks at the very start, at {peak} a {period} against {overall} on average."
     return f"Churn averages {overall} a {period}, with no clear spike at any tenure."
 
 
@@ -121,14 +122,16 @@ def hazard_ratios(tables: Tables, measures: Measures) -> str:
     return f"The largest effect is a ratio of {times}, for {top.variable} ({contrast(top, measures.unit)})."
 
 
-def listed_coefficients(tables: Tables) -> list[Any]:
+def listed_coefficients(tables: Tables, rows: list[Any]) -> list[Any]:
     """Without those of a spline, those that a penalty removed, and those that only repeat another column's fact."""
-    repeats = {(row.variable, row.level) for row in tables.records("repeated_facts")}
-    is_penalised = not is_missing(tables.first("cox_summary").strength)
     return [
         row
-        for row in tables.records("cox_coefficients")
-        if row.kind != "spline"
-        and not (is_penalised and row.coef == 0)
-        and not (row.status == "aliased" and (row.variable, row.level) in repeats)
+        for row in without_repeats(tables, rows, "hazard_ratio")
+        if row.kind != "spline" and not (row.coef == 0 and is_missing(row.std_error))
     ]
+
+
+def without_repeats(tables: Tables, rows: list[Any], column: str) -> list[Any]:
+    """Leaves out the levels that have nothing in `column` because they repeat another column's fact."""
+    repeats = {(row.variable, row.level) for row in tables.records("repeated_facts")}
+    return [row for row in rows if (row.variable, row.level) not in repeats or not is_missing(getattr(row, column))]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import change, count, day, is_missing, limits, month, percent, plural
+from survpipe.data.wording import change, count, day, is_missing, limits, month, percent, plural, stretch
 from survpipe.report.measures import Measures
 from survpipe.report.selection import (
     MOVEMENT_MONTHS,
@@ -99,18 +99,16 @@ def retention(tables: Tables, measures: Measures) -> str:
 
 
 def recent_movements(tables: Tables) -> pd.DataFrame:
-    """Without the months whose churn is not yet known, which would look too good."""
-    return tables.rows("revenue_movements", provisional=False).tail(MOVEMENT_MONTHS)
+    """The last months that add up. Those whose churn is not yet known would look too good."""
+    months = tables.rows("revenue_movements", provisional=False).tail(MOVEMENT_MONTHS)
+    return months[months["closing"].notna().iloc[::-1].cummin().iloc[::-1]] if len(months) else months
 
 
 def movements(tables: Tables, measures: Measures) -> str:
-    recent = recent_movements(tables).dropna(subset=["opening", "closing"])
-    if recent.empty:
-        return "Too few customers pay to show how revenue moved."
+    recent = recent_movements(tables)
     opening, closing = recent["opening"].iloc[0], recent["closing"].iloc[-1]
     before, after = measures.money(opening), measures.money(closing)
-    first, last = recent["month"].iloc[0], recent["month"].iloc[-1]
-    months = plural(len(pd.period_range(first, last, freq="M")), "month")
+    last, months = recent["month"].iloc[-1], stretch(len(recent), "months")
     if before == after:
         return f"Monthly revenue held at {after} over the {months} to {day(last)}."
     if closing > opening:
@@ -130,15 +128,18 @@ def calendar(tables: Tables) -> str:
 
 
 def cohorts(tables: Tables, measures: Measures) -> str:
-    """The latest cohort against all earlier ones, at the tenure nearest to a year that half of them have reached."""
-    cells = cohort_cells(tables).query(f"time > 0 and customers >= {_SMALLEST_COHORT}")
-    reached = cells.groupby("time").size()
-    times = reached.index[(reached >= 2) & (2 * reached >= reached.max())]
+    """The latest sizeable cohort against all before it, at the tenure nearest a year that half of them have reached."""
+    cells = cohort_cells(tables).query("time > 0").sort_values("cohort_text", kind="stable")
+    before = cells.groupby("time")["customers"].cumsum() - cells["customers"]
+    sizeable = cells[np.minimum(cells["customers"], before) >= _SMALLEST_COHORT]
+    reached = sizeable.groupby("time").size() + 1
+    times = reached.index[2 * reached >= reached.max()]
     if times.empty:
         return "The cohorts are too young or too small to compare."
     time = min(times, key=lambda time: distance_from_a_year(time, measures.unit))
-    *earlier, latest = cells[cells["time"] == time].sort_values("cohort_text").itertuples()
-    usual = sum(row.survival * row.customers for row in earlier) / sum(row.customers for row in earlier)
+    *_, latest = sizeable[sizeable["time"] == time].itertuples()
+    earlier = cells[(cells["time"] == time) & (cells["cohort_text"] < latest.cohort_text)]
+    usual = np.average(earlier["survival"], weights=earlier["customers"])
     name = month(latest.cohort_text) if "-" in latest.cohort_text else latest.cohort_text
     return (
         f"The {name} cohort kept {percent(latest.survival, 0)} after {measures.span(time)}, "

@@ -118,7 +118,7 @@ def ranking(tables: Tables) -> Verdict:
         "good": ("pass", "The Cox model ranks unseen customers well."),
         "fair": ("pass", "The Cox model ranks unseen customers moderately well."),
         "weak": ("borderline", "The Cox model ranks unseen customers only a little better than chance."),
-        "chance": ("fail", "The Cox model ranks unseen customers no better than chance."),
+        "chance": ("fail", "The Cox model is not clearly better than chance at ranking unseen customers."),
     }[grade]
     if tables.first("model_doubts", doubt="poor_chances"):
         poor = "Its chances are less accurate than the overall curve’s."
@@ -153,7 +153,7 @@ def functional_form(tables: Tables) -> Verdict:
 
 def mend(tables: Tables) -> Verdict:
     if tables.first("mend").verdict == "found":
-        return Verdict("borderline", "One change to the config makes both checks pass.")
+        return Verdict("borderline", "A short change to the config makes both checks pass.")
     return Verdict("untested", "No short change to the config was found that passes both checks.")
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Floats, Ints
+from survpipe.data.customers import FEWEST_FOR_REVENUE
 from survpipe.stats.core.risk_set import distinct
 from survpipe.stats.core.splines import NaturalSpline
 
@@ -10,8 +11,9 @@ _BINS = 30
 
 
 def grid_across(values: Floats, points: int) -> Floats:
-    """Even steps over the middle 99% of the values, so that an outlier does not stretch the axis."""
-    low, high = np.quantile(values, [0.005, 0.995])
+    """Even steps over at most the middle 99% of the values, so that outliers neither stretch the axis nor show."""
+    tail = np.clip(FEWEST_FOR_REVENUE / len(values), 0.005, 0.25)
+    low, high = np.quantile(values, [tail, 1 - tail])
     return np.linspace(low, high, points)
 
 
@@ -33,7 +35,8 @@ class Smoother:
         self._inverse = np.linalg.pinv(self._cross_product(self._sizes), hermitian=True)
 
         # Bins are of about equal size, and ties share one.
-        self._bin = distinct((np.cumsum(self._sizes) - self._sizes) * _BINS // len(x))[1]
+        bins = min(_BINS, len(x) // FEWEST_FOR_REVENUE)
+        self._bin = distinct((np.cumsum(self._sizes) - self._sizes) * bins // len(x))[1]
         self.bin_sizes = np.bincount(self._bin, self._sizes)
         self.bin_centres = np.bincount(self._bin, self._sizes * values) / self.bin_sizes
 
@@ -47,6 +50,10 @@ class Smoother:
 
     def bin_means(self, series: Floats) -> Floats:
         return np.bincount(self._bin, np.bincount(self._place, series)) / self.bin_sizes
+
+    def bin_customers(self, customer: Ints) -> Ints:
+        bins = len(self.bin_sizes)
+        return np.bincount(distinct(customer.astype(np.int64) * bins + self._bin[self._place])[0] % bins)
 
     def _cross_product(self, weights: np.ndarray) -> Floats:
         return (self._basis.T * weights) @ self._basis

@@ -5,6 +5,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Floats
 from survpipe.base.errors import NotEstimable
+from survpipe.data.customers import FEWEST_FOR_REVENUE
 from survpipe.data.rewind import observed
 from survpipe.model.estimation import testable
 from survpipe.model.form import form_table, numeric_covariates, residuals_without, rows_for_form
@@ -17,6 +18,7 @@ from survpipe.workflow.stored_model import load_model
 
 _GRID_POINTS = 41
 _FEWEST_TO_BEND = 3
+_FEWEST_ROWS = 20
 
 
 def run(job: Job) -> None:
@@ -43,14 +45,17 @@ def _write_smooths(job: Job, rows: ModelRows, residuals: dict[str, Floats]) -> N
     smooths, bins = [], []
     for name, martingale in residuals.items():
         values = rows.customers.numbers[name]
-        if len(np.unique(values)) < _FEWEST_TO_BEND:
+        if len(np.unique(values)) < _FEWEST_TO_BEND or len(values) < _FEWEST_ROWS:
             continue
         smoother = Smoother(values, grid_across(values, _GRID_POINTS))
+        # The covariate may be what customers pay.
+        if not (is_shown := smoother.bin_customers(rows.customers.customer) >= FEWEST_FOR_REVENUE).any():
+            continue
         fitted, error = smoother.smooth(martingale)
         limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
         smooths.append(pd.DataFrame({"variable": name, "value": smoother.grid, **limits}))
         means = {"value": smoother.bin_centres, "mean": smoother.bin_means(martingale)}
-        bins.append(pd.DataFrame({"variable": name, "rows": smoother.bin_sizes, **means}))
+        bins.append(pd.DataFrame({"variable": name, "rows": smoother.bin_sizes, **means})[is_shown])
     if smooths:
         job.write_table("functional_form_smooth", pd.concat(smooths))
         job.write_table("functional_form_bins", pd.concat(bins))
