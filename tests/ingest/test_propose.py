@@ -174,7 +174,7 @@ def test_another_encoding_is_written_down_beside_its_words(tmp_path):
 def test_names_stay_text_in_keys_and_comments(tmp_path):
     names = ['a: [b], #"c"', "NO", "größe\u2028\\ per month"]
     frame = FRAME.rename(columns=dict(zip(FRAME.columns[1:4], names, strict=True))).assign(**{"x\nseed: 9": 1})
-    config = unedited(tmp_path, frame, name="my {export} #1.csv")[0]
+    config = unedited(tmp_path, frame, 1, name="my {export} #1.csv")[0]
     assert (config.model.covariates, config.seed) == (names, 1)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from survpipe.base.errors import Failure
 from survpipe.config.rules import DETAILS, ROLES
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Draft:
         self.questions.append(Question(key, text, tuple(answers)))
         choice = self.answers[place] if place < len(self.answers) else 0
         if choice >= len(answers):
-            raise IndexError(choice)
+            raise Failure(f"--answer {choice + 1}: question {place + 1} has only {len(answers)} to choose from.")
         return list(answers.values())[choice]
 
     def set(self, key: str, value: Any, why: str = "") -> None:

@@ -24,10 +24,17 @@ def log_date(profiles: Sequence[Profile], ids: Profile | None) -> Profile | None
     """The date that differs between a customer's rows, if customers have many."""
     if ids is None or len(pairs := Successions.of(ids)) < 0.2 * len(ids):
         return None
+    if len(np.unique(ids.column.codes[pairs.before])) < 0.5 * ids.distinct and _fate(profiles):
+        return None  # subscriptions, of which some customers have several
     dates = [it for it in profiles if it.kind == "date" and share(it.filled) > 0.7]
     changes = {it: pairs.changes(it) for it in dates}
     moving = [it for it in dates if changes[it] > max(0.02, 0.5 * max(changes.values()))]
     return min(moving, key=_least_like_a_log_s_day, default=None)
+
+
+def _fate(profiles: Sequence[Profile]) -> Profile | None:
+    """A column that says who has left and who is still there, which the status of an order does not."""
+    return next((it.profile for it in telling(possible_statuses(profiles)) if it.values("active")), None)
 
 
 def _least_like_a_log_s_day(profile: Profile) -> tuple[bool, bool, float]:
@@ -53,7 +60,7 @@ def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, st
     draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
-    _ignore_unsettled(draft, profiles)
+    _bridge_missed_months(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
     _finish(draft, profiles, ids, start)
 
 
@@ -71,7 +78,10 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         _ask_about_changes(draft, others, pairs)
         draft.set("rows", "payments")
         draft.set("date", day.name)
-        _propose_by_gaps(draft, others, day, Successions.of(ids, day.values, ~unpaid))
+        paid = Successions.of(ids, day.values, ~unpaid)
+        _propose_by_gaps(draft, others, day, paid)
+        if draft.keys["rows"] == "payments":
+            _bridge_missed_months(draft, day, paid)
     _finish(draft, profiles, ids, day)
 
 
@@ -81,6 +91,14 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
     if signups := best_named((it for it in earlier if pairs.changes(it) < 0.01), "start"):
         draft.set("start_date", signups[0].name, "The same in all of a customer's rows, and before them.")
     write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
+
+
+def _bridge_missed_months(draft: Draft, day: Profile, paid: Successions) -> None:
+    """With the usual 30 days, a missed bill would be churn in July and none in June."""
+    gaps = paid.steps(day.values)
+    missed = ((gaps >= 59) & (gaps <= 62)).sum()
+    if missed >= 5 and _near_periods(gaps)["month"].sum() > missed:
+        draft.set("grace_days", 31, f"{missed:,} times a customer misses one month and pays again. That is no churn.")
 
 
 def _near_periods(days: Floats) -> dict[str, Bools]:
@@ -133,6 +151,16 @@ def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Success
                     "or make those rows with data.sql.",
                 )
             return
+
+
+def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
+    """A silence is a definition of churn, and the file may have another."""
+    if not (fate := _fate(profiles)) or any(it.key == "rows" for it in draft.questions):
+        return
+    text = f"{quoted(fate.name)} says who left, but no column says when. What counts as churn?"
+    if draft.ask("rows", text, {"a customer's silence": False, f"what {quoted(fate.name)} says": True}):
+        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+    draft.left_out[fate.name] = "another account of the outcome"
 
 
 def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
@@ -198,6 +226,7 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pa
         draft.set("rows", "payments", f"{near[period]:.0%} of the gaps between a customer's rows are about a {period}.")
         draft.set("revenue_per", period, "The period that each row pays for.")
         return
+    _ask_about_fate(draft, profiles)
     usual = float(np.quantile(gaps, 0.95)) if len(gaps) else 0.0
     silence = next((days for days in _SILENCES if days >= usual), _SILENCES[-1])
     draft.set("rows", "activity", "A customer's rows come at no regular interval.")

@@ -70,6 +70,14 @@ def propose_revenue(
             draft.set("currency", currency)
 
 
+def withdraw_revenue(draft: Draft) -> None:
+    """For prices that turn out to cover different periods, which no column gives."""
+    name = draft.data.pop("revenue").value
+    for key in ("revenue_per", "interval", "interval_count", "quantity", "currency"):
+        draft.data.pop(key, None)
+    draft.offer("revenue", name, "The prices cover different periods. Take this up with a column of them as interval.")
+
+
 def _sign(profile: Profile) -> str | None:
     return next((unit for unit in units_in(profile.column.distinct[:100]) if unit != "%"), None)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from survpipe.base.errors import Failure, Refusal
 from survpipe.config.reader import OPEN_QUESTION
+from survpipe.ingest.problems import counted
 from survpipe.ingest.propose.covariates import propose_model
 from survpipe.ingest.propose.draft import Draft, Question, Setting
 from survpipe.ingest.propose.export import Export
@@ -27,10 +28,9 @@ def propose_config(
     """A commented config. `answers` count from 1. With no `asker`, the other questions stay open in the config."""
     export = Export.of(path)
     given = [answer - 1 for answer in answers]
-    try:
-        draft = reason(export, given)
-    except IndexError:
-        raise Failure("--answer names an answer that its question does not have.") from None
+    draft = reason(export, given)
+    if len(given) > (asked := sum(bool(it.answers) for it in draft.questions)):
+        raise Failure(f"There are more answers than questions. Give --answer at most {counted(asked, 'time')}.")
     while asker and len(draft.questions) > len(given) and (question := draft.questions[len(given)]).answers:
         given.append(asker(question.text, [it.wording for it in _outcomes(export, draft, len(given))]))
         draft = reason(export, given)

@@ -13,7 +13,7 @@ from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
 from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
-from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
+from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue, withdraw_revenue
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
 from survpipe.ingest.propose.statuses import possible_statuses, telling
@@ -98,13 +98,22 @@ def _ask_about(draft: Draft, refusal: Refusal) -> None:
     for key, value in _REMEDY.findall(problem):
         label = "the data is true as it stands" if key == "confirmed" else f"set {key}"
         answers[label] = {key: yaml.load(value, yaml.BaseLoader)}
-    if "active_past_end" in problem and "event" in draft.keys:
-        confirmed = [*draft.keys.get("confirmed", []), "active_past_end"]
-        answers["the status is right: those customers are active"] = {"confirmed": confirmed}
+    # A remedy repeats the checks that are confirmed already.
+    doubts = set(re.findall(r"\w+", problem)) - set(draft.keys.get("confirmed", []))
+    if "active_past_end" in doubts and "event" in draft.keys:
+        answers = {label: keys for label, keys in answers.items() if keys != {"confirmed": ["active_past_end"]}}
+        answers["the status is right: those customers are active"] = {"confirmed": ["active_past_end"]}
+    has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
+    if has_prices and "mixed_periods" in doubts and "set interval" not in answers:
+        withdraw_revenue(draft)
+        return
     if unusable := _UNUSABLE.search(problem):
         answers["leave those rows out"] = {"max_excluded": min(100, math.ceil(float(unusable[1]) + 0.5)) / 100}
     if not answers:
         raise DeadEnd("confirmed", " ".join(refusal.problems))
     first_key = next(key for keys in answers.values() for key in keys)
     for key, value in draft.ask(first_key, " ".join(problem.split()), answers).items():
-        draft.set(key, value, "As answered.")
+        if key == "confirmed":
+            draft.add(key, value, "As answered.")
+        else:
+            draft.set(key, draft.keys.get(key, {}) | value if key == "ignore" else value, "As answered.")

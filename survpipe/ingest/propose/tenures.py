@@ -22,10 +22,13 @@ NO_TIME = (
 )
 _MOST_OFFERED = 8
 _LONGEST_LIFE = 80  # years
+_LONGEST_CAREER = 45  # years
+_TERMS = (1, 2, 3, 6, 12, 18, 24, 36, 48, 60, 7, 14, 30, 90, 180, 365, 730)  # of contracts, in months or days
+_DIVISORS = {"month": (30, 365 / 12, 365.25 / 12, 30.44), "year": (365, 365.25)}
 
 
 def named_tenures(profiles: Sequence[Profile]) -> list[Profile]:
-    possible = [it for it in profiles if _could_be_time(it)]
+    possible = [it for it in profiles if _could_be_time(it) and not _is_term(it)]
     # A column that is called `month` and runs from 1 to 12 is more likely the calendar's.
     return unlike(best_named((it for it in possible if it.hint("tenure") > 1 or not _is_calendar(it)), "tenure"))
 
@@ -56,6 +59,15 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
 def _could_be_time(profile: Profile) -> bool:
     is_year = share((profile.values > 1900) & (profile.values < 2100), profile.filled) == 1
     return profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5 and not is_year
+
+
+def _is_term(profile: Profile) -> bool:
+    """A length that is always one of 1, 6, 12 and 24 is the contract's."""
+    return (
+        profile.distinct <= 8
+        and np.nanmax(profile.values) >= 12
+        and np.isin(profile.values[profile.filled], _TERMS).all().item()
+    )
 
 
 def _is_calendar(profile: Profile) -> bool:
@@ -101,13 +113,17 @@ def _witnesses(duration: Profile, profiles: Sequence[Profile]) -> list[Bools]:
 def _find_unit(draft: Draft, duration: Profile, profiles: Sequence[Profile]) -> None:
     longest = _longest(duration)
     monthly = [it for it in profiles if _speaks_of_months(it)]
+    # A policy is paid by the month and lasts for years. It takes both a price and a contract to rule years out.
+    shortest = 12 if len({it.kind for it in monthly}) == 2 else _LONGEST_CAREER
     if period := period_in(duration.name):
         why = "From the tenure's name."
     elif period := _period_by_dates(duration, profiles):
         why = "The unit in which the tenure agrees with the file's dates."
+    elif period := _period_by_fractions(duration):
+        why = "In this unit, each tenure is a whole number of days."
     elif longest / 12 > _LONGEST_LIFE:
         period, why = "day", "In any longer unit, the tenure would be too long."
-    elif monthly and (12 < longest <= 130 or _accumulates(duration, monthly, profiles)):
+    elif monthly and (shortest < longest <= 130 or _accumulates(duration, monthly, profiles)):
         period, why = "month", f"It runs up to {longest:g}, and {quoted(monthly[0].name)} counts in months."
     else:
         periods = [it for it in ("month", "year", "week", "day") if longest * days_in(it) <= 365 * _LONGEST_LIFE]
@@ -139,6 +155,17 @@ def _period_by_dates(duration: Profile, profiles: Sequence[Profile]) -> str | No
             error = np.abs(span / days_in(period) - duration.values)
             if known.sum() >= 20 and share(error <= 1 + 0.1 * duration.values, known) > 0.6:
                 return period
+    return None
+
+
+def _period_by_fractions(duration: Profile) -> str | None:
+    """A tenure with many decimals was a count of days, divided by the length of its unit."""
+    values = np.unique(duration.values[duration.filled])
+    if len(np.unique(np.round(values % 1, 2))) <= 20:
+        return None
+    for period, divisors in _DIVISORS.items():
+        if any(share(np.abs(values * it - np.round(values * it)) < 0.16) > 0.98 for it in divisors):
+            return period
     return None
 
 

@@ -37,4 +37,5 @@ def meaning(value: str, *among: str) -> str | None:
 @cache
 def _patterns(topic: str, entry: str) -> list[re.Pattern[str]]:
     lines = (line.replace("*", r"\w*").replace(" ", " ?") for line in known(topic)[entry].splitlines())
-    return [re.compile(rf"\b(?:{line})\b") for line in lines]
+    glued = "(?:date|dt)?" * (topic == "names")  # as in `termdate`
+    return [re.compile(rf"\b(?:{line}){glued}\b") for line in lines]

@@ -48,7 +48,7 @@ period: |
 
 tenure: |
   *tenure*|ancienneté|antig*|vertragsdauer|kundendauer
-  (?:day|week|month|year)s? (?:at|with|as|on|in|of|since) (?:a )?(?:the )?(?:company|customer|client|member|us|book|service|sign up|join*|subscription)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
+  (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
   ^(?:duration|lifetime|survival|surv|follow up|time to (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$|^(?:day|week|month|year)s (?:active|subscribed|employed)$|^active (?:day|week|month|year)s$
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
 entry: |
@@ -85,7 +85,7 @@ revenue: |
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 not_revenue: |
-  total(?! recurring| amount|$)*|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
+  total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
 total: |
   total*|lifetime|ltv|cumulative|to date
 sum: | # already multiplied by the quantity

@@ -7,7 +7,7 @@
   (?:0|false|no|n|f|nein|falsch|non|faux|não|nie|нет|否|아니오)$
 active: |
   active|aktiv|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
-  past due|overdue|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|leave of absence
+  past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|leave of absence
 churned: | # a change of plan ends a row too, and joining it to the next shows that nobody left
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
