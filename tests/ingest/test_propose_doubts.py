@@ -94,3 +94,8 @@ def test_an_answer_adds_to_what_is_settled():
 def test_an_answer_to_no_question_is_an_error(tmp_path):
     with pytest.raises(Failure, match="more answers than questions"):
         proposal(tmp_path, ROWS, 1)
+
+
+def test_numbers_with_a_decimal_point_are_no_ids(tmp_path):
+    frame = LEFT.assign(customer_id=LEFT.index * 3.0, tenure_days=DAYS, age=RNG.integers(18, 70, len(ROWS)) * 1.0)
+    assert unedited(tmp_path, frame)[0].model.covariates == ["age"]

@@ -81,7 +81,8 @@ def _unfit(profile: Profile, ids: Profile | None) -> str | None:
     if profile.distinct < 2:
         return "the same wherever it is filled in"
     known_ids = pd.Series(ids.column.distinct.to_pandas()) if ids else None
-    if holds_identifiers(profile.column.distinct[:5000].to_pylist(), known_ids):
+    # Written as 23.0, a number would pass for a code.
+    if holds_identifiers([it.removesuffix(".0") for it in profile.column.distinct[:5000].to_pylist()], known_ids):
         return "an id or an e-mail address, which the report must not show"
     if profile.distinct > MOST_LEVELS:
         if profile.kind == "text" and profile.share_like(r" .* .* ") > 0.5:
