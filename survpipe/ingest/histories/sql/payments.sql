@@ -9,12 +9,12 @@ WINDOW next_day AS (PARTITION BY customer ORDER BY starts GROUPS BETWEEN 1 FOLLO
 QUALIFY next_paid < ends AND max(ends) OVER next_day >= ends;
 
 -- The next payment may belong to a second subscription. That shows when a later one falls on this one's end, or when
--- the next one falls on an earlier one's end. The same amount soon after is only a late payer catching up.
+-- the next one falls on an earlier one's end. The same amount a few days off its day is only a late payer's.
 CREATE TABLE side_by_side AS
 WITH doubtful AS (
     SELECT *, least(2, (ends - starts) // 10) AS slack, unnest(range(-slack, slack + 1))::INTEGER AS off
     FROM overtaken
-    WHERE ends - next_paid > slack AND (amount_differs OR next_paid - starts > (ends - starts) / 5)
+    WHERE ends - next_paid > slack AND (amount_differs OR (next_paid - starts) / (ends - starts) BETWEEN 0.2 AND 0.8)
 )
 SELECT row, coalesce(min(renewed), min(ends)) AS ends
 FROM (
