@@ -63,11 +63,8 @@ def _could_be_time(profile: Profile) -> bool:
 
 def _is_term(profile: Profile) -> bool:
     """A length that is always one of 1, 6, 12 and 24 is the contract's."""
-    return (
-        profile.distinct <= 8
-        and np.nanmax(profile.values) >= 12
-        and np.isin(profile.values[profile.filled], _TERMS).all().item()
-    )
+    values = profile.values[profile.filled]
+    return bool(profile.distinct <= 8 and values.max() >= 12 and np.isin(values, _TERMS).all())
 
 
 def _is_calendar(profile: Profile) -> bool:
