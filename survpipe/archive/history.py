@@ -90,7 +90,7 @@ def gate_baseline(config: Config, input_sha256: str, history: list[Run], everyon
         # A correction need not agree with the export that it corrects.
         baseline = max(_before(exports, config), key=lambda run: str(run.as_of), default=baseline)
     standstill = _last_new_churn(exports[: exports.index(baseline) + 1])
-    if standstill.as_of and (day - date.fromisoformat(standstill.as_of)).days > _LONGEST_BATCH:
+    if standstill.as_of and (date.fromisoformat(str(day)) - date.fromisoformat(standstill.as_of)).days > _LONGEST_BATCH:
         baseline = standstill
     # A file that has been delivered again for days is as old as its first run.
     return next(run for run in exports if run.input_sha256 == baseline.input_sha256)

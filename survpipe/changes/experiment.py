@@ -24,7 +24,8 @@ def experiment_table(customers: Customers, settings: Experiment) -> pd.DataFrame
     if not start < (until := np.datetime64(str(customers.facts.as_of))):
         raise NotEstimable("No churn since the experiment began can be seen yet.")
     then = rewound(customers, start)
-    then = then.take(then.is_active())
+    # Those who are lapsing here never paid again, so they had left before the start.
+    then = then.take(then.is_active() if then.lapsing is None else then.is_active() & ~then.lapsing)
     latest = customers.take(customers.is_latest())
     latest = latest.take(pd.Index(latest.spells()).get_indexer(then.spells()))
     # An arm that was written down after the starting day is on a later row of the spell.

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.changes.experiment import experiment_table
+from survpipe.config.monitoring import Experiment
 from tests.changes.exports import compared, finished_run
 
 
@@ -25,13 +27,14 @@ def gym(size=1500):
 PAYMENTS, ENDS = gym()
 
 
-def changes_between(first, second, folder, **keys):
-    def run_on(day):
-        data = {"rows": "payments", "date": "paid_on", "duration": None, "event": None, "as_of": day}
-        log = PAYMENTS[PAYMENTS["paid_on"] <= str(day)]
-        return finished_run(log, folder / str(day), data, model=None, groups=["plan"], **keys)
+def run_on(day, folder, opening="2025", **keys):
+    data = {"rows": "payments", "date": "paid_on", "duration": None, "event": None, "as_of": day}
+    log = PAYMENTS[PAYMENTS["paid_on"].between(opening, str(day))]
+    return finished_run(log, folder / str(day), data, model=None, groups=["plan"], **keys)
 
-    return compared(run_on(first), run_on(second))
+
+def changes_between(first, second, folder, **keys):
+    return compared(run_on(first, folder, **keys), run_on(second, folder, **keys))
 
 
 def test_a_month_is_checked_from_where_the_last_estimates_stopped(tmp_path):
@@ -49,3 +52,16 @@ def test_a_quiet_week_is_checked_too(tmp_path):
     total = changes.first("forecast_check_summary")
     assert (total.since_text, total.until_text, total.verdict) == ("2026-03-08", "2026-03-15", "as_predicted")
     assert "alerts" not in changes
+
+
+def test_a_log_that_is_cut_shorter_moves_no_estimate_and_still_checks_the_forecast(tmp_path):
+    changes = compared(run_on(date(2026, 3, 31), tmp_path), run_on(date(2026, 4, 30), tmp_path, "2025-09"))
+    assert list(changes.skipped) == ["retention"] and "forecast_check" in changes
+
+
+def test_an_experiment_leaves_out_those_whose_paid_time_had_ended(tmp_path):
+    start = np.datetime64("2026-03-01")
+    settings = Experiment(arm="plan", control="classic", start=start.item())
+    table = experiment_table(run_on(date(2026, 5, 31), tmp_path).customers, settings)
+    has_joined = PAYMENTS.groupby("id")["paid_on"].min() <= start
+    assert table["customers"].sum() == (has_joined & ~(start >= ENDS)).sum()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from survpipe.base.errors import NotEstimable
@@ -25,6 +26,8 @@ from survpipe.workflow.job import Job
 from survpipe.workflow.stored_model import load_model
 
 Part = dict[str, pd.DataFrame]
+
+_MOST_DROPPED = 0.1  # as when a log is cut to its last months
 
 
 def run(job: Job) -> None:
@@ -55,7 +58,13 @@ class _Runs:
     @cached_property
     def estimated_from(self) -> tuple[Customers, Customers, Pairing]:
         before, after = observed(self.previous.customers), observed(self.job.customers)
-        return before, after, Pairing.by_id(before, self.previous.config, after, self.job.config)
+        pairing = Pairing.by_id(before, self.previous.config, after, self.job.config)
+        if pairing.is_known and np.isin(pairing.previous, pairing.current, invert=True).mean() > _MOST_DROPPED:
+            raise NotEstimable(
+                "Over a tenth of the customers behind the last estimates are not behind today's, "
+                "so a difference would say nothing about churn."
+            )
+        return before, after, pairing
 
     @cached_property
     def last_forecast(self) -> LastForecast:
