@@ -35,7 +35,11 @@ SlurmdParameters=config_overrides
 NodeName=$node NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=8000
 PartitionName=trial Nodes=$node Default=YES State=UP
 CONF
-mkdir state spool
+mkdir state spool bin
+# Inside a job, the plugin clears Slurm's variables before it calls srun.
+printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >bin/srun
+chmod +x bin/srun
+PATH=$work/bin:$PATH
 (umask 077 && head -c 1024 /dev/urandom >munge.key)
 munged --foreground --key-file="$work/munge.key" --socket="$work/munge.socket" --pid-file="$work/munge.pid" \
     --seed-file="$work/munge.seed" >munged.log 2>&1 &
@@ -50,6 +54,6 @@ timeout 60 bash -c 'until sinfo -h -o %T | grep -q idle; do sleep 1; done' || { 
 cat "$project/config/config.yaml" - >churn.yaml <<<"segments: Contract"
 "$survpipe" run churn.yaml --out local >/dev/null
 "$survpipe" run churn.yaml --out cluster --slurm -- --slurm-status-command squeue >cluster.log 2>&1 ||
-    { tail -40 cluster.log && exit 1; }
+    { tail -n 40 cluster.log $(find cluster/build/.snakemake/slurm_logs -name '*.log') && exit 1; }
 diff -r --exclude '*.html' --exclude '*.json' --exclude '*.xlsx' local/latest/ cluster/latest/
 echo "$(grep -c 'has been submitted' cluster.log) jobs ran on Slurm, and every table and figure equals the local run's."
