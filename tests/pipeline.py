@@ -11,18 +11,6 @@ from survpipe.workflow.job import Job
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
 MODEL_STEPS = ["fit_cox", "validate_cox", "check_form", "cross_check", "check_hazards", "predict_effects"]
 MODEL_STEPS += ["measure_concordance", "review_model"]
-OLD_NAMES = {
-    "concordance": "measure_concordance",
-    "cox": "fit_cox",
-    "curves": "estimate_curves",
-    "effects": "predict_effects",
-    "figures": "draw_figures",
-    "functional_form": "check_form",
-    "proportional_hazards": "check_hazards",
-    "report": "write_report",
-    "timing": "time_churn",
-    "validation": "validate_cox",
-}
 
 
 def config_of(frame, folder, data=None, **keys):
@@ -41,7 +29,7 @@ def job_in(folder, config, step="test"):
 def run_steps(config, folder, *steps):
     """Runs the steps in order, and returns a job through which to read what they wrote."""
     for step in steps:
-        job_in(folder, config, OLD_NAMES.get(step, step)).execute()
+        job_in(folder, config, step).execute()
     return job_in(folder, config)
 
 
