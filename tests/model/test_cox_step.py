@@ -74,7 +74,7 @@ def test_splitting_shuffling_and_shifting_change_nothing(tmp_path, model):
     cut = whole["tenure"] * rng.uniform(0.1, 0.9, 1000)
     pieces = pd.concat([whole.assign(tenure=cut, churn=0), whole.assign(entry=cut)]).sample(frac=1, random_state=2)
     pieces["monthly_charges"] += 1e6
-    steps, data = ("proportional_hazards", "concordance"), {"entry": "entry"}
+    steps, data = ("check_hazards", "measure_concordance"), {"entry": "entry"}
     one, other = (
         fitted(tmp_path / name, *steps, frame=frame, data=data, **model)
         for name, frame in [("a", whole), ("b", pieces)]
