@@ -68,7 +68,8 @@ def history_to_continue(known: dict[str, list[Run]], identity: Identity, config:
 def superseded(history: list[Run]) -> dict[str, str]:
     """The id of each run whose export was run again or corrected, with that of the run that stands in its place."""
     standing = {_export_of(run): run.id for run in history}
-    return {run.id: later for run in history if (later := standing[_export_of(run)]) != run.id}
+    corrected = {earlier: run.id for run in history if (earlier := run.manifest.get("supersedes"))}
+    return corrected | {run.id: later for run in history if (later := standing[_export_of(run)]) != run.id}
 
 
 def gate_baseline(config: Config, input_sha256: str, history: list[Run], everyone: list[Run]) -> Run | None:

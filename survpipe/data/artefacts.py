@@ -13,6 +13,7 @@ CALCULATOR = "work/calculator.json"
 HEADLINE = "work/headline.txt"
 PROVENANCE = "work/provenance.json"
 PREVIOUS = "work/previous.json"
+COMPARED_WITH = "work/compared_with.json"
 
 
 def side_snapshot(place: int) -> str:

@@ -49,7 +49,7 @@ class Plan:
     sequence: int
     created: str
     history: str
-    previous: dict[str, str] | None = None  # the run to compare with
+    previous: dict[str, Any] | None = None  # the run to compare with
     baseline: dict[str, str] | None = None  # the run whose export this one must follow on from
     accept_export: bool = False
     makes_pages: bool = True  # `reproduce` stops at the tables and figures
@@ -151,10 +151,18 @@ def make_plan(request: Request, build: Path) -> Plan:
         sequence=sequence,
         created=created,
         history=name or run_id,
-        previous=previous.pointer if previous else None,
+        previous=_pointer_to(previous, config, earlier) if previous else None,
         baseline=baseline.pointer if baseline else None,
         accept_export=request.accept_export or was_accepted,
     )
+
+
+def _pointer_to(previous: Run, config: Config, earlier: list[Run]) -> dict[str, Any]:
+    """Without `as_of`, this export may prove to be a correction of that one. The run before it is then wanted."""
+    if config.data.as_of or config.data.simulate:
+        return previous.pointer
+    before = (run.pointer for run in earlier if run.id == previous.manifest["previous_run_id"] and run.is_whole())
+    return {**previous.pointer, "before": next(before, None)}
 
 
 def _as_yaml(keys: dict[str, Any]) -> bytes:

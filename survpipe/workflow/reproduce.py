@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from survpipe import __version__
 from survpipe.archive.differences import Difference, compare_file
 from survpipe.archive.manifest import Run
 from survpipe.archive.output import Output
+from survpipe.archive.summary import SUMMARY
 from survpipe.base.errors import Failure, Refusal
 from survpipe.config.schema import Config
 from survpipe.data.artefacts import CUSTOMER_TABLE
@@ -43,10 +45,12 @@ def reproduce(folder: Path, data: Path | None, cores: int) -> None:
         left_out = dict(_left_out(run, plan))
         outcomes = {
             name: compare_file(run.folder / name, made.get(name))
-            for names in run.manifest["steps"].values()
-            for name in names
-            if name not in left_out and not name.endswith((".html", ".xlsx"))
+            for name in run.manifest["files"]
+            if name not in left_out and not name.endswith((".html", ".xlsx", SUMMARY))
         }
+    if run.manifest["versions"]["survpipe"] == __version__:  # a later release may add tables
+        absent = (name for name in made.keys() - run.manifest["files"].keys() if name and name.endswith(".csv"))
+        outcomes |= dict.fromkeys(sorted(absent), Difference("written now, and absent from the run", is_material=True))
     for reason in dict.fromkeys(left_out.values()):
         print(f"Not recomputed, since {reason}: {', '.join(name for name, why in left_out.items() if why == reason)}.")
     _conclude(run, outcomes)

@@ -85,10 +85,15 @@ def test_reproduce_uses_the_export_while_it_lasts_and_then_the_kept_table(projec
 def test_reproduce_exposes_a_forged_table_and_reports_versions(run, command):
     name = "tables/retention.csv"
     forge(run, name)
-    reseal(Run.open(run.folder), versions=run.manifest["versions"] | {"numpy": "1.0"})
+    (run.folder / "tables/risk_table.csv").unlink()
+    files = {
+        name: sha256 for name, sha256 in Run.open(run.folder).manifest["files"].items() if "risk_table" not in name
+    }
+    reseal(run, files=files, versions=run.manifest["versions"] | {"numpy": "1.0"})
     command("verify", run.folder)
     printed = command("reproduce", run.folder, status=1)
     assert f"{name}: differs in survival" in printed.err
+    assert "risk_table.csv: written now, and absent" in printed.err
     assert "numpy was 1.0" in printed.out
 
 

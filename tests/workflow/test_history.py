@@ -10,6 +10,8 @@ from survpipe.archive.manifest import Run, checksum_of
 from survpipe.archive.output import Output
 from survpipe.base.files import sha256_of
 from survpipe.config.schema import Config
+from tests.changes.exports import business
+from tests.changes.exports import export as undated_export
 from tests.workflow.support import Project, export
 
 
@@ -146,6 +148,21 @@ def test_an_accepted_export_stays_accepted_and_the_next_is_checked_again(done, c
     assert done.latest.manifest["accepted"] == ["rewritten"]
     done.write(export("2024-03-31")[80:])
     command(*done.arguments("--as-of", "2024-03-31"), status=2)
+
+
+def test_without_a_day_a_corrected_export_is_known_by_its_tenures(project, command):
+    def run(table):
+        project.write(table)
+        command(*project.arguments())
+        return project.latest
+
+    project.config.write_text("data: {path: export.csv, id: id, duration: tenure, event: churn}")
+    april, may = (run(undated_export(business(), day)) for day in (730, 760))
+    reordered = run(undated_export(business(), 760)[::-1])
+    assert (reordered.manifest["previous_run_id"], reordered.manifest["supersedes"]) == (april.id, may.id)
+    checks = [run.manifest["headline"]["forecast_check"]["actual_churners"] for run in (may, reordered)]
+    assert checks[0] == pytest.approx(checks[1])
+    assert history.superseded([april, may, reordered]) == {may.id: reordered.id}
 
 
 def test_prune_deletes_only_what_it_is_told_to(folder, command):

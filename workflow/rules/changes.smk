@@ -28,6 +28,7 @@ rule compare:
         tables("summary", "config", "retention", "covariates", "levels", "hazard_ratios", folder="changes"),
         tables("forecast_check", "forecast_check_summary", "churn_groups", "experiment", folder="changes"),
         tables("method", "alerts", "skipped", folder="changes"),
+        file("work/compared_with.json"),
     log:
         log_of("compare"),
     conda:

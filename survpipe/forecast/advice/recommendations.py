@@ -121,6 +121,7 @@ def _row(forecast: Forecast, chosen: Recommendation) -> dict[str, Any]:
         "smallest_reduction": smallest_reduction(own.mean(), len(own) // 2),
         "action": play.action,
         "cause": max(play.causes, key=lambda cause: forecast.by_cause[cause][members].sum(), default=""),
+        "taken": np.count_nonzero(~chosen.others & ~members),
     }
 
 

@@ -17,8 +17,8 @@ def totals_row(histories: Histories, data: Data) -> str | None:
     customers = histories.customers
     if customers.row[-1] != histories.tally.read or len(customers) < _FEWEST // 2:
         return None
-    columns = {data.duration: customers.duration, data.revenue: customers.revenue, data.count: histories.counts}
-    columns = {name: values for name, values in (columns | dict(customers.numbers)).items() if values is not None}
+    roles = {data.duration: customers.duration, data.revenue: customers.revenue, data.count: histories.counts}
+    columns = {name: values for name, values in (roles | dict(customers.numbers)).items() if values is not None}
     sums, means, chance = [], [], 1.0
     for name, values in columns.items():
         last, others = float(values[-1]), values[:-1][np.isfinite(values[:-1])]

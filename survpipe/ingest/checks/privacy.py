@@ -16,7 +16,7 @@ _SHORTEST_WORD = 3
 
 def are_few(customer: Ints) -> bool:
     """Whether these rows are too few customers' for their revenue to be shown."""
-    return np.count_nonzero(np.bincount(customer)) < FEWEST_FOR_REVENUE
+    return int(np.count_nonzero(np.bincount(customer))) < FEWEST_FOR_REVENUE
 
 
 def holds_identifiers(levels: Sequence[str], ids: pd.Series | None) -> bool:

@@ -21,6 +21,10 @@ def what(row: Any) -> str:
 
 def whom(row: Any, measures: Measures) -> str:
     customers = plural(row.active, "customer")
+    if row.variable and row.taken:
+        return (
+            f"{customers} with {row.variable} “{row.level}”, besides the {count(row.taken)} in another recommendation."
+        )
     if row.variable:
         return f"{customers} with {row.variable} “{row.level}”."
     return {

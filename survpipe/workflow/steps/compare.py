@@ -1,5 +1,6 @@
 """What changed since the previous run, and whether its forecast held. Nothing about that run can fail this one."""
 
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,12 +15,13 @@ from survpipe.changes.alerts import fired_alerts
 from survpipe.changes.covariates import covariate_changes, level_changes
 from survpipe.changes.hazard_ratios import Fitted, hazard_ratio_changes
 from survpipe.changes.last_forecast import LastForecast
+from survpipe.changes.outcomes import FollowUp
 from survpipe.changes.pairing import Pairing
 from survpipe.changes.previous import PreviousRun
 from survpipe.changes.retention import retention_changes
 from survpipe.changes.settings import config_changes, method_changes
 from survpipe.changes.summary import headline_changes
-from survpipe.data.artefacts import PREVIOUS
+from survpipe.data.artefacts import COMPARED_WITH, PREVIOUS
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.workflow.job import Job
@@ -33,6 +35,10 @@ _MOST_DROPPED = 0.1  # as when a log is cut to its last months
 def run(job: Job) -> None:
     pointer = job.read_json(PREVIOUS)
     runs = _Runs(job, PreviousRun(Path(pointer["path"])))
+    if "before" in pointer and runs.are_of_one_day():
+        pointer = (pointer["before"] or pointer) | {"supersedes": pointer["run_id"]}
+        runs = _Runs(job, PreviousRun(Path(pointer["path"])))
+    job.write_text(COMPARED_WITH, json.dumps(pointer))
     tables, skipped = {"summary": runs.summary().assign(previous_run_text=pointer["run_id"])}, []
     for name, part in runs.parts().items():
         try:
@@ -69,6 +75,14 @@ class _Runs:
     @cached_property
     def last_forecast(self) -> LastForecast:
         return LastForecast.of(self.previous, self.job.customers, self.job.config, self.pairing)
+
+    def are_of_one_day(self) -> bool:
+        """Without `as_of`, a corrected export shows only in that nobody's tenure has grown."""
+        with suppress(NotEstimable):
+            before, units = self.previous.customers, self.previous.units_in(self.job.config)
+            seen = FollowUp.of(before, np.flatnonzero(before.is_active()), self.job.customers, self.pairing, units)
+            return self.pairing.is_known and bool(seen.is_found.any()) and seen.growth() == 0
+        return False
 
     def summary(self) -> pd.DataFrame:
         pairing = None

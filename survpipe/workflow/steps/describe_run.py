@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from survpipe.config.shown import shown_keys
-from survpipe.data.artefacts import PROVENANCE
+from survpipe.data.artefacts import COMPARED_WITH, PROVENANCE
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
 from survpipe.workflow.records import rule_graph
@@ -16,7 +16,7 @@ from survpipe.workflow.segments import LEVELS
 def run(job: Job) -> None:
     plan, whole = Plan.read(job.build), job.within("")
     segment = job.segment and {"variable": plan.config.segments, "level": whole.read_json(LEVELS)[job.segment]}
-    previous, up = (None, "../../") if segment else (plan.previous, "")
+    previous, up = job.read_json(COMPARED_WITH) if job.has(COMPARED_WITH) else None, "../../" if segment else ""
     provenance = {
         "run_id": plan.run_id,
         "created": plan.created,

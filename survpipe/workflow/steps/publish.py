@@ -2,7 +2,7 @@
 
 from survpipe.archive.front import restore_front
 from survpipe.archive.publish import Artefact, publish
-from survpipe.data.artefacts import HEADLINE
+from survpipe.data.artefacts import COMPARED_WITH, HEADLINE
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
 from survpipe.workflow.records import read_records, rule_graph
@@ -33,6 +33,7 @@ def _publish(job: Job, plan: Plan) -> None:
         for name, sha256 in record.files_among(job.inputs).items()
         if (target := published_name(name))
     }
+    previous = job.read_json(COMPARED_WITH) if job.has(COMPARED_WITH) else {}
     manifest = {
         "run_id": plan.run_id,
         "sequence": plan.sequence,
@@ -46,8 +47,9 @@ def _publish(job: Job, plan: Plan) -> None:
         "seeds": plan.seeds,
         "versions": plan.versions,
         "stamps": plan.stamps,
-        "previous_run_id": plan.previous and plan.previous["run_id"],
-        "previous_checksum": plan.previous and plan.previous["checksum"],
+        "previous_run_id": previous.get("run_id"),
+        "previous_checksum": previous.get("checksum"),
+        "supersedes": previous.get("supersedes"),
         "baseline_run_id": plan.baseline and plan.baseline["run_id"],
         "finding": job.path(HEADLINE).read_text(encoding="utf-8"),
         "rule_graph": rule_graph(job.build, job.step, job.segment),
