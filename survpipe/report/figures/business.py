@@ -23,8 +23,12 @@ def so_far(history: pd.DataFrame, path: pd.DataFrame, column: str, measures: Mea
         is_past = days < ahead[0]
         days, values = np.r_[days[is_past], ahead[0]], np.r_[values[is_past], expected["value"].iloc[0]]
         ends = np.r_[days, ahead]
-    axes.fill_between(days, values, color=style.INDIGO, alpha=0.07, linewidth=0)
-    [legend["So far"]] = axes.plot(days, values, color=style.INDIGO)
+    # The last weeks of a log still count those who have stopped paying, and so look better than they will prove.
+    settled = max(int((~history["provisional"]).sum()), 1) if history["provisional"].any() else len(days)
+    axes.fill_between(days[:settled], values[:settled], color=style.INDIGO, alpha=0.07, linewidth=0)
+    [legend["So far"]] = axes.plot(days[:settled], values[:settled], color=style.INDIGO)
+    if settled < len(days):
+        [legend["With overdue payments"]] = axes.plot(days[settled - 1 :], values[settled - 1 :], ":", color=style.GREY)
     if len(path):
         [legend["Forecast, before new sign-ups"]] = axes.plot(ahead, expected["value"], "--", color=style.ORANGE)
         legend["95% limits"] = style.band(axes, ahead, expected, style.ORANGE)

@@ -61,11 +61,10 @@ def tenure(tables: Tables, measures: Measures) -> str:
             return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
         return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
     bins = tables["hazard_by_tenure"]
-    overall, period = measures.rate(bins["events"].sum() / bins["exposure"].sum()), measures.period
+    overall = bins["events"].sum() / bins["exposure"].sum()
     if first := tables.first("hazard_by_tenure", early_peak=True):
-        peak = measures.rate(first.hazard)
-        return f"Churn peaks at the very start, at {peak} a {period} against {overall} on average."
-    return f"Churn averages {overall} a {period}, with no clear spike at any tenure."
+        return f"Churn peaks at the very start, at {number(first.hazard / overall, 2)} times its average rate."
+    return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
 
 
 def named_drivers(tables: Tables) -> list[Any]:

@@ -61,7 +61,9 @@ def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
     monthly = tables.first("reconciliation", item="monthly_revenue") if measures.is_dated else None
     figures = [KeyFigure("Active customers", count(data.active), f"{count(data.events)} churned so far")]
     if monthly and not is_missing(monthly.value):
-        figures.append(KeyFigure("Monthly recurring revenue", measures.money(monthly.value), _growth(tables)))
+        overdue = tables.first("reconciliation", item="lapsing")
+        note = f"With {plural(overdue.value, 'overdue customer')}" if overdue and overdue.value else _growth(tables)
+        figures.append(KeyFigure("Monthly recurring revenue", measures.money(monthly.value), note))
     if kept := featured_retention(tables, measures.unit):
         note = limits(percent(kept.lower), percent(kept.upper))
         figures.append(KeyFigure(f"Retained after {measures.span(kept.time)}", percent(kept.survival), note))
