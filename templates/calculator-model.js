@@ -88,7 +88,8 @@ function flexibleProbability(model, values, tenure, horizon) {
     hazard += hazardIn(bin + lead, lead, phase, Math.min(reach, 1)) + hazardIn(bin + lead + 1, lead, 0, reach - 1);
   }
   const slack = model.tolerance * Math.max(1, model.follow_up);
-  return { probability: -Math.expm1(-hazard), extrapolated: tenure + horizon > model.follow_up + slack };
+  const most = 1 - model.least_staying ** Math.max(periods / model.doubt_periods, 1);
+  return { probability: Math.min(-Math.expm1(-hazard), most), extrapolated: tenure + horizon > model.follow_up + slack };
 }
 
 // Mirrors survpipe/forecast/cox/extended.py. A column that is left out takes its reference, mean or first level. The

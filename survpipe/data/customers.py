@@ -87,7 +87,7 @@ class Customers:
     def __len__(self) -> int:
         return len(self.duration)
 
-    def take(self, rows: Ints | Bools) -> Self:
+    def take(self, rows: Ints | Bools | slice) -> Self:
         """Some of the rows. Labels keep all their categories."""
         return replace(
             self,

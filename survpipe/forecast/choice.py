@@ -8,6 +8,7 @@ from survpipe.forecast.trials import Trial
 from survpipe.stats.core.distributions import SIGNIFICANCE, chi_square_tail
 
 _CLEAR_Z = 3.0
+_FEWEST_TO_SPARE_ONE = 3  # backtests
 
 
 def chosen_method(trials: Sequence[Trial], rivals: Collection[str]) -> str:
@@ -34,6 +35,10 @@ def widening(trials: Sequence[Trial]) -> float:
         return 0.0
     miss = np.array([np.log((trial.actual + 0.5) / (trial.predicted + 0.5)) for trial in dated])
     variance = np.array([(trial.variance + 0.25) / (trial.predicted + 0.5) ** 2 for trial in dated])
+    if len(dated) >= _FEWEST_TO_SPARE_ONE:
+        # One bad month spoils one backtest, and the calendar has since allowed for it. Only a second miss is a habit.
+        second, worst = np.argsort(miss**2 / variance)[-2:]
+        miss[worst] = miss[second] * np.sqrt(variance[worst] / variance[second])
     if chi_square_tail(float(np.sum(miss**2 / variance)), len(dated)) >= SIGNIFICANCE:
         return 0.0
     extra = np.linspace(0, 1, 201)

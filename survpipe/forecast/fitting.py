@@ -15,6 +15,7 @@ from survpipe.forecast import trials
 from survpipe.forecast.choice import chosen_method, widening
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.forecast.flexible.cause_shares import CauseShares
+from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.learning import learn, trailing
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.training import Training
@@ -74,9 +75,12 @@ class Entrants:
     def cox(self) -> CoxForecaster:
         return CoxForecaster.fit(self.customers, self.config, self.model)
 
+    @cached_property
+    def flexible(self) -> FlexibleForecaster:
+        return learn(self.training, self.customers, self.tables)
+
     def best(self, tried: Sequence[Trial]) -> Forecaster:
-        flexible = learn(self.training, self.customers, self.tables)
-        method = chosen_method(tried, ["cox", "trailing"])
+        flexible, method = self.flexible, chosen_method(tried, ["cox", "trailing"])
         if method == "cox":
             active = self.customers.take(self.customers.is_active())
             # Cox knows nothing of ends that have shown themselves, and leaves customers with a blank unscored.
@@ -86,14 +90,19 @@ class Entrants:
 
     def refitted(self, some: Customers) -> dict[str, Forecaster]:
         """Each forecaster, from these customers alone."""
-        flexible, config, model = learn(self._training(some), some, self.tables), self.config, None
+        # The search is most of the cost, and a sample will not show what all customers do not.
+        interactions = len(self.customers) <= trials.MOST_ROWS or self.flexible.trees is not None
+        flexible = learn(self._training(some), some, self.tables, interactions=interactions)
+        config, model = self.config, None
         if config.model and self.model:
             # Choosing the penalty again would be most of the cost.
             penalty = config.model.penalty and config.model.penalty.model_copy(update={"strength": self.model.strength})
             settings = config.model.model_copy(update={"penalty": penalty})
             with suppress(NotEstimable):
                 model = fit_model(observed(some), config.model_copy(update={"model": settings}))
-        fitted: dict[str, Forecaster] = {"flexible": flexible, "cox": CoxForecaster.fit(some, config, model)}
+        # Folds have no limits.
+        cox = CoxForecaster.fit(some, config, model, coefficient_error=some.start_date is not None)
+        fitted: dict[str, Forecaster] = {"flexible": flexible, "cox": cox}
         return fitted | ({"trailing": trailing(flexible, some, config.seed)} if flexible.calendar else {})
 
     def prepared(self, forecaster: Forecaster, some: Customers) -> Customers:

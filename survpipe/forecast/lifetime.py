@@ -29,7 +29,7 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
     )
     # Forecasts start after time 0, so those who leave at once are counted from the data.
     stays = ~(drawn.event & (drawn.duration == 0))
-    revenue, is_priced = _revenue(drawn)
+    (revenue, is_priced), has_price = _revenue(drawn), _revenue(recent)[1]
 
     def of_levels(name: str, levels: list[str], everyones: Ints, group: Ints) -> pd.DataFrame:
         def total(values: Floats | Bools) -> Floats:
@@ -44,7 +44,8 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
             margin = Z_95 * error(sample.weight * stays * revenue, group, len(levels)) / priced
             table["mean_revenue"], table["lifetime_value"] = total(revenue) / priced, value
             table["value_lower"], table["value_upper"] = np.maximum(value - margin, 0), value + margin
-        return hidden_if_few(table, np.minimum(count, np.nan_to_num(priced)))[count > 0]
+        payers = np.bincount(everyones[has_price] + 1, minlength=len(levels) + 1)[1:]
+        return hidden_if_few(table, payers, int(has_price.sum()))[count > 0]
 
     tables = [of_levels("", [""], np.zeros(len(recent), dtype=np.intp), np.zeros(len(new), dtype=np.intp))]
     for name in (name for name in customers.facts.groups if name in forecaster.columns):
@@ -55,13 +56,15 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
 
 def _recent_sign_ups(customers: Customers) -> Customers:
     """Each spell's first row. With dates, those of the last year, or of the latest few hundred if that is more."""
-    order = np.argsort(customers.duration, kind="stable")
-    first = np.sort(order[np.unique(customers.spells()[order], return_index=True)[1]])
+    first = np.arange(len(customers))
+    if customers.has_histories():
+        order = np.argsort(customers.duration, kind="stable")
+        first = np.sort(order[np.unique(customers.spells()[order], return_index=True)[1]])
     if customers.start_date is not None:
         starts = customers.start_date[first]
         since = min(np.datetime64(str(customers.facts.as_of)) - _RECENT_DAYS, np.sort(starts)[-_FEWEST_RECENT:][0])
         first = first[starts >= since]
-    return customers.take(first)
+    return customers if len(first) == len(customers) else customers.take(first)
 
 
 def _revenue(customers: Customers) -> tuple[Floats, Bools]:

@@ -52,7 +52,7 @@ def renewal_table(forecast: Forecast) -> pd.DataFrame:
     if forecast.revenue is not None:
         revenue = forecast.revenue[rows]
         table["revenue"], table["revenue_at_risk"] = by_month(revenue), by_month(revenue * (after - before))
-    return hidden_if_few(table, table["renewals"]).iloc[1:]
+    return hidden_if_few(table, table["renewals"], len(forecast.active)).iloc[1:]
 
 
 def term_table(forecast: Forecast) -> pd.DataFrame:

@@ -127,7 +127,7 @@ class Totals:
         table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
         if forecast.revenue is not None:
             table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
-        return hidden_if_few(table, customers)[customers > 0]
+        return hidden_if_few(table, customers, len(group))[customers > 0]
 
     def causes(self) -> pd.DataFrame:
         forecast, chances = self.forecast, np.array(list(self.forecast.by_cause.values()))
@@ -150,21 +150,28 @@ class Totals:
             columns["active_revenue"] = _sums(forecast.revenue, group, groups)
             columns["mean_remaining"] = _sums(forecast.remaining[0], group, groups) / size
             columns["mean_value"] = columns["total_value"] / size
-        return hidden_if_few(pd.DataFrame(columns), columns["active"])
+        return hidden_if_few(pd.DataFrame(columns), columns["active"], len(group))
 
 
 def whole_limits(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     return np.minimum(np.round(lower), np.floor(mean)), np.maximum(np.round(upper), np.ceil(mean))
 
 
-def hidden_if_few(table: pd.DataFrame, customers: Any) -> pd.DataFrame:
-    """Without the money of a row that holds so few customers that it could be told whose it is."""
+def hidden_if_few(table: pd.DataFrame, customers: Any, total: int | None = None) -> pd.DataFrame:
+    """Without the money of a row that holds so few customers that it could be told whose it is.
+
+    Where the rows are parts of a `total` of customers whose money is published, what they leave must not be few either.
+    """
     money = [
         name
         for name in table
         if name not in ("value_horizon", "revenue_missing") and ("revenue" in name or "value" in name)
     ]
-    few = np.broadcast_to((np.asarray(customers) > 0) & (np.asarray(customers) < FEWEST_FOR_REVENUE), len(table))
+    sizes = np.broadcast_to(customers, len(table))
+    few = (sizes > 0) & (sizes < FEWEST_FOR_REVENUE)
+    shown = np.flatnonzero(sizes >= FEWEST_FOR_REVENUE)
+    if total is not None and len(shown) and 0 < total - sizes[shown].sum() < FEWEST_FOR_REVENUE:
+        few[shown[sizes[shown].argmin()]] = True
     return table.assign(**{name: table[name].mask(few) for name in money})
 
 

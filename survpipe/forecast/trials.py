@@ -21,7 +21,7 @@ Prepare = Callable[[Forecaster, Customers], Customers]
 
 ORIGINS = 6
 FOLDS = 3
-MOST_ROWS = 30_000
+MOST_ROWS = 20_000
 FEWEST_CHURNERS = 30  # to learn from
 _MOST_WEIGHT = 10.0
 _LANDMARKS = 3  # for each held-out row

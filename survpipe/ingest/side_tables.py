@@ -30,7 +30,7 @@ def read_side_table(
         return _read(events, path, data, ids)
     assert events.sql
     with TemporaryDirectory() as folder:
-        snapshot_query(events.sql, path := Path(folder, "events.parquet"))
+        snapshot_query(events.sql, path := Path(folder, "events.parquet"), "events.sql")
         return _read(events, path, data, ids)
 
 

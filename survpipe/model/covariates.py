@@ -104,4 +104,6 @@ def repeated_label(label: str, rows: int) -> pd.Categorical:
 def positions_in(levels: tuple[str, ...] | list[str], labels: pd.Categorical) -> Ints:
     """Each label's place among the levels, whatever its spelling; -1 if it is missing or not among them."""
     places = {folded(level): place for place, level in enumerate(levels)}
-    return np.array([places.get(folded(label), -1) for label in labels.categories] + [-1], dtype=np.int32)[labels.codes]
+    return np.array([places.get(folded(label), -1) for label in labels.categories.tolist()] + [-1], dtype=np.int32)[
+        labels.codes
+    ]

@@ -48,7 +48,8 @@ def _identify_table(table: Data | Events, snapshot: Path) -> Source:
     from survpipe.ingest.formats.sql import snapshot_query
 
     snapshot.parent.mkdir(parents=True, exist_ok=True)
-    return Source("sql", "database query", snapshot_query(table.sql, snapshot), snapshot.stat().st_size * _PACKING)
+    content = snapshot_query(table.sql, snapshot, "events.sql" if isinstance(table, Events) else "data.sql")
+    return Source("sql", "database query", content, snapshot.stat().st_size * _PACKING)
 
 
 def require_unchanged(source: Source, path: Path | None) -> None:

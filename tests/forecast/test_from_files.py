@@ -119,8 +119,8 @@ def test_every_reason_is_true_of_its_customer(table, files):
 def test_no_table_shows_the_revenue_of_under_five_customers(job):
     for name in ("forecast_groups", "lifetime_value"):
         rows = job.table(name).set_index("level").filter(regex="revenue|value")
-        assert rows.drop(index="small").filter(like="huge", axis=0).isna().all(axis=None)
-        assert rows.loc["small"].notna().all()
+        assert rows.filter(like="huge", axis=0).isna().all(axis=None) and rows.loc["basic"].notna().all()
+        assert rows.loc["small"].isna().all() == ("huge" in rows.index)
     assert job.table("forecast_groups").set_index("level")["expected_churners"]["huge"] > 0
 
 

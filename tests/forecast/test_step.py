@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from survpipe.data.tables import read_csv
 from survpipe.forecast.advice.actions import control_flags
-from tests.forecast.cases import COX, MODELS, run_forecast, subscribers
+from tests.forecast.cases import COX, MODELS, flexible_forecast, run_forecast, subscribers
 
 MONEY = {"revenue": "price"}
 
@@ -129,3 +129,24 @@ def test_thin_data_gives_finite_figures(tmp_path, case, model):
     assert listed["churn_probability"].count() == summary["scored"]
     assert 0 <= summary["churners_lower"] <= summary["expected_churners"] <= summary["churners_upper"] <= len(listed)
     assert not job.has("tables/recommendations.csv")
+
+
+@pytest.mark.parametrize("label", ["Pop-up", None])
+def test_the_money_of_a_few_is_not_the_total_less_the_other_rows(tmp_path, label):
+    frame = subscribers(600)
+    frame.loc[frame.index[frame["churn"] == 0][:3], "region"] = label
+    job = run_forecast(frame, tmp_path, None, MONEY, groups=["region", "contract"])
+    for name, size, money in [
+        ("forecast_groups", "active", "total_value"),
+        ("lifetime_value", "customers", "mean_revenue"),
+    ]:
+        table = job.table(name)
+        regions = table[table["variable"] == "region"].sort_values(size)
+        assert regions[money].isna().tolist() == [True] * (len(regions) - 2) + [False] * 2
+        assert table[money][table["variable"] == "contract"].notna().all()
+
+
+def test_nobody_is_sure_to_leave_without_a_scheduled_end():
+    forecast = flexible_forecast(subscribers(effect=6.0), {}, horizon=6.0)
+    assert forecast.probability.max() == pytest.approx(0.99)
+    assert forecast.chances_by(36.0).max() > 0.9999

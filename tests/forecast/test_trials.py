@@ -8,8 +8,11 @@ import pytest
 from survpipe.data.rewind import rewound
 from survpipe.forecast.choice import chosen_method, widening
 from survpipe.forecast.fitting import fit_forecaster
+from survpipe.forecast.flexible.calendar import Calendar
+from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.totals import churner_limits
 from survpipe.forecast.trials import Trial, method_table, trial_table
+from tests.forecast.businesses import Business, steady
 from tests.forecast.cases import cox_forecast, subscribers
 from tests.forecast.trial import case_of
 
@@ -65,3 +68,23 @@ def test_limits_widen_by_as_much_as_the_backtests_missed():
     for forecast in (cox_forecast(subscribers(), {}), case_of("steady", customers=1500).forecast()):
         expected, lower, upper = churner_limits(replace(forecast.forecaster, widening=0.3), forecast.active, 3)
         assert (upper - lower) / 2 / expected == pytest.approx(1.96 * 0.3, rel=0.12)
+
+
+def test_one_missed_backtest_does_not_widen_the_limits():
+    assert widening(trials_of({"cox": [0.1, 0.3]}, [1, 1, 1, 1, 1, 2.0])) == 0
+
+
+def test_one_plans_bad_month_is_not_carried_forward():
+    case = case_of(
+        Business(lambda b: steady(b) * np.where((b.month == -1) & (b.plan == "basic"), 4, 1)), customers=3000
+    )
+    forecast = case.forecast()
+    scores = case.scores(forecast.active.id, forecast.probability)
+    assert abs(scores["total_error"]) < 0.1 and scores["skill"] > 0.9
+
+
+@pytest.mark.parametrize("sliver", [[], [0.5]])
+def test_a_tripled_month_leaves_the_next_limits_narrow(sliver):
+    churners = np.r_[sliver, 90, np.full(24, 30)]
+    calendar = Calendar.learn("2026-06-30", Period("month", 1.0), np.log(3) * (churners == 90), churners)
+    assert abs(calendar.level[0]) < 0.1 and calendar.covariance[0, 0] < 0.25**2

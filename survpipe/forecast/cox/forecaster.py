@@ -37,13 +37,18 @@ class CoxForecaster(Forecaster):
     cell_means: Floats | None = None
 
     @classmethod
-    def fit(cls, customers: Customers, config: Config, model: FittedModel | None) -> Self:
+    def fit(
+        cls, customers: Customers, config: Config, model: FittedModel | None, *, coefficient_error: bool = True
+    ) -> Self:
         """From the Cox model of these customers. Without one, from their overall curve."""
         longest, customers = float(customers.duration.max()), observed(customers)
         extended = ExtendedModel.of(customers, config, model)
         if model is None or config.model is None:
             return cls(extended, None, longest)
-        overall, rows = ExtendedModel.from_curves(customers), ModelRows.of(customers, config.model, model.design)
+        overall = ExtendedModel.from_curves(customers)
+        if not coefficient_error:
+            return cls(extended, overall, longest)
+        rows = ModelRows.of(customers, config.model, model.design)
         if not (evidence := Evidence.of(extended.model, rows)):
             return cls(extended, overall, longest)
         means = risk_set_means(Grid.of(extended, longest), fit_at(rows, extended.model.coef))

@@ -9,6 +9,10 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.flexible.phases import Phases
 from survpipe.forecast.flexible.pieces import SLACK
 
+# Effects multiply without end, but only a scheduled end is certain. This share of anyone's chance is kept back for so
+# many periods, and then it fades, since few stay for ever.
+LEAST_STAYING, DOUBT_PERIODS = 0.01, 12
+
 
 @dataclass(frozen=True, eq=False)
 class Ahead:
@@ -45,6 +49,7 @@ class Ahead:
         share = self.phases.passed(stage, opens + horizon - self.start[cut]) - self.phases.passed(stage, opens)
         hazard = self._passed[cut] + self.rate[cut] * self.unannounced[cut] * share
         unplanned = -np.expm1(-hazard) + self.gone * np.exp(-hazard) * (horizon > 0)
+        unplanned = np.minimum(unplanned, 1 - LEAST_STAYING ** np.maximum(horizon / DOUBT_PERIODS, 1))
         return np.where(np.isinf(self.ends_in), unplanned, self.ends_in <= horizon + SLACK)
 
     def times(self, horizon: float, discount: float) -> tuple[Floats, Floats, Floats]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from survpipe.base.arrays import Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.forecast.flexible.pairs import Pair
 from survpipe.forecast.flexible.regression import Block, Family, Regression, design_of, regress, score_tests
 from survpipe.forecast.flexible.terms import is_renewal
@@ -21,6 +22,7 @@ _CLEAR_COHORT = 12.0  # a chi-square
 _STEPS_BETWEEN_KNOTS = 4
 _MOST_VALUE = 60
 _HELD_OUT = 0.25
+_ODD_LEVEL = 0.35  # on the log scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ class Booster:
     def _examples(self, fit: Regression) -> tuple[Ints, Floats, Floats, Floats]:
         """Of some pieces: the customers' rows, a row for each feature, the churners and the expected churners."""
         outcomes, (drawn, factor) = self.training.outcomes, self.training.thinned(fit.log_hazard)
+        is_usual = ~self._odd_periods(fit)[self.training.pieces.ago[drawn]]
+        drawn, factor = drawn[is_usual], factor[is_usual]
         row = self.training.pieces.row[drawn]
         features = np.vstack([times_of(self._moment[drawn]), self._features[:, row]])
         return (
@@ -62,6 +66,15 @@ class Booster:
             (outcomes.weight * outcomes.event)[drawn],
             outcomes.expected(fit.log_hazard)[drawn] * factor,
         )
+
+    def _odd_periods(self, fit: Regression) -> Bools:
+        """Those far from their neighbours' level. Whom one bad month hit is no guide to the months ahead."""
+        training = self.training
+        if not training.as_of:
+            return np.zeros(1, dtype=bool)
+        level = design_of(training.blocks[-1].families) @ fit.coef[len(training.blocks) - 1]
+        around = pd.Series(level).rolling(7, center=True, min_periods=1).median().to_numpy()
+        return np.abs(level - around) > _ODD_LEVEL
 
     def _with_pairs(self, fit: Regression) -> tuple[Regression, Trees | None]:
         training, pairs, blocks = self.training, list[Pair](), list[Block]()

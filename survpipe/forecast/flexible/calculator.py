@@ -6,6 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Floats
 from survpipe.data.units import TIME_TOLERANCE, days_in
+from survpipe.forecast.flexible.ahead import DOUBT_PERIODS, LEAST_STAYING
 from survpipe.forecast.flexible.inputs import Input
 from survpipe.forecast.flexible.pieces import SLACK
 from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD
@@ -27,6 +28,8 @@ def calculator_content(forecaster: "FlexibleForecaster") -> dict[str, Any]:
         "tolerance": TIME_TOLERANCE,
         "slack": SLACK,
         "most_log_hazard": MOST_LOG_HAZARD,
+        "least_staying": LEAST_STAYING,
+        "doubt_periods": DOUBT_PERIODS,
         "period": forecaster.period.length,
         "constant": constant,
         "inputs": list(map(_table, layout.inputs, own)),

@@ -24,6 +24,7 @@ _DRIFT = {(0.0, 0.0): 5, (0.02, 0.0): 1.5, (0.05, 0.0): 1.5, (0.12, 0.0): 0.7, (
 _SEASON = {0.0: 6, 0.12: 1.5, 0.3: 1.5}
 _TREND_MEMORY = 0.85
 _BREAK_SD = 0.45
+_ODD_OVER_STEP = 1.8  # in size: one month may well be three times as bad
 _BREAK_ODDS = 0.006  # of a step, or of one odd period, in any one period
 _MOST_BREAKS = 3
 
@@ -43,7 +44,7 @@ class Calendar:
         past = np.flatnonzero(churners > 0.05)
         used = np.r_[past, len(level) + np.arange(LEADS)]
         kernels, shock, log_prior = _kernels(time[used], _months_of_year(as_of, period, time[used]), period)
-        breaks, log_odds = _breaks(time[used], len(past))
+        breaks, log_odds = _breaks(time[used], churners[past])
         seen, noise = level[past], np.diag(1 / churners[past])
         for attempt in range(_MOST_BREAKS):
             mixture = _Mixture.of(kernels, log_prior, breaks, log_odds, seen, noise)
@@ -128,9 +129,12 @@ def _kernels(time: Ints, month: Ints, period: Period) -> tuple[Floats, Floats, F
     return 4.0 + np.tensordot(sizes**2, parts, 1), sizes[:, 0], np.log(prior)
 
 
-def _breaks(time: Ints, past: int) -> tuple[Floats, Floats]:
+def _breaks(time: Ints, churners: Floats) -> tuple[Floats, Floats]:
     """A column for no break, for a step in each past period and for each as an odd one out; and their log odds."""
+    past = len(churners)
     steps, odd = time[:, None] >= time[:past], time[:, None] == time[:past]
     odds = np.r_[1.0, np.full(2 * past, _BREAK_ODDS)]
-    odds[1:2] /= 15  # one bad month is seldom a new level
-    return np.column_stack([np.zeros(len(time)), steps, odd]), np.log(odds)
+    # One bad month is seldom a new level. The grace of payments may leave only a sliver of the latest.
+    slivers = int(np.argmax(churners > np.median(churners[:6]) / 3)) if past else 0
+    odds[1 : 2 + slivers] /= 15
+    return np.column_stack([np.zeros(len(time)), steps, _ODD_OVER_STEP * odd]), np.log(odds)

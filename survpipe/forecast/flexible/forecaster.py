@@ -80,15 +80,20 @@ class FlexibleForecaster(Forecaster):
         # However short a horizon, those who have left unseen are gone by then.
         times = np.array([np.maximum(self.periods_in(customers, each), 1e-12) * (each > 0) for each in horizons])
 
-        def chances(rows: slice, ahead: Ahead) -> Floats:
+        longest = times.max(initial=0)
+
+        def chances(rows: slice, some: Customers) -> Floats:
+            ahead = self.ahead(some, longest, self.chance_phases)
             return np.array([ahead.chance(time) for time in times[:, rows]])
 
-        return self._by_block(customers, times.max(initial=0), self.chance_phases, chances)
+        return _by_block(customers, longest, chances)
 
     def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:
         length = self.period.length
         horizon, discount = horizon / length, discount * length
-        moments = self._by_block(customers, horizon, self.phases, lambda _, ahead: ahead.remaining(horizon, discount))
+        moments = _by_block(
+            customers, horizon, lambda _, some: self.ahead(some, horizon, self.phases).remaining(horizon, discount)
+        )
         return moments * [[length], [length], [length**2]]
 
     def chance_error(self, customers: Customers, horizon: float) -> TotalError:
@@ -123,24 +128,24 @@ class FlexibleForecaster(Forecaster):
         """The log of what tenure and renewals make of the hazard over the horizon."""
         periods = horizon / self.period.length
 
-        def effect(_: slice, ahead: Ahead) -> Floats:
-            share = ahead.hazard(periods) / ahead.rate / ahead.unannounced
-            return np.log((share * np.exp(self.layout.timed(ahead.rows, self.coef))).sum(axis=0) + 1e-6 * periods)
+        def effect(_: slice, some: Customers) -> Floats:
+            age, _bins, rows, stage = self._tenures_ahead(some, periods)
+            rate, none = np.exp(self.layout.timed(rows, self.coef)), np.zeros(len(some))
+            ahead = Ahead(self.chance_phases, age % 1, none + np.inf, none, stage, rows, rate, np.ones(1))
+            return np.log(ahead.hazard(periods).sum(axis=0) + 1e-6 * periods)
 
-        return self._by_block(customers, periods, self.chance_phases, effect)
+        return _by_block(customers, periods, effect)
 
     def ahead(self, customers: Customers, periods: float, phases: Phases) -> Ahead:
         columns, count, layout = columns_of(customers), len(customers), self.layout
-        age = self.period.count(customers, np.maximum(customers.duration, 0))
-        piece = np.arange(2 * int(periods) + 2)[:, None]
-        bins, lead = age.astype(np.intp) + 1 + (piece + 1) // 2, np.minimum(piece // 2, LEADS - 1)
-        rows, stage = layout.rows_at(layout.kinds(columns, count), bins, term_bins(customers, self.period))
+        age, bins, rows, stage = self._tenures_ahead(customers, periods)
+        lead = np.minimum(np.arange(len(bins))[:, None] // 2, LEADS - 1)
         risk, renews = layout.risk(columns, count, self.coef), is_renewal(stage)
         log_rate = risk + layout.timed(rows, self.coef)
         if self.trees:
             log_rate += self.trees.effects(self.tree_features(customers))[np.arange(count), moment_of(bins, renews)]
         if self.calendar:
-            log_rate += self.calendar.level[self._calendar_rows(customers, len(piece))][:, None]
+            log_rate += self.calendar.level[self._calendar_rows(customers, len(bins))][:, None]
         # A new customer has no past in the side tables.
         if self.side and self.side.inputs[0].name in columns:
             log_rate += self.side.shift[lead] + self.side.slope[lead] * self.side.score(columns, risk, age)
@@ -165,14 +170,12 @@ class FlexibleForecaster(Forecaster):
         cohort = self.period.count(customers, customers.duration) - self._periods_since(customers)
         return features_of(self.trees.reads, self.layout.inputs, customers, cohort * bool(self.calendar))
 
-    def _by_block(
-        self, customers: Customers, periods: float, phases: Phases, work: Callable[[slice, Ahead], Floats]
-    ) -> Floats:
-        def of_block(rows: slice) -> Floats:
-            return work(rows, self.ahead(customers.take(np.arange(rows.start, rows.stop)), periods, phases))
-
-        blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
-        return np.hstack(in_parallel(of_block, blocks, rows=len(customers)))
+    def _tenures_ahead(self, customers: Customers, periods: float) -> tuple[Floats, Ints, list[Ints], Ints]:
+        """Today's tenure in periods, and each coming piece's bin, rows of the designs and stage."""
+        age, layout = self.period.count(customers, np.maximum(customers.duration, 0)), self.layout
+        bins = age.astype(np.intp) + 1 + (np.arange(2 * int(periods) + 2)[:, None] + 1) // 2
+        kinds = layout.kinds(columns_of(customers), len(customers))
+        return age, bins, *layout.rows_at(kinds, bins, term_bins(customers, self.period))
 
     def _periods_since(self, customers: Customers) -> int:
         """A later export starts further along the same calendar."""
@@ -194,8 +197,11 @@ class FlexibleForecaster(Forecaster):
         def by(index: Ints, size: int) -> sparse.csr_array:
             return sparse.csr_array((slopes.ravel(), (customer, index.ravel())), shape=(count, size))
 
-        timed = (by(row, len(design)) @ design for row, design in zip(ahead.rows, self.layout.designs, strict=True))
-        of_coef = np.column_stack([self.layout.matrix(columns_of(customers), count) * own[:, None], *timed])
+        columns, layout = columns_of(customers), self.layout
+        # Each customer touches few rows of each design, so groups are summed by row before the designs multiply out.
+        parts: list[tuple[sparse.csr_array, Floats]] = [(sparse.csr_array(own[:, None]), np.ones((1, 1)))]
+        parts += [(each.shares(columns[each.name], own), each.design) for each in layout.inputs]
+        parts += [(by(row, len(design)), design) for row, design in zip(ahead.rows, layout.designs, strict=True)]
         if self.calendar:
             of_month = by(self._calendar_rows(customers, len(slopes))[2 * lead], LEADS)
         if self.known_ends:
@@ -204,7 +210,8 @@ class FlexibleForecaster(Forecaster):
         def error(weight: Floats, group: Ints, groups: int) -> Floats:
             rows = np.flatnonzero(group >= 0)
             adder = sparse.csr_array((weight[rows], (group[rows], rows)), shape=(groups, count))
-            variance = _quadratic(adder @ of_coef, self.covariance) + (self.widening * (adder @ own)) ** 2
+            of_coef = np.column_stack([(adder @ touched) @ design for touched, design in parts])
+            variance = _quadratic(of_coef, self.covariance) + (self.widening * (adder @ own)) ** 2
             if self.calendar:
                 variance += _quadratic((adder @ of_month).toarray(), self.calendar.covariance)
             if self.known_ends:
@@ -216,3 +223,8 @@ class FlexibleForecaster(Forecaster):
 
 def _quadratic(slopes: Floats, covariance: Floats) -> Floats:
     return ((slopes @ covariance) * slopes).sum(axis=1)
+
+
+def _by_block(customers: Customers, periods: float, work: Callable[[slice, Customers], Floats]) -> Floats:
+    blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
+    return np.hstack(in_parallel(lambda rows: work(rows, customers.take(rows)), blocks, rows=len(customers)))

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
@@ -54,8 +55,19 @@ class Input:
             return self.design[row]
         return self.design[row] + (place - row)[:, None] * np.diff(self.design, axis=0, append=0)[row]
 
+    def shares(self, values: Any, weight: Floats) -> sparse.csr_array:
+        """Each customer's weight, shared among the rows of the design as `matrix` mixes them."""
+        place = self.place(values)
+        row = place.astype(np.intp)
+        rows, beyond = np.column_stack([row, np.minimum(row + 1, self.size + 1)]), weight * (place - row)
+        cells = np.column_stack([weight - beyond, beyond]).ravel(), rows.ravel(), 2 * np.arange(len(row) + 1)
+        return sparse.csr_array(cells, shape=(len(row), len(self.design)))
+
     def effect(self, values: Any, coef: Floats) -> Floats:
-        return np.interp(self.place(values), np.arange(len(self.design)), self.design @ coef)
+        effects = self.design @ coef
+        if self.levels:
+            return effects[self.place(values).astype(np.intp)]
+        return np.where(np.isnan(values), effects[-1], np.interp(values, self.knots, effects[: self.size]))
 
     def label(self, kind: int) -> str:
         return self.levels[kind] if self.levels else f"{self.knots[kind]:g}"

@@ -34,9 +34,6 @@ class Layout:
         own, timed = parts[: len(self.inputs)], parts[len(self.inputs) :]
         return float(constant[0]), own, [design @ part for design, part in zip(self.designs, timed, strict=True)]
 
-    def matrix(self, columns: Mapping[str, Any], rows: int) -> Floats:
-        return np.column_stack([np.ones(rows), *(each.matrix(columns[each.name]) for each in self.inputs)])
-
     def risk(self, columns: Mapping[str, Any], rows: int, coef: Floats) -> Floats:
         """What does not change with time."""
         constant, own, _ = self.split(coef)

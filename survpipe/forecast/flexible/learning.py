@@ -29,11 +29,14 @@ _MOST_FOR_ENDS = 50_000
 _TRAILING_MONTHS = 3
 
 
-def learn(training: Training, customers: Customers, tables: Sequence[SideTable]) -> FlexibleForecaster:
+def learn(
+    training: Training, customers: Customers, tables: Sequence[SideTable], *, interactions: bool = True
+) -> FlexibleForecaster:
     """`customers` are all of them, as on the day of the export."""
     outcomes, layout = training.outcomes, training.layout
     typical = float(np.log((outcomes.weight @ outcomes.event + 0.5) / (outcomes.weight @ outcomes.exposure + 1)))
-    fit, trees = Booster(training, typical).improved(regress(training.blocks, outcomes, typical))
+    fit = regress(training.blocks, outcomes, typical)
+    fit, trees = Booster(training, typical).improved(fit) if interactions else (fit, None)
     parts = fit.coef[: 1 + len(layout.designs)]
     parts[0][0] += typical
     parts[1][0] = tail_slope(layout.designs[0] @ parts[1], training.known_bins)

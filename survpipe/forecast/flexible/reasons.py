@@ -1,6 +1,6 @@
 """What goes with each customer's risk, as facts about that customer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,7 +54,7 @@ def _factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: fl
         yield np.where(is_silent, 0, size), code, words
     yield by_tenure, *_stages(forecaster, customers, horizon)
     if forecaster.side and forecaster.side.inputs[0].name in columns:
-        yield from _side_factors(forecaster.side, columns, int(np.ceil(horizon / forecaster.period.length)))
+        yield from _side_factors(forecaster.side, customers, int(np.ceil(horizon / forecaster.period.length)))
     if customers.lapsing is not None:
         yield np.where(customers.lapsing, np.inf, 0), np.zeros(count, dtype=np.intp), ["payment is overdue"]
 
@@ -86,8 +86,9 @@ def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: flo
     return np.where(is_due, len(words) + when, code), words + more
 
 
-def _side_factors(side: SideEffects, columns: Mapping[str, Any], leads: int) -> Iterator[Factor]:
+def _side_factors(side: SideEffects, customers: Customers, leads: int) -> Iterator[Factor]:
     """One for each subject, in the words of the measure that says most."""
+    columns = columns_of(customers)
     for subject in dict.fromkeys(feature.subject for feature in side.features):
         own = [place for place, feature in enumerate(side.features) if feature.subject == subject]
         effects = np.array([side.inputs[at].effect(columns[side.inputs[at].name], side.coef[at]) for at in own])
@@ -99,12 +100,14 @@ def _side_factors(side: SideEffects, columns: Mapping[str, Any], leads: int) -> 
         code = facts.groupby(list(facts), dropna=False, sort=False).ngroup().to_numpy()
         typical = facts["recent"].median()
         words = [_side_words(subject, first.period, fact, typical) for fact in facts.drop_duplicates().itertuples()]
+        if (lag := int(np.max(columns.get(Feature(subject, "lag", first.period).name, 0)))) > 1:
+            words = [f"{each} (as of {day(str(np.datetime64(str(customers.facts.as_of)) - lag))})" for each in words]
         yield effects.sum(axis=0) * side.slope[:leads].mean(), code, words
 
 
 def _side_words(subject: str, period: str, fact: Any, typical: float) -> str:
     if np.isnan(fact.recent):
-        return f"no {subject} yet"
+        return f"no {subject} on record for the last {period}"
     if fact.measure == "silence" and fact.silence > 1:
         return f"no {subject} in the last {fact.silence:g} {period}s"
     if fact.measure == "latest" and not np.isnan(fact.latest) and fact.latest != fact.recent:

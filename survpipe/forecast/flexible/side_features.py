@@ -13,11 +13,12 @@ from survpipe.forecast.flexible.pieces import Period
 
 _USUAL_PERIODS = 3
 _MEMORY = 12  # periods; a row that is older counts as this old
+_STRAY_SHARE = 0.02  # of a usual month's rows
 
 
 @dataclass(frozen=True)
 class Feature:
-    """`measure` is recent, usual, change, latest or silence. `subject` is a column, or a table's rows."""
+    """`measure` is recent, usual, change, latest, silence or lag. `subject` is a column, or a table's rows."""
 
     subject: str
     measure: str
@@ -31,6 +32,7 @@ class Feature:
             "change": f"{self.subject}, recent over usual",
             "latest": f"latest {self.subject}",
             "silence": f"{self.period}s without {self.subject}",
+            "lag": f"days since the table of {self.subject} ended",
         }[self.measure]
 
 
@@ -62,13 +64,14 @@ def _of_table(
 ) -> dict[Feature, Floats]:
     date, width = _known_on(table.date, day), periods + _MEMORY
     # Counted back from the table's own last day, lest an export that is a week stale look like a fall in use.
-    last = date[date <= day].max() if (date <= day).any() else day
+    last = _last_day(date[date <= day]) if (date <= day).any() else day
     ends = np.minimum(period.days_from(last, -np.arange(width)), period.days_from(day, -np.arange(width)))
     codes, distinct = pd.factorize(ids)
     owner = np.append(pd.Index(distinct).get_indexer(table.id.categories), -1)[table.id.codes]
     rows = np.flatnonzero((owner >= 0) & (date <= last))
     rows = rows[np.argsort(date[rows], kind="stable")]
-    cell = owner[rows] * width + width - 1 - np.searchsorted(ends[::-1], date[rows])
+    back = width - 1 - np.searchsorted(ends[::-1], date)
+    cell = owner[rows] * width + back[rows]
 
     def summed(values: Floats | None) -> Floats:
         return np.bincount(cell, values, len(distinct) * width).reshape(-1, width).astype(float)
@@ -79,7 +82,9 @@ def _of_table(
     found = {(counted, "silence"): np.minimum(newest - ago, _MEMORY - 1.0)}
     totals = {counted: counts}
     for name, values in table.values.items():
-        totals[prefix + name] = summed(np.nan_to_num(values[rows]))
+        # A column that is blank all through a period was not recorded then, which is no fall to zero.
+        every, given = (np.bincount(back[(date <= last) & own], minlength=width) for own in (True, ~np.isnan(values)))
+        totals[prefix + name] = np.where((every > 0) & (given == 0), np.nan, summed(np.nan_to_num(values[rows])))
         # Of several rows in a period, the last is assigned last.
         filled, latest = ~np.isnan(values[rows]), np.full((len(distinct), width + 1), np.nan)
         latest[tuple(np.divmod(cell[filled], width))] = values[rows][filled]
@@ -92,10 +97,18 @@ def _of_table(
         usual = sum(total[:, span] for span in before) / np.where(np.asarray(seen) > 0, seen, np.nan)
         found[subject, "recent"], found[subject, "usual"] = total, usual
         found[subject, "change"] = total[:, :periods] / np.where(usual > 0, usual, np.nan)
+    lag = np.broadcast_to((day - last).astype(float), (len(codes), periods))
     return {
         Feature(subject, measure, period.name): np.where(has_begun[:, :periods], values[:, :periods], np.nan)[codes]
         for (subject, measure), values in found.items()
-    }
+    } | {Feature(subject, "lag", period.name): lag for subject in totals}
+
+
+def _last_day(date: np.ndarray) -> np.datetime64:
+    """A few stray rows after a feed has stopped do not make it fresh."""
+    by_month = np.unique(date.astype("datetime64[M]"), return_counts=True)[1]
+    place = len(date) - 1 - int(_STRAY_SHARE * np.median(by_month))
+    return np.partition(date, place)[place]
 
 
 def _known_on(date: np.ndarray, day: np.datetime64) -> np.ndarray:

@@ -30,28 +30,31 @@ _CAUSES = {
 }
 
 
-def snapshot_query(sql: Sql, destination: Path) -> str:
-    """Writes the result as text columns in a canonical row order, and returns a hash of that content."""
-    with about("data.sql"), tempfile.TemporaryDirectory(prefix="survpipe-") as folder:
-        _check_is_one_query(sql.query)
+def snapshot_query(sql: Sql, destination: Path, key: str = "data.sql") -> str:
+    """Writes the result as text columns in a canonical row order, and returns a hash of that content.
+
+    `key` is where the config holds the query.
+    """
+    with about(key), tempfile.TemporaryDirectory(prefix="survpipe-") as folder:
+        _check_is_one_query(sql.query, key)
         url, fetched = _url(sql.url_env), Path(folder, "fetched.parquet")
-        with _connect(url, sql.url_env) as connection:
+        with _connect(url, sql.url_env, key) as connection:
             try:
-                names = _fetch(connection, sql.query, fetched)
+                names = _fetch(connection, sql.query, fetched, key)
             except SQLAlchemyError as error:
                 cause = error.orig if isinstance(error, DBAPIError) else type(error).__name__
                 reason = _scrubbed(str(cause).partition("\n")[0], url)
-                raise Refusal(f"the query failed: {printable(reason, 300)}. Check data.sql.query.") from None
+                raise Refusal(f"the query failed: {printable(reason, 300)}. Check {key}.query.") from None
         with replacing(destination) as temporary:
             write_sorted(fetched, names, temporary)
     return content_hash(destination)
 
 
-def _check_is_one_query(query: str) -> None:
+def _check_is_one_query(query: str, key: str) -> None:
     """A second statement could end the read-only transaction."""
     bare = _TEXT_OR_COMMENT.sub(" ", query).strip("; \t\r\n")
     if ";" in bare or not re.match(r"[(\s]*(select|with|values|table)\b", bare, re.IGNORECASE):
-        raise Refusal("the query runs read-only, so data.sql.query must be a single SELECT statement.")
+        raise Refusal(f"the query runs read-only, so {key}.query must be a single SELECT statement.")
 
 
 def _url(variable: str) -> URL:
@@ -76,7 +79,7 @@ def _url(variable: str) -> URL:
     return url
 
 
-def _connect(url: URL, variable: str) -> Connection:
+def _connect(url: URL, variable: str, key: str) -> Connection:
     """Drivers quote the host, the user or the whole URL in their errors, so only the kind of failure is passed on."""
     try:
         return create_engine(url, poolclass=NullPool).connect()
@@ -88,13 +91,11 @@ def _connect(url: URL, variable: str) -> Connection:
         causes = [cause for signs, cause in _CAUSES.items() if re.search(signs, str(error), re.IGNORECASE)]
         if not causes and re.search(_UNREACHABLE, str(error), re.IGNORECASE):
             # Not a refusal: a scheduler should try again.
-            raise Failure(
-                f"data.sql: the server in {variable} cannot be reached. Try again, or check the URL."
-            ) from None
+            raise Failure(f"{key}: the server in {variable} cannot be reached. Try again, or check the URL.") from None
         raise Refusal(f"cannot connect: {[*causes, 'the driver gave up'][0]}. Check the URL in {variable}.") from None
 
 
-def _fetch(connection: Connection, query: str, path: Path) -> list[str]:
+def _fetch(connection: Connection, query: str, path: Path, key: str) -> list[str]:
     """Writes the rows as they come, in numbered columns, and returns their names. Nothing is ever committed."""
     if statement := _READ_ONLY.get(connection.dialect.name):
         connection.exec_driver_sql(statement)
@@ -114,7 +115,7 @@ def _fetch(connection: Connection, query: str, path: Path) -> list[str]:
                 writer.write(pa.record_batch(columns, schema=schema))
                 limits.check_log_size(rows := rows + len(batch))
     if not rows:
-        raise Refusal("the query returned no rows. Check data.sql.query.")
+        raise Refusal(f"the query returned no rows. Check {key}.query.")
     return names
 
 
