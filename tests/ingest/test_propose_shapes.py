@@ -260,3 +260,20 @@ def test_revenue_that_is_not_surely_recurring_is_left_out(tmp_path):
     months = (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days // 30 + 1
     assert "revenue" not in keys(tmp_path, ROWS.drop(columns="mrr").assign(revenue=ROWS.mrr * months))
     assert "revenue" not in keys(tmp_path, ROWS.assign(currency=np.where(ROWS.index % 2, "usd", "jpy")))
+
+
+def test_stripe_s_amount_is_only_offered_under_the_api_s_names(tmp_path):
+    frame = ROWS.rename(columns={"who": "customer", "start": "start_date", "end": "ended_at", "mrr": "amount"})
+    frame = frame.assign(
+        amount=100 * ROWS.mrr, interval="month", current_period_end=EXPORTED, cancel_at_period_end=False
+    )
+    assert totals(unedited(tmp_path, frame)[1]) == (*TRUTH[:2], None)
+    assert "cents" in proposal(tmp_path, frame)
+
+
+def test_invoices_that_state_the_period_before_them_are_read_by_their_day(tmp_path):
+    before = BILLS.groupby("who").start.shift().fillna(BILLS.start)
+    frame = BILLS[["who", "amount"]].assign(period_start=before, period_end=BILLS.start)
+    by_day = totals(unedited(tmp_path, BILLS[["who", "amount", "start"]])[1])
+    assert totals(unedited(tmp_path, frame)[1]) == by_day
+    assert SURELY_GONE <= by_day[0] <= TRUTH[0]

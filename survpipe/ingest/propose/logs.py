@@ -57,6 +57,10 @@ def are_invoices(profiles: Sequence[Profile], ids: Profile, start: Profile, end:
 
 
 def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, start: Profile, end: Profile) -> None:
+    if share(end.values > np.nanmax(start.values), start.values > np.nanmax(start.values) - 6) < 0.5:
+        # Even the newest periods are over. Each invoice states the period before it, and pays for the one after.
+        propose_log(draft, profiles, ids, end)
+        return
     draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)

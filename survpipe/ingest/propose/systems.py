@@ -30,6 +30,8 @@ def propose_system(draft: Draft, profiles: Sequence[Profile]) -> bool:
     for system in known("systems"):
         present = {key: _first(names, by_name) for key, names in system["columns"].items()}
         columns = {key: profile for key, profile in present.items() if profile and profile.kind != "unusable"}
+        if "amounts_need" in system and not _first(system["amounts_need"], by_name):
+            columns.pop("revenue", None)
         if all(key in columns for key in system["needs"]) and columns["end_date"].kind == "date":
             _propose(draft, profiles, system, columns, by_name)
             return True

@@ -6,6 +6,8 @@
   rows: subscriptions
   needs: [id, start_date, end_date, period_end, cancel_at_period_end]
   ends_are_past: true
+  # The API calls its cents `amount` too. Only the dashboard has this column, and whole units.
+  amounts_need: [Ended At (UTC)]
   columns:
     id: [Customer ID, customer]
     start_date: [Start Date (UTC), start_date, Start (UTC), Created (UTC), created]
