@@ -90,6 +90,11 @@ class Forecast:
         return np.where(np.isnan(revenue), np.nanmean(revenue), revenue)
 
     @cached_property
+    def pays(self) -> Bools:
+        """Those whose own amount is in the totals. Free and unpriced customers hide nobody's price."""
+        return np.zeros(len(self.active), dtype=bool) if self.active.revenue is None else self.active.revenue > 0
+
+    @cached_property
     def remaining(self) -> Floats:
         """The rows of `Forecaster.remaining`, over the value horizon."""
         return self.forecaster.remaining(self.active, self.value_horizon, self.discount)

@@ -29,7 +29,7 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
     )
     # Forecasts start after time 0, so those who leave at once are counted from the data.
     stays = ~(drawn.event & (drawn.duration == 0))
-    (revenue, is_priced), has_price = _revenue(drawn), _revenue(recent)[1]
+    revenue, is_priced = _revenue(drawn)
 
     def of_levels(name: str, levels: list[str], everyones: Ints, group: Ints) -> pd.DataFrame:
         def total(values: Floats | Bools) -> Floats:
@@ -44,8 +44,8 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
             margin = Z_95 * error(sample.weight * stays * revenue, group, len(levels)) / priced
             table["mean_revenue"], table["lifetime_value"] = total(revenue) / priced, value
             table["value_lower"], table["value_upper"] = np.maximum(value - margin, 0), value + margin
-        payers = np.bincount(everyones[has_price] + 1, minlength=len(levels) + 1)[1:]
-        return hidden_if_few(table, payers, int(has_price.sum()))[count > 0]
+        payers = np.bincount(group[revenue > 0] + 1, minlength=len(levels) + 1)[1:]
+        return hidden_if_few(table, payers, np.count_nonzero(revenue))[count > 0]
 
     tables = [of_levels("", [""], np.zeros(len(recent), dtype=np.intp), np.zeros(len(new), dtype=np.intp))]
     for name in (name for name in customers.facts.groups if name in forecaster.columns):

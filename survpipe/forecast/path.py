@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Bools, Floats
 from survpipe.data.units import TIME_TOLERANCE, days_in
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.pieces import Period
@@ -32,7 +32,7 @@ def path_table(forecast: Forecast, sample: Sample) -> pd.DataFrame:
             least, most = whole_limits(lost, least, most)
         table[name], table[f"{name}_lower"], table[f"{name}_upper"] = total - lost, total - most, total - least
     table.insert(6, "churners", len(active) - table["customers"])
-    return hidden_if_few(table, len(active))
+    return hidden_if_few(table, forecast.pays.sum())
 
 
 def renewal_table(forecast: Forecast) -> pd.DataFrame:
@@ -45,14 +45,14 @@ def renewal_table(forecast: Forecast) -> pd.DataFrame:
     step = np.maximum(step[rows], 1)
     before, after = forecast.forecaster.path(forecast.active.take(rows), [times[step - 1], times[step]])
 
-    def by_month(values: Floats | None) -> Floats:
+    def by_month(values: Floats | Bools | None) -> Floats:
         return np.bincount(step, values, len(times)).astype(float)
 
     table["renewals"], table["expected_churners"] = by_month(None), by_month(after - before)
     if forecast.revenue is not None:
         revenue = forecast.revenue[rows]
         table["revenue"], table["revenue_at_risk"] = by_month(revenue), by_month(revenue * (after - before))
-    return hidden_if_few(table, table["renewals"], len(forecast.active)).iloc[1:]
+    return hidden_if_few(table, by_month(forecast.pays[rows]), forecast.pays.sum()).iloc[1:]
 
 
 def term_table(forecast: Forecast) -> pd.DataFrame:

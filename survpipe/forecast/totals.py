@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import FEWEST_FOR_REVENUE, Customers
 from survpipe.data.units import TIME_TOLERANCE
 from survpipe.forecast.flexible.known_ends import ends_in
@@ -127,7 +127,7 @@ class Totals:
         table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
         if forecast.revenue is not None:
             table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
-        return hidden_if_few(table, customers, len(group))[customers > 0]
+        return hidden_if_few(table, _sums(forecast.pays, group, 10), forecast.pays.sum())[customers > 0]
 
     def causes(self) -> pd.DataFrame:
         forecast, chances = self.forecast, np.array(list(self.forecast.by_cause.values()))
@@ -135,7 +135,7 @@ class Totals:
         table["share"] = table["expected_churners"] / table["expected_churners"].sum()
         if forecast.revenue is not None:
             table["revenue_at_risk"] = chances @ forecast.revenue
-        return hidden_if_few(table, len(forecast.active))
+        return hidden_if_few(table, forecast.pays.sum())
 
     def _by_group(self, group: Ints, groups: int) -> pd.DataFrame:
         forecast, group = self.forecast, group.astype(np.intp)
@@ -150,27 +150,28 @@ class Totals:
             columns["active_revenue"] = _sums(forecast.revenue, group, groups)
             columns["mean_remaining"] = _sums(forecast.remaining[0], group, groups) / size
             columns["mean_value"] = columns["total_value"] / size
-        return hidden_if_few(pd.DataFrame(columns), columns["active"], len(group))
+        return hidden_if_few(pd.DataFrame(columns), _sums(forecast.pays, group, groups), forecast.pays.sum())
 
 
 def whole_limits(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
     return np.minimum(np.round(lower), np.floor(mean)), np.maximum(np.round(upper), np.ceil(mean))
 
 
-def hidden_if_few(table: pd.DataFrame, customers: Any, total: int | None = None) -> pd.DataFrame:
-    """Without the money of a row that holds so few customers that it could be told whose it is.
+def hidden_if_few(table: pd.DataFrame, payers: Any, total: int = 0) -> pd.DataFrame:
+    """Without the money of a row that holds so few paying customers that it could be told whose it is.
 
-    Where the rows are parts of a `total` of customers whose money is published, what they leave must not be few either.
+    Where the rows are parts of a `total` of payers whose money is published, what they leave must not be few either.
     """
     money = [
         name
         for name in table
         if name not in ("value_horizon", "revenue_missing") and ("revenue" in name or "value" in name)
     ]
-    sizes = np.broadcast_to(customers, len(table))
-    few = (sizes > 0) & (sizes < FEWEST_FOR_REVENUE)
+    sizes = np.broadcast_to(payers, len(table))
+    # A row without a payer may still hold everyone's mean, which stands in for missing amounts.
+    few = ((sizes > 0) & (sizes < FEWEST_FOR_REVENUE)) | (0 < total < FEWEST_FOR_REVENUE)
     shown = np.flatnonzero(sizes >= FEWEST_FOR_REVENUE)
-    if total is not None and len(shown) and 0 < total - sizes[shown].sum() < FEWEST_FOR_REVENUE:
+    if len(shown) and 0 < total - sizes[shown].sum() < FEWEST_FOR_REVENUE:
         few[shown[sizes[shown].argmin()]] = True
     return table.assign(**{name: table[name].mask(few) for name in money})
 
@@ -179,6 +180,6 @@ def _names(total: str, prefix: str) -> tuple[str, str, str]:
     return total, f"{prefix}_lower", f"{prefix}_upper"
 
 
-def _sums(values: Floats, group: Ints, groups: int) -> Floats:
+def _sums(values: Floats | Bools, group: Ints, groups: int) -> Floats:
     """By group, leaving out the group -1."""
     return np.bincount(group + 1, values, groups + 1)[1:].astype(float)

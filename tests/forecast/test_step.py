@@ -150,3 +150,23 @@ def test_nobody_is_sure_to_leave_without_a_scheduled_end():
     forecast = flexible_forecast(subscribers(effect=6.0), {}, horizon=6.0)
     assert forecast.probability.max() == pytest.approx(0.99)
     assert forecast.chances_by(36.0).max() > 0.9999
+
+
+@pytest.mark.parametrize("others", [0.0, np.nan])
+def test_free_and_unpriced_customers_do_not_hide_the_price_of_three(tmp_path, others):
+    frame, column = subscribers(600), MONEY["revenue"]
+    frame[column] = others
+    frame.loc[frame.index[frame["churn"] == 0][:3], column] = 499.0
+    job = run_forecast(frame, tmp_path, None, MONEY, groups=["region"])
+    for name in ("forecast_summary", "forecast_groups", "forecast_deciles", "forecast_path", "lifetime_value"):
+        money = job.table(name).filter(regex="revenue(?!_missing)|value(?!_horizon)")
+        assert money.shape[1] and money.isna().all(axis=None), name
+
+
+def test_a_free_plan_with_three_payers_shows_no_money(tmp_path):
+    frame, column = subscribers(600), MONEY["revenue"]
+    frame["tier"] = np.resize(["free", "basic", "plus"], len(frame))
+    free = frame.index[frame["tier"] == "free"]
+    frame.loc[free.difference(free[frame["churn"][free] == 0][:3]), column] = 0
+    groups = run_forecast(frame, tmp_path, None, MONEY, groups=["tier"]).table("forecast_groups").set_index("level")
+    assert np.isnan(groups["active_revenue"]["free"]) and groups["active_revenue"].count() == 1

@@ -13,6 +13,7 @@ from survpipe.forecast.advice.drivers import Drivers
 from survpipe.forecast.advice.plays import Play, plays
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.rounding import rounded
+from survpipe.forecast.totals import hidden_if_few
 from survpipe.stats.core.power import customers_per_arm, smallest_reduction
 
 MOST_RECOMMENDATIONS = 3
@@ -39,7 +40,8 @@ def recommend(forecast: Forecast, drivers: Drivers, tables: Tables) -> list[Reco
 
 
 def recommendation_table(forecast: Forecast, chosen: list[Recommendation]) -> pd.DataFrame:
-    return pd.DataFrame({"rank": rank, **_row(forecast, each)} for rank, each in enumerate(chosen, 1))
+    table = pd.DataFrame({"rank": rank, **_row(forecast, each)} for rank, each in enumerate(chosen, 1))
+    return hidden_if_few(table, [forecast.pays[each.audience.members].sum() for each in chosen], forecast.pays.sum())
 
 
 def recommended_customers(forecast: Forecast, chosen: list[Recommendation]) -> pd.DataFrame:
