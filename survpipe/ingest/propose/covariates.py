@@ -13,8 +13,8 @@ from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import Draft, Setting
-from survpipe.ingest.propose.export import Export
-from survpipe.ingest.propose.money import grows_with
+from survpipe.ingest.propose.export import Export, likely_orders
+from survpipe.ingest.propose.hindsight import is_total, later_date_of, source_among
 from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
 from survpipe.ingest.reader import Reading
 
@@ -31,12 +31,9 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
     draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
     customers = reading.customers
-    for total in (
-        it for it in candidates if it.hint("total") and it.name in customers.numbers and it.name not in leaks
-    ):
-        if grows_with(customers.numbers[total.name], customers.duration):
-            leaks[total.name] = draft.left_out[total.name] = "a total, which grows with tenure"
-    kept, patchy = _strongest(draft, [it for it in candidates if it.name not in leaks], customers)
+    _leave_out_hindsight(draft, export, candidates, customers, set(leaks))
+    candidates = [it for it in candidates if it.name not in draft.left_out]
+    kept, patchy = _strongest(draft, candidates, customers)
     _without_refused(draft, export, kept, trusted=False)
     sections: dict[str, Any] = {}
     if groups := [it.name for it in kept if _is_group(customers, it.name)][:_GROUPS]:
@@ -49,6 +46,26 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     if names := [it.name for it in patchy if not _is_code(it)]:
         forecast["covariates"] = Setting(names, "Too often blank for the Cox model, but the forecast copes.")
     return sections | ({"forecast": forecast} if forecast else {})
+
+
+def _leave_out_hindsight(
+    draft: Draft, export: Export, candidates: Sequence[Profile], customers: Customers, leaks: set[str]
+) -> None:
+    for total in [it for it in candidates if it.name not in leaks and is_total(it, customers)]:
+        draft.left_out[total.name] = "a total, which grows with tenure"
+        leaks.add(total.name)
+    sources = [it for it in export.profiles if it.name in leaks or _is_named_outcome(it)]
+    dates = [it for it in export.dated(likely_orders(export.profiles)[0]) if it.kind == "date"]
+    start = next((it for it in dates if it.name == draft.keys.get("start_date")), None)
+    for profile in (it for it in candidates if it.name not in leaks):
+        if source := source_among(profile, sources):
+            draft.left_out[profile.name] = f"it seems made from {source.name}, which is left out"
+        elif start and "date" not in draft.keys and (day := later_date_of(profile, dates, start)):
+            draft.left_out[profile.name] = f"filled in only with {day.name}, so it was not known at the start"
+
+
+def _is_named_outcome(profile: Profile) -> bool:
+    return profile.hint("left") > 1 and not profile.hint("history")
 
 
 def _is_code(profile: Profile) -> bool:
@@ -95,7 +112,7 @@ def _unfit(profile: Profile, ids: Profile | None) -> str | None:
         return "an id or free text: few of its values repeat"
     if profile.hint("coordinate"):
         return "a map coordinate, which has no steady effect"
-    if profile.hint("left") > 1 and not profile.hint("history"):
+    if _is_named_outcome(profile):
         return "named like the outcome, or like something learnt from it"
     return None
 

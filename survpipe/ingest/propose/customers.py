@@ -88,7 +88,8 @@ def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:
     for time in [it for it in profiles if it.kind == "date" or (it.kind == "number" and it.hint("tenure"))]:
         ordered = Successions.of(ids, time.values)
         steps = ordered.steps(time.values)
-        if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) <= 0.15 * np.median(steps)) > 0.5:
+        # Steps of zero are even too, but any column of few values has those.
+        if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) > 0.5:
             return True
         for end in (it for it in dates if it is not time and share(it.values > time.values, it.filled) > 0.9):
             if share(end.values[ordered.before] <= time.values[ordered.after] + 1) > 0.85:

@@ -18,6 +18,7 @@ from survpipe.ingest.problems import about, quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.sample import Sample, sampled
+from survpipe.ingest.propose.vocabulary import hint
 from survpipe.ingest.reader import Reading, read_source
 
 _ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"), "ymd": ("year first", "%y/%m/%d")}
@@ -77,7 +78,9 @@ class Export:
 def likely_orders(profiles: Sequence[Profile]) -> list[str]:
     """The orders of day, month and year that fit the dates best: several, if the dates read differently in each."""
     columns = [it.readings for it in profiles if it.readings and not it.month_format]
-    unread = {order: sum(it.unread(order).sum() for it in columns) for order in _ORDERS}
+    # The start and the end decide first, since a birthday may come from a system that writes dates otherwise.
+    main = [it for it in columns if any(hint(it.column.name, role) for role in ("start", "end"))]
+    unread = {order: [sum(it.unread(order).sum() for it in some) for some in (main, columns)] for order in _ORDERS}
     days = {
         order: np.concatenate([np.array([], "datetime64[D]"), *(it.by_order[order][~it.fixed] for it in columns)])
         for order in _ORDERS

@@ -107,6 +107,9 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
         return status
     if not (agreeing or clear):
         return None
+    if any(is_named_status(it.profile) for it in clear):
+        # A reason for leaving agrees with the dates by design, and must not hide a status that does not.
+        agreeing = [it for it in agreeing if is_named_status(it.profile)]
     status = (agreeing or clear)[0]
     # Beside a word for churn, another word for an end may well mean something else.
     status = next((it for it in clear if it.profile is status.profile), status)

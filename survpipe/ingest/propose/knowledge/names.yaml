@@ -14,6 +14,8 @@ not_a_customer: |
   zip*|post*|plz|product|plan|price|sku|item|store|shop|branch|agent|manager|campaign|coupon|city|region|county|area|category|paid|valid|void|android|prepaid|postpaid
 code: |
   code|zip|zipcode|postcode|plz|id
+cluster: |
+  cluster*|segment*
 coordinate: |
   latitude|longitude|lat|lon|lng
 

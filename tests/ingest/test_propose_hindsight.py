@@ -1,0 +1,54 @@
+"""`init` keeps out of the model what other columns show to be known only later, and is not misled by them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.ingest.proposals import EXPORTED, business, keys, totals, true_totals, unedited
+
+ROWS = business(size=600)
+RNG = np.random.default_rng(1)
+DAYS = (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days
+TICKETS = RNG.poisson(DAYS / 30)
+SCORE = RNG.random(len(ROWS)) + 0.2 * ROWS.end.notna()
+UPGRADED = (RNG.random(len(ROWS)) < 0.1) & (DAYS > 40)
+LATER = {
+    "a band of a total": {"tickets": TICKETS, "later": TICKETS > 8},
+    "a band of a score": {"churn_risk": SCORE, "later": np.where(SCORE > 0.7, "high", "low")},
+    "a total with many zeros": {"later": TICKETS * (RNG.random(len(ROWS)) < 0.2)},
+    "an upgrade": {
+        "upgrade_date": (ROWS.start + pd.Timedelta(days=35)).where(UPGRADED),
+        "later": np.where(UPGRADED, RNG.choice(["Pro", "Max"], len(ROWS)), ""),
+    },
+}
+
+
+@pytest.mark.parametrize("columns", LATER.values(), ids=LATER)
+def test_what_was_known_only_later_is_left_out(tmp_path, columns):
+    honest = {"credits": RNG.poisson(9, len(ROWS)) * (ROWS.index % 3 == 0), "segment": RNG.integers(0, 3, len(ROWS))}
+    covariates = unedited(tmp_path, ROWS.assign(**columns, **honest))[0].model.covariates
+    assert "later" not in covariates
+    assert {"plan", *honest} <= set(covariates)
+
+
+def test_clusters_of_a_total_are_left_out(tmp_path):
+    cluster = (TICKETS + RNG.normal(0, 4, len(ROWS)) > 8) + 2 * RNG.integers(0, 2, len(ROWS))
+    assert "cluster" not in unedited(tmp_path, ROWS.assign(tickets=TICKETS, cluster=cluster))[0].model.covariates
+
+
+def test_a_first_column_of_counts_is_no_id(tmp_path):
+    frame = pd.DataFrame({"failures": RNG.integers(0, 36, 3000), "tenure_months": RNG.integers(1, 30, 3000)})
+    assert "id" not in keys(tmp_path, frame.assign(churn=RNG.random(3000) < 0.2))
+
+
+def test_birthdays_in_another_order_do_not_decide_how_dates_are_read(tmp_path):
+    frame = ROWS.assign(start=ROWS.start.dt.strftime("%m/%d/%Y"), end=ROWS.end.dt.strftime("%m/%d/%Y"))
+    frame = frame.assign(born=[f"{13 + it % 15}-03-1970" for it in ROWS.index])
+    assert totals(unedited(tmp_path, frame.assign(dob=frame.born))[1])[:2] == true_totals(ROWS)[:2]
+
+
+def test_a_reason_that_agrees_with_the_dates_does_not_hide_a_status_that_contradicts_them(tmp_path):
+    gone = ROWS.end.notna()
+    frame = ROWS.assign(status=np.where(gone & (ROWS.index % 2 == 0), "Terminated", "Active"))
+    frame = frame.assign(kind=np.where(gone, RNG.choice(["Moved", "Other"], len(ROWS)), "Unk"))
+    assert "that are active by 'status' have ended" in keys(tmp_path, frame)["event"]
