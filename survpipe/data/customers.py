@@ -27,7 +27,7 @@ METHOD = 2
 
 _ARRAYS = (
     *("row", "customer", "duration", "event", "entry", "revenue", "start_date", "spell", "censored", "lapsing"),
-    *("scheduled_end", "notice_date", "term_months", "gone_by", "older_than_log"),
+    *("scheduled_end", "notice_date", "term_months", "gone_by", "older_than_log", "overdue_since"),
 )
 _NUMBER, _LABEL, _KEPT = "number:", "label:", "kept:"
 _FACTS = b"survpipe"
@@ -50,6 +50,8 @@ class Facts:
     month_ends: bool = False  # from one month's end to the next is one month
     grace_days: int = 0  # how long a lapse stays undecided
     method: int = 1
+    # The log's past bills, by how many days late they were paid. The last entry counts those that outlasted the grace.
+    delays: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Customers:
     spell: Ints | None = None  # with dates; see `spells`
     censored: Bools | None = None  # ended, but no churn
     lapsing: Bools | None = None  # active, but the last payment has run out
+    overdue_since: np.ndarray | None = None  # datetime64[D]: when it ran out; NaT unless `lapsing`
     older_than_log: Bools | None = None  # the tenure counts from the log's opening, and is no use for estimates
     scheduled_end: np.ndarray | None = None  # datetime64[D], after `as_of`; NaT for none
     notice_date: np.ndarray | None = None  # datetime64[D]: when the end, past or scheduled, became known

@@ -26,6 +26,8 @@ def rewound(customers: Customers, earlier: date | np.datetime64 | str) -> Custom
     if customers.notice_date is not None:
         lapsing &= ~(customers.notice_date <= day)
     changes: dict[str, Any] = {"lapsing": None if customers.lapsing is None else lapsing}
+    if customers.overdue_since is not None:
+        changes["overdue_since"] = np.where(lapsing, end, np.datetime64("NaT"))
     if customers.notice_date is not None:
         told = customers.notice_date <= day
         planned = np.datetime64("NaT") if customers.scheduled_end is None else customers.scheduled_end
@@ -35,7 +37,8 @@ def rewound(customers: Customers, earlier: date | np.datetime64 | str) -> Custom
     else:
         changes["scheduled_end"] = None
     then = _cut(replace(customers, **changes), day, ended & (end <= day) & ~lapsing)
-    return replace(then, facts=replace(then.facts, as_of=str(day), observed_until=str(decided)))
+    # Spells hide their bridged gaps, so no late payer is lapsing here, and the log's delays would not describe them.
+    return replace(then, facts=replace(then.facts, as_of=str(day), observed_until=str(decided), delays=[]))
 
 
 def observed(customers: Customers) -> Customers:

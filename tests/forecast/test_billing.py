@@ -50,3 +50,20 @@ def test_an_overdue_payment_is_likely_to_be_the_last(tmp_path):
     means = table.groupby(table["risk_factors_text"].str.contains("overdue"))[["churn_probability", "gone"]].mean()
     assert means["churn_probability"].tolist() == pytest.approx(means["gone"].tolist(), rel=0.2)
     assert means["churn_probability"][True] > 0.5
+
+
+def test_the_longer_a_payment_is_overdue_the_likelier_it_was_the_last(tmp_path):
+    """4% leave at each weekly bill, and 10% of weeks are skipped. Those due on the last day have not paid yet."""
+    rng, n = np.random.default_rng(2), 2500
+    who, week = np.nonzero(np.arange(60) < rng.geometric(0.04, n)[:, None])
+    paid = (AS_OF - rng.integers(1, 400, n))[who] + 7 * week
+    payments = pd.DataFrame({"id": who, "day": paid})[(paid < AS_OF) & ((rng.random(len(who)) > 0.1) | (week == 0))]
+    config = "data: {path: p.csv, rows: payments, id: id, date: day, revenue_per: week, time_unit: days, as_of: %s}"
+    table = listed(run(tmp_path, {"p.csv": payments}, config % AS_OF + "\nforecast: {horizon: 0.01}"))
+    due = table["id"].astype(int).map(payments.groupby("id")["day"].max()) + pd.Timedelta(days=7)
+    late, chance = (pd.Timestamp(AS_OF) - due).dt.days, table["churn_probability"]
+    for first, last, skips in [(0, 0, 0), (1, 6, 1), (7, 13, 2), (21, 27, 4)]:
+        gone = 0.04 * sum(0.096**each for each in range(max(skips, 1)))
+        assert chance[late.between(first, last)].mean() == pytest.approx(gone / (gone + 0.096**skips), abs=0.05)
+    since = table["risk_factors_text"].str.extract(r"overdue since ([^;]*)")[0]
+    assert (since.notna() == (late > 0)).all() and (pd.to_datetime(since) == due)[late > 0].all()

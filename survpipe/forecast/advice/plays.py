@@ -11,6 +11,7 @@ from survpipe.data.tables import Tables
 from survpipe.data.units import days_in
 from survpipe.forecast.advice.audiences import Audience, audiences_for_cause, risky_audiences
 from survpipe.forecast.advice.drivers import Drivers
+from survpipe.forecast.flexible.known_ends import days_overdue
 from survpipe.forecast.forecast import Forecast
 from survpipe.model.causes import is_failed_payment, pooled_causes
 
@@ -58,7 +59,7 @@ def plays(forecast: Forecast, drivers: Drivers, tables: Tables) -> Iterator[Play
 def _is_leaving(forecast: Forecast) -> Bools:
     """Has given notice to end within the horizon, or has let a payment lapse."""
     active = forecast.active
-    leaving = np.zeros(len(active), dtype=bool) if active.lapsing is None else active.lapsing
+    leaving = days_overdue(active) > 0
     if active.scheduled_end is None:
         return leaving
     return leaving | (active.scheduled_end <= active.date_at(active.duration + forecast.horizon))

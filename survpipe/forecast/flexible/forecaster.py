@@ -154,7 +154,7 @@ class FlexibleForecaster(Forecaster):
             phases,
             age % 1,
             self.periods_in(customers, ends_in(customers)),
-            np.zeros(count) if customers.lapsing is None else known.lapsed * customers.lapsing,
+            known.gone(customers),
             stage,
             rows,
             np.exp(np.minimum(log_rate, MOST_LOG_HAZARD)),

@@ -138,7 +138,7 @@ def _with_known_ends(
     leaving = weight * np.exp(hazard - np.cumsum(hazard, axis=0)) * -np.expm1(-hazard)
     np.add.at(due, (np.arange(len(hazard))[:, None] // 2, is_renewal(ahead.stage).astype(np.intp)), leaving)
     overdue = _overdue(forecaster, customers, seed) if lapsing else 0.0
-    return replace(forecaster, known_ends=KnownEnds.of(due, scheduled, overdue, lapsing))
+    return replace(forecaster, known_ends=KnownEnds.of(due, scheduled, overdue, active))
 
 
 def _scheduled(forecaster: FlexibleForecaster, active: Customers) -> Floats:
@@ -154,11 +154,13 @@ def _scheduled(forecaster: FlexibleForecaster, active: Customers) -> Floats:
 
 
 def _overdue(forecaster: FlexibleForecaster, customers: Customers, seed: int) -> float:
-    """The churn that was due since estimates stopped, and has not been seen."""
-    then = forecaster.prepared(observed(customers))
-    some, weight = _some(replace(then.take(then.is_active()), scheduled_end=None, lapsing=None), seed)
+    """The churn that was due since estimates stopped, also among those who joined since, and has not been seen."""
+    everyone, until = forecaster.prepared(customers), np.datetime64(str(customers.facts.observed_until))
+    since = everyone.take(everyone.is_latest() & (everyone.date_at(everyone.duration) > until))
+    then = replace(since, duration=np.maximum(since.tenure_on(until), 0), scheduled_end=None, lapsing=None)
+    some, weight = _some(then, seed)
     due = forecaster.chances(some, some.tenure_on(str(customers.facts.as_of)) - some.duration).probability
-    return float(weight * due.sum() - (customers.event.sum() - then.event.sum()))
+    return float(weight * due.sum() - since.event.sum())
 
 
 def _some(customers: Customers, seed: int) -> tuple[Customers, float]:

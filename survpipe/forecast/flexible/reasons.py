@@ -11,6 +11,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.units import TIME_TOLERANCE
 from survpipe.data.wording import day, number
 from survpipe.forecast.flexible.inputs import Input, columns_of
+from survpipe.forecast.flexible.known_ends import days_overdue
 from survpipe.forecast.flexible.side_effects import SideEffects
 from survpipe.forecast.flexible.side_features import Feature
 from survpipe.forecast.flexible.terms import EVERYONE
@@ -55,8 +56,9 @@ def _factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: fl
     yield by_tenure, *_stages(forecaster, customers, horizon)
     if forecaster.side and forecaster.side.inputs[0].name in columns:
         yield from _side_factors(forecaster.side, customers, int(np.ceil(horizon / forecaster.period.length)))
-    if customers.lapsing is not None:
-        yield np.where(customers.lapsing, np.inf, 0), np.zeros(count, dtype=np.intp), ["payment is overdue"]
+    if customers.overdue_since is not None:
+        size = np.where(days_overdue(customers) > 0, np.inf, 0)
+        yield size, *_dated("payment overdue since {}", customers.overdue_since)
 
 
 def _described(column: Input, values: Any) -> tuple[Ints, list[str]]:

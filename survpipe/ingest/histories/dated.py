@@ -88,7 +88,7 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
     kept &= ~(until <= seen_from)
     since = np.fmax(np.where(opens, NO_DAY, day), seen_from)[kept]
     spell, until, place = spell[kept], until[kept], joined.pieces["row"][kept]
-    is_last = np.r_[np.diff(spell) > 0, True]
+    is_last, is_payments = np.r_[np.diff(spell) > 0, True], data.rows == "payments"
 
     def on_last_row(by_spell: np.ndarray) -> np.ndarray:
         return np.where(is_last, by_spell[spell], False if by_spell.dtype == bool else NO_DAY)
@@ -104,7 +104,8 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
         start_date=begins.start[spell],
         spell=spell,
         censored=on_last_row(ends.censored) if data.censored else None,
-        lapsing=on_last_row(ends.lapsing) if data.rows == "payments" else None,
+        lapsing=on_last_row(ends.lapsing) if is_payments else None,
+        overdue_since=on_last_row(np.where(ends.lapsing, joined.spells["ends"], NO_DAY)) if is_payments else None,
         older_than_log=None if begins.older_than_log is None else begins.older_than_log[spell],
         scheduled_end=on_last_row(ends.scheduled_end),
         notice_date=on_last_row(ends.notice_date) if data.notice_date else None,
@@ -130,6 +131,7 @@ def _facts(joined: Joined, begins: Beginnings, repeats: Repeats, data: Data) -> 
         time_unit=data.time_unit,
         month_ends=data.rows == "snapshots" and bool(is_month_end[: max(1, len(days) - 1)].all()),
         grace_days=data.grace if data.rows == "payments" else 0,
+        delays=joined.delays,
     )
 
 

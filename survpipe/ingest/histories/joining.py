@@ -41,6 +41,7 @@ class Joined:
     overruled: int  # rows whose active status was confirmed against an end that has passed
     ended: int  # rows with an end that has passed
     outlived: int  # of those, the subscriptions that another row still has as running
+    delays: list[int]  # see `Facts`
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
@@ -59,7 +60,8 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
         overruled = len(db.sql(_OVERRULED)) if data.rows == "subscriptions" and data.event else 0
         days = _arrays(db, _DAYS)
         spells, pieces = _arrays(db, _SPELLS), _arrays(db, _PIECES)
-        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *_outlived(db, data))
+        outlived, delays = _outlived(db, data), _delays(db, data)
+        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays)
 
 
 def _shape(data: Data) -> str:
@@ -100,6 +102,14 @@ def _outlived(db: Database, data: Data) -> tuple[int, int]:
     run_sql(db, "outlived")
     (counts,) = db.table("outlived").fetchall()
     return counts
+
+
+def _delays(db: Database, data: Data) -> list[int]:
+    if data.rows != "payments":
+        return []
+    run_sql(db, "delays")
+    bills = dict(db.table("delays").fetchall())
+    return [bills.get(days, 0) for days in range(data.grace + 2)]
 
 
 def _tally(db: Database, log: Log, reasons: list[Exclusion]) -> Tally:
