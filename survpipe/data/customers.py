@@ -83,7 +83,7 @@ class Customers:
     scheduled_end: np.ndarray | None = None  # datetime64[D], after `as_of`; NaT for none
     notice_date: np.ndarray | None = None  # datetime64[D]: when the end, past or scheduled, became known
     term_months: Floats | None = None  # the billing interval
-    cause: pd.Categorical | None = None  # missing unless `event`
+    cause: pd.Categorical | None = None  # missing unless `event`, or given for a scheduled end
     gone_by: Floats | None = None  # churn lies in (duration, gone_by]; NaN unless `event`
     kept: dict[str, pd.Series] = field(default_factory=dict)  # the text of `forecast.keep`
 

@@ -45,7 +45,7 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
             table["mean_revenue"], table["lifetime_value"] = total(revenue) / priced, value
             table["value_lower"], table["value_upper"] = np.maximum(value - margin, 0), value + margin
         payers = np.bincount(group[revenue > 0] + 1, minlength=len(levels) + 1)[1:]
-        return hidden_if_few(table, payers, np.count_nonzero(revenue))[count > 0]
+        return hidden_if_few(table, payers, int(np.count_nonzero(revenue)))[count > 0]
 
     tables = [of_levels("", [""], np.zeros(len(recent), dtype=np.intp), np.zeros(len(new), dtype=np.intp))]
     for name in (name for name in customers.facts.groups if name in forecaster.columns):

@@ -132,7 +132,12 @@ def method_table(trials: pd.DataFrame) -> pd.DataFrame:
         "method", sort=False
     )
     table = by_method.agg(trials=("brier", "size"), mean_error=("error", "mean"), brier=("brier", "mean"))
-    table.insert(0, "validation", "backtest" if trials["origin_text"].iloc[0] else "cross_validation")
+    is_dated = bool(trials["origin_text"].iloc[0])
+    if not is_dated:
+        # Folds are parts of one population, and the forecast is of the whole.
+        predicted, actual = by_method["predicted"].sum(), by_method["actual"].sum()
+        table["mean_error"] = (predicted / actual.where(actual > 0) - 1).abs()
+    table.insert(0, "validation", "backtest" if is_dated else "cross_validation")
     return table.assign(covered=by_method["covered"].sum(min_count=1), chosen=by_method["chosen"].any()).reset_index()
 
 

@@ -78,12 +78,14 @@ def _read(column: Column, keys: list[str], config: Config, notation: Notation, v
         variables.labels[name] = _levels(column, keys)
 
 
-def read_causes(column: Column, event: Bools) -> pd.Categorical:
-    """Each churner's cause, which is `unknown` where none is given. Other rows have none."""
+def read_causes(column: Column, event: Bools, scheduled_end: np.ndarray | None) -> pd.Categorical:
+    """Each churner's cause, which is `unknown` where none is given, and any that is given for a scheduled end."""
+    ends = event if scheduled_end is None else event | ~np.isnat(scheduled_end)
     missing = (*column.missing, *NULL_WORDS, UNKNOWN)
-    given = read_labels(Column(column.name, column.cells.filter(event), missing))
+    given = read_labels(Column(column.name, column.cells.filter(ends), missing))
     codes = np.full(len(event), -1, dtype=np.int32)
-    codes[event] = np.where(given.codes < 0, len(given.categories), given.codes)
+    codes[ends] = given.codes
+    codes[event & (codes < 0)] = len(given.categories)
     return without_unused(pd.Categorical.from_codes(codes, [*given.categories, UNKNOWN]))
 
 

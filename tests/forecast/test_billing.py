@@ -67,3 +67,14 @@ def test_the_longer_a_payment_is_overdue_the_likelier_it_was_the_last(tmp_path):
         assert chance[late.between(first, last)].mean() == pytest.approx(gone / (gone + 0.096**skips), abs=0.05)
     since = table["risk_factors_text"].str.extract(r"overdue since ([^;]*)")[0]
     assert (since.notna() == (late > 0)).all() and (pd.to_datetime(since) == due)[late > 0].all()
+
+
+def test_everyone_whose_risk_is_their_renewal_is_told_its_day(tmp_path):
+    rng, n = np.random.default_rng(3), 1500
+    start, term = AS_OF - rng.integers(0, 1200, n), rng.choice([6, 12], n)
+    end = add_months(start, term * rng.geometric(0.2, n))
+    export = pd.DataFrame({"id": np.arange(n), "start": start, "end": np.where(end > AS_OF, None, end), "term": term})
+    config = "data: {path: s.csv, id: id, start_date: start, end_date: end, as_of: 2025-11-30}\ngroups: [term]"
+    table = listed(run(tmp_path, {"s.csv": export}, config + "\nforecast: {horizon: 6}"))
+    renews = table["risk_factors_text"].str.startswith("Linked to higher churn: renews on")
+    assert renews[table["next_renewal"] < "2026-05-29"].all() and not renews[table["next_renewal"] > "2026-06"].any()

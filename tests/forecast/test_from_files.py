@@ -85,6 +85,13 @@ def test_the_causes_add_up_and_follow_the_customer(job, table):
     assert totals["cancelled"] == pytest.approx(table["chance_cancelled"].sum())
 
 
+def test_a_scheduled_end_has_the_cause_that_is_on_record(table):
+    leaving = table[table["cancel_date"].notna()]
+    expected = leaving["churn_probability"] * (leaving["why"] == "payment failed")
+    assert 0 < expected.sum() < leaving["churn_probability"].sum()
+    assert_allclose(leaving["chance_payment failed"], expected)
+
+
 def test_every_reason_is_true_of_its_customer(table, files):
     usage, kinds = files["usage.csv"], set()
     logins = usage.pivot(index="customer_id", columns="date", values="logins")
@@ -145,7 +152,7 @@ def test_the_calculator_gives_the_lists_number(job, files, unit, tmp_path):
 
 def test_scoring_the_active_customers_gives_the_runs_own_list(job, files, tmp_path):
     export = files["customers.csv"]
-    active = export[~(export["cancel_date"] <= "2025-11-30")].drop(columns=["why", "region"])
+    active = export[~(export["cancel_date"] <= "2025-11-30")].drop(columns="region")
     active.to_csv(tmp_path / "active.csv", index=False)
     assert main(["score", str(job.folder), str(tmp_path / "active.csv"), "--out", str(tmp_path / "list.csv")]) == 0
     pd.testing.assert_frame_equal(read_csv(tmp_path / "list.csv"), listed(job))
@@ -160,7 +167,12 @@ def test_a_file_to_score_may_be_small_later_and_hold_new_levels(job, files, tmp_
         .assign(plan=["Basic", "unheard of"], age=None)
     )
     few.to_csv(tmp_path / "few.csv", index=False)
-    table, _ = score(job.folder, tmp_path / "few.csv", [job.folder / "usage.csv"], date(2026, 1, 31))
+    table, notes = score(job.folder, tmp_path / "few.csv", [job.folder / "usage.csv"], date(2026, 1, 31))
+    assert "'usage' ends on 2025-11-30, 62 days earlier" in notes
+    assert score(job.folder, tmp_path / "few.csv")[1] == "Unusable rows: 0."
+    few.assign(signup_date=["2025-06-01", "2026-01-05"]).to_csv(tmp_path / "later.csv", index=False)
+    with pytest.raises(Refusal, match=r"start after 2025-11-30\. Give the day of this export with --as-of\.$"):
+        score(job.folder, tmp_path / "later.csv")
     assert table["churn_probability"].between(0, 1, "neither").all() and set(table["as_of"]) == {"2026-01-31"}
     few.assign(seats="many").to_csv(tmp_path / "text.csv", index=False)
     with pytest.raises(Refusal, match="'seats' holds text"):

@@ -128,3 +128,12 @@ def test_a_query_gives_the_table_that_a_file_does(tmp_path, monkeypatch):
     assert read(path=tmp_path / "usage.csv") == expected
     with pytest.raises(Refusal, match=r"^events\.sql: the query failed.*Check events\.sql\.query"):
         read(sql={"url_env": "USAGE_DB", "query": "select * from nothing"})
+
+
+def test_a_table_gives_one_reason_and_names_a_value_before_its_rows(case):
+    (table,) = case.tables
+    forecast = replace(case, tables=[rows_of(table, table.values["logins"] > 0)]).forecast()
+    assert {feature.subject for feature in forecast.forecaster.side.features} == {"logins", "usage rows"}
+    reasons = pd.Series(forecast.forecaster.reasons(forecast.active, 1.0)[0]).astype(str)
+    assert reasons.str.count("logins|usage").max() == 1
+    assert reasons.str.contains("logins").sum() > 10 * reasons.str.contains("usage rows").sum()

@@ -88,3 +88,9 @@ def test_a_tripled_month_leaves_the_next_limits_narrow(sliver):
     churners = np.r_[sliver, 90, np.full(24, 30)]
     calendar = Calendar.learn("2026-06-30", Period("month", 1.0), np.log(3) * (churners == 90), churners)
     assert abs(calendar.level[0]) < 0.1 and calendar.covariance[0, 0] < 0.25**2
+
+
+def test_folds_are_judged_by_their_sum():
+    left = np.arange(100) < np.array([[4], [6], [10]])
+    folds = [Trial("flexible", "", 1, 1.0, np.full(100, 0.07), each, np.ones(100)) for each in left]
+    assert method_table(trial_table(folds, "flexible"))["mean_error"].item() == pytest.approx(21 / 20 - 1)

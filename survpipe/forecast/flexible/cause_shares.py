@@ -51,7 +51,13 @@ class CauseShares:
         """A row of chances for each cause. Each bin's part of the whole chance is split by that bin's shares."""
         blocks = slices(slice(0, len(customers)), _BLOCK_ROWS)
         parts = [self._split(forecaster, customers.take(np.arange(rows.start, rows.stop)), horizon) for rows in blocks]
-        return np.hstack([np.zeros((len(self.names), 0)), *parts])
+        chances = np.hstack([np.zeros((len(self.names), 0)), *parts])
+        if customers.cause is None:
+            return chances
+        # The cause of a scheduled end may be on record.
+        pooled = [cause if cause in self.names else OTHER for cause in customers.cause.categories]
+        is_cause = np.array([np.array([*pooled, ""]) == name for name in self.names])[:, customers.cause.codes]
+        return np.where(is_cause.any(axis=0), is_cause * chances.sum(axis=0), chances)
 
     def _split(self, forecaster: Forecaster, customers: Customers, horizon: float) -> Floats:
         layout, period, columns, count = self.layout, self.period, columns_of(customers), len(customers)

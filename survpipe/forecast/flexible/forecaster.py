@@ -125,14 +125,16 @@ class FlexibleForecaster(Forecaster):
         return self.phases.evened() if self.is_rounded else self.phases
 
     def tenure_effect(self, customers: Customers, horizon: float) -> Floats:
-        """The log of what tenure and renewals make of the hazard over the horizon."""
+        """Two rows: the log of what tenure and renewals make of the hazard over the horizon, and renewals' share."""
         periods = horizon / self.period.length
 
         def effect(_: slice, some: Customers) -> Floats:
             age, _bins, rows, stage = self._tenures_ahead(some, periods)
             rate, none = np.exp(self.layout.timed(rows, self.coef)), np.zeros(len(some))
             ahead = Ahead(self.chance_phases, age % 1, none + np.inf, none, stage, rows, rate, np.ones(1))
-            return np.log(ahead.hazard(periods).sum(axis=0) + 1e-6 * periods)
+            hazard = ahead.hazard(periods)
+            total = hazard.sum(axis=0) + 1e-6 * periods
+            return np.array([np.log(total), (hazard * is_renewal(stage)).sum(axis=0) / total])
 
         return _by_block(customers, periods, effect)
 

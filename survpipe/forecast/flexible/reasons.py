@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.data.units import TIME_TOLERANCE
 from survpipe.data.wording import day, number
 from survpipe.forecast.flexible.inputs import Input, columns_of
 from survpipe.forecast.flexible.known_ends import days_overdue
 from survpipe.forecast.flexible.side_effects import SideEffects
-from survpipe.forecast.flexible.side_features import Feature
+from survpipe.forecast.flexible.side_features import Feature, rows_of
 from survpipe.forecast.flexible.terms import EVERYONE
 from survpipe.forecast.reasons import Factor, as_categories, largest_factors
 from survpipe.forecast.renewals import next_renewal, next_renewal_date
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _MOST_EXACT_VALUES = 30
 _CLEAR_CHANGE = 1.5
+_FOREMOST = 1e3  # as a log of the hazard ratio
 
 
 def risk_factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: float) -> pd.Categorical:
@@ -37,7 +38,7 @@ def risk_factors(forecaster: "FlexibleForecaster", customers: Customers, horizon
 
 def _factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: float) -> Iterator[Factor]:
     layout, columns, count = forecaster.layout, columns_of(customers), len(customers)
-    by_tenure = forecaster.tenure_effect(customers, horizon)
+    by_tenure, at_renewal = forecaster.tenure_effect(customers, horizon)
     by_tenure, of_kind = by_tenure - by_tenure.mean(), {}
     for source, kind in zip(layout.shapes, layout.kinds(columns, count), strict=False):
         if source != EVERYONE:
@@ -53,7 +54,9 @@ def _factors(forecaster: "FlexibleForecaster", customers: Customers, horizon: fl
         for level in (repeat.level for repeat in repeats if repeat.variable == each.name):
             is_silent |= columns[each.name] == level
         yield np.where(is_silent, 0, size), code, words
-    yield by_tenure, *_stages(forecaster, customers, horizon)
+    is_due, code, words = _stages(forecaster, customers, horizon)
+    # Where most customers renew, a renewal is no more than average, but it is still when they would leave.
+    yield np.where(is_due & (at_renewal > 0.5), _FOREMOST, by_tenure), code, words
     if forecaster.side and forecaster.side.inputs[0].name in columns:
         yield from _side_factors(forecaster.side, customers, int(np.ceil(horizon / forecaster.period.length)))
     if customers.overdue_since is not None:
@@ -74,7 +77,7 @@ def _described(column: Input, values: Any) -> tuple[Ints, list[str]]:
     return code + 1, [f"{name} is blank", *words]
 
 
-def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: float) -> tuple[Ints, list[str]]:
+def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: float) -> tuple[Bools, Ints, list[str]]:
     terms, period = forecaster.terms(customers), forecaster.period
     renewal = next_renewal(customers, terms)
     code, bins = pd.factorize(period.count(customers, customers.duration).astype(np.intp) + 1)
@@ -85,26 +88,36 @@ def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: flo
         more = [f"renews at a tenure of {tenure:g}" for tenure in tenures]
     else:
         when, more = _dated("renews on {}", next_renewal_date(customers, terms))
-    return np.where(is_due, len(words) + when, code), words + more
+    return is_due, np.where(is_due, len(words) + when, code), words + more
 
 
 def _side_factors(side: SideEffects, customers: Customers, leads: int) -> Iterator[Factor]:
-    """One for each subject, in the words of the measure that says most."""
+    """One for each table, in the words of the column that says most. Its count of rows speaks only if none does."""
+    for table in dict.fromkeys(feature.table for feature in side.features):
+        subjects = list(dict.fromkeys(feature.subject for feature in side.features if feature.table == table))
+        sizes, codes, texts = zip(*(_subject_factor(side, subject, customers) for subject in subjects), strict=True)
+        is_named = np.array([[subject != rows_of(table)] for subject in subjects])
+        best = (sizes + _FOREMOST * (is_named & (np.array(sizes) > 0))).argmax(axis=0)
+        code = np.cumsum([0, *map(len, texts)])[best] + np.array(codes)[best, np.arange(len(customers))]
+        yield np.sum(sizes, axis=0) * side.slope[:leads].mean(), code, [each for words in texts for each in words]
+
+
+def _subject_factor(side: SideEffects, subject: str, customers: Customers) -> Factor:
+    """In the words of the measure that says most."""
     columns = columns_of(customers)
-    for subject in dict.fromkeys(feature.subject for feature in side.features):
-        own = [place for place, feature in enumerate(side.features) if feature.subject == subject]
-        effects = np.array([side.inputs[at].effect(columns[side.inputs[at].name], side.coef[at]) for at in own])
-        effects -= effects.mean(axis=1, keepdims=True)
-        first = side.features[own[0]]
-        facts = pd.DataFrame({"measure": np.array([side.features[at].measure for at in own])[effects.argmax(axis=0)]})
-        for measure in ("recent", "usual", "latest", "silence"):
-            facts[measure] = _short(columns.get(Feature(subject, measure, first.period).name, np.nan))
-        code = facts.groupby(list(facts), dropna=False, sort=False).ngroup().to_numpy()
-        typical = facts["recent"].median()
-        words = [_side_words(subject, first.period, fact, typical) for fact in facts.drop_duplicates().itertuples()]
-        if (lag := int(np.max(columns.get(Feature(subject, "lag", first.period).name, 0)))) > 1:
-            words = [f"{each} (as of {day(str(np.datetime64(str(customers.facts.as_of)) - lag))})" for each in words]
-        yield effects.sum(axis=0) * side.slope[:leads].mean(), code, words
+    own = [place for place, feature in enumerate(side.features) if feature.subject == subject]
+    effects = np.array([side.inputs[at].effect(columns[side.inputs[at].name], side.coef[at]) for at in own])
+    effects -= effects.mean(axis=1, keepdims=True)
+    first = side.features[own[0]]
+    facts = pd.DataFrame({"measure": np.array([side.features[at].measure for at in own])[effects.argmax(axis=0)]})
+    for measure in ("recent", "usual", "latest", "silence"):
+        facts[measure] = _short(columns.get(Feature(subject, measure, first.period).name, np.nan))
+    code = facts.groupby(list(facts), dropna=False, sort=False).ngroup().to_numpy()
+    typical = facts["recent"].median()
+    words = [_side_words(subject, first.period, fact, typical) for fact in facts.drop_duplicates().itertuples()]
+    if (lag := int(np.max(columns.get(Feature(subject, "lag", first.period).name, 0)))) > 1:
+        words = [f"{each} (as of {day(str(np.datetime64(str(customers.facts.as_of)) - lag))})" for each in words]
+    return effects.sum(axis=0), code, words
 
 
 def _side_words(subject: str, period: str, fact: Any, typical: float) -> str:

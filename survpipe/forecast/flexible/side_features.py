@@ -23,6 +23,7 @@ class Feature:
     subject: str
     measure: str
     period: str
+    table: str = ""
 
     @property
     def name(self) -> str:
@@ -34,6 +35,10 @@ class Feature:
             "silence": f"{self.period}s without {self.subject}",
             "lag": f"days since the table of {self.subject} ended",
         }[self.measure]
+
+
+def rows_of(table: str) -> str:
+    return f"{table} rows"
 
 
 def side_features(
@@ -78,7 +83,7 @@ def _of_table(
 
     counts, ago = summed(None), np.arange(width)
     newest = _onwards(np.where(counts > 0, ago, width))
-    has_begun, counted = newest < width, f"{table.name} rows"
+    has_begun, counted = newest < width, rows_of(table.name)
     found = {(counted, "silence"): np.minimum(newest - ago, _MEMORY - 1.0)}
     totals = {counted: counts}
     for name, values in table.values.items():
@@ -98,10 +103,11 @@ def _of_table(
         found[subject, "recent"], found[subject, "usual"] = total, usual
         found[subject, "change"] = total[:, :periods] / np.where(usual > 0, usual, np.nan)
     lag = np.broadcast_to((day - last).astype(float), (len(codes), periods))
+    has_begun, found = has_begun[:, :periods], {key: values[:, :periods] for key, values in found.items()}
     return {
-        Feature(subject, measure, period.name): np.where(has_begun[:, :periods], values[:, :periods], np.nan)[codes]
+        Feature(subject, measure, period.name, table.name): np.where(has_begun, values, np.nan)[codes]
         for (subject, measure), values in found.items()
-    } | {Feature(subject, "lag", period.name): lag for subject in totals}
+    } | {Feature(subject, "lag", period.name, table.name): lag for subject in totals}
 
 
 def _last_day(date: np.ndarray) -> np.datetime64:

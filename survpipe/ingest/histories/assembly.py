@@ -36,11 +36,12 @@ def read_histories(source: Source, positions: Mapping[str, int], config: Config,
         numbers[name] = numbers[name][histories.pick]
     for name in labels:
         labels[name] = without_unused(labels[name][histories.pick])
+    event, scheduled_end = histories.customers.event, histories.customers.scheduled_end
     customers = replace(
         histories.customers,
         numbers=numbers,
         labels=labels,
-        cause=read_causes(histories.endings[data.cause], histories.customers.event) if data.cause else None,
+        cause=read_causes(histories.endings[data.cause], event, scheduled_end) if data.cause else None,
         kept={name: histories.endings[name].text.to_pandas().astype(str) for name in kept},
     )
     if not histories.is_split:

@@ -60,7 +60,7 @@ def track_record(tables: Tables, measures: Measures) -> Verdict:
         return Verdict("untested", "The forecast could not be tested against what happened.")
     error = percent(used.mean_error, 0)
     if used.validation == "cross_validation":
-        return Verdict("measured", f"For customers that it had not seen, the forecast was off by {error} on average.")
+        return Verdict("measured", f"For customers that it had not seen, the forecast’s total was off by {error}.")
     ahead = measures.span(tables["forecast_backtests"]["horizon"].max())
     days, held = plural(used.trials, "earlier day"), f"{count(used.covered)} of {count(used.trials)}"
     text = f"Tried from {days}, the forecast for {ahead} was off by {error} on average. Its limits held {held} times."
@@ -76,6 +76,8 @@ def methods(tables: Tables) -> str:
     if is_missing(used.mean_error):
         return "Too few customers left in these trials to measure the error."
     error = percent(used.mean_error, 0)
+    if used.validation == "cross_validation":
+        return f"Over {plural(used.trials, 'trial')} together, the forecast missed by {error}."
     if trailing := next((row for row in others if row.method == "trailing"), None):
         plain = percent(trailing.mean_error, 0)
         return f"The forecast missed by {error} on average, and the trailing churn rate by {plain}."
