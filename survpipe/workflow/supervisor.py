@@ -74,22 +74,14 @@ def _start(
 
 def _snakemake(build: Path, cores: int, arguments: Sequence[str]) -> list[str]:
     return [
-        *("snakemake", "--snakefile", str(bundled("Snakefile")), "--directory", str(build)),
+        "snakemake" if arguments else "survpipe.workflow.local_snakemake",
+        *("--snakefile", str(bundled("Snakefile")), "--directory", str(build)),
         *("--workflow-profile", "none", "--cores", str(cores), "--scheduler", "greedy"),
-        *(() if arguments else _on_this_machine()),
+        # On this machine, large jobs take turns where running together would exhaust the memory.
+        *(() if arguments else ("--resources", f"mem_mb={_free_memory() // 1_000_000}")),
         *("--nolock", "--rerun-incomplete"),
         *arguments,
         *("--config", f"{PLANNED}=yes"),
-    ]
-
-
-def _on_this_machine() -> list[str]:
-    """Settings that would be wrong for a cluster, which the user's own arguments may select."""
-    return [
-        # The default limit starts a timer that holds up Snakemake's exit for a second.
-        *("--max-jobs-per-timespan", "1000/0s"),
-        # Large jobs then take turns, where running together would exhaust the memory.
-        *("--resources", f"mem_mb={_free_memory() // 1_000_000}"),
     ]
 
 

@@ -17,8 +17,6 @@ from survpipe.base.files import sha256_of
 from tests.workflow.support import Project, export
 from tests.workflow.test_history import forge, reseal
 
-FORMAT_1 = Path(__file__).parent / "format_1"
-
 
 @pytest.fixture
 def project(done):
@@ -135,13 +133,17 @@ def test_only_rounding_and_new_columns_are_immaterial(tmp_path, recomputed, is_m
     assert compare_file(tmp_path / "then.csv", tmp_path / "now.csv").is_material == is_material
 
 
-def test_a_stored_run_of_format_1_still_opens(tmp_path, command):
-    """The stored run must never be remade: it stands for the runs that users keep."""
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_run_of_each_format_still_opens(tmp_path, command, version):
+    """These must never be remade: they stand for the runs that users keep."""
     project = Project(tmp_path)
-    [stored] = FORMAT_1.iterdir()
+    [stored] = (Path(__file__).parent / f"format_{version}").iterdir()
     folder = shutil.copytree(stored, project.out / "runs" / stored.name)
     command("verify", folder)
-    assert "was reproduced" in command("reproduce", folder).out
+    if version == 1:  # the other was stored without its report's tables
+        assert "was reproduced" in command("reproduce", folder).out
     assert stored.name in command("history", "--out", project.out).out
-    command(*project.arguments())
+    project.write(export("2024-02-29"))
+    command(*project.arguments("--as-of", "2024-02-29"))
     assert project.latest.manifest["previous_run_id"] == stored.name
+    assert ("changes/method.csv" if version == 1 else "changes/forecast_check.csv") in project.latest.manifest["files"]

@@ -52,6 +52,10 @@ def with_model(*paths):
     return lambda wildcards: list(paths) if config_in(wildcards.segment).model else []
 
 
+def side_tables(wildcards):
+    return [file("customers/side_tables.parquet", segment="")] if PLAN.config.events else []
+
+
 def digest(*keys):
     """The config keys that a step sees besides `data`, with a hash of their values, the data and the code."""
     return ",".join([*keys, PLAN.digest(keys)])

@@ -1,7 +1,3 @@
-def side_tables(wildcards):
-    return [file("work/side_tables.parquet", segment="")] if PLAN.config.events else []
-
-
 FORECASTER_KEYS = ("model", "groups", "seed", "events", "forecast.method", "forecast.covariates", "forecast.trusted")
 
 
@@ -10,7 +6,7 @@ rule read_events:
     input:
         customers=CUSTOMERS,
     output:
-        file("work/side_tables.parquet"),
+        file("customers/side_tables.parquet"),
     log:
         log_of("read_events"),
     conda:
