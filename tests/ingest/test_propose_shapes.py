@@ -73,6 +73,34 @@ def test_a_few_later_ends_are_scheduled(tmp_path):
     assert (config.data.as_of, totals(customers)) == (EXPORTED.date(), TRUTH)
 
 
+def exported_earlier(notice_days):
+    """The export of a day on which the ends of the next `notice_days` were known, and that day."""
+    day = EXPORTED - pd.Timedelta(days=notice_days)
+    frame = business(size=1500).query("start <= @day")
+    return frame, frame.start.max()
+
+
+def test_ends_that_run_on_for_a_period_of_notice_are_scheduled(tmp_path):
+    frame, day = exported_earlier(40)
+    config, customers = unedited(tmp_path, frame)
+    assert (config.data.as_of, customers.event.sum()) == (day.date(), (frame.end <= day).sum())
+
+
+def test_ends_that_run_on_for_a_quarter_are_a_question(tmp_path):
+    assert "On which day was the file exported?" in keys(tmp_path, exported_earlier(90)[0])["as_of"]
+
+
+@pytest.mark.parametrize("days", [40, 180])
+def test_a_notice_that_only_some_ends_have_gives_the_day(tmp_path, days):
+    frame, day = exported_earlier(days)
+    notice = np.maximum(frame.end - pd.Timedelta(days=days), frame.start).where(frame.index % 3 > 0)
+    frame = frame.assign(notice_date=notice, end=frame.end.where(notice.notna() | (frame.end <= day)))
+    config, customers = unedited(tmp_path, frame)
+    assert config.data.notice_date == "notice_date"
+    assert day.date() <= config.data.as_of <= (EXPORTED - pd.Timedelta(days=days)).date()
+    assert customers.event.sum() == (frame.end <= pd.Timestamp(config.data.as_of)).sum()
+
+
 def test_invoices_leave_out_the_unpaid(tmp_path):
     last = BILLS[BILLS.who.isin(ROWS.who[GONE])].groupby("who").tail(1)
     unpaid = last.assign(start=last.end, end=last.end + pd.DateOffset(months=1), state="void")

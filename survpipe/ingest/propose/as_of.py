@@ -13,6 +13,7 @@ from survpipe.ingest.propose.statuses import Status
 
 _REPLACE = "Replace it if the export is from a later day."
 _BAND = 61  # days of tenure that share one rate of churn
+_USUAL_NOTICE, _LONG_NOTICE = 62, 123  # days: one month and three, to the end of a month
 
 
 def write_as_of(draft: Draft, day: float, first: float, why: str) -> None:
@@ -40,7 +41,12 @@ def settle_as_of(
     source = max([start, *past], key=lambda it: latest_past(it.values))
     day, first = latest_past(source.values), float(np.nanmin(start.values))
     later = end.values > day
-    if status and share(status.rows("churned"), later) < 0.9:
+    notice = next((it for it in past if it.name == draft.keys.get("notice_date")), None)
+    if notice and share(end.values > notice.values, notice.filled) > 0.5 and share(notice.filled, later) > 0.8:
+        # Had the record run on, so would the notices. Only an end without one can still move the day.
+        sudden = end.values[later & ~notice.filled & (end.values <= min(day + _longest_pause(source), _today()))]
+        day, source, happened = sudden.max(initial=day), end if len(sudden) else source, False
+    elif status and share(status.rows("churned"), later) < 0.9:
         is_one_day = len(np.unique(end.values[later & status.rows("active")])) == 1
         happened = is_one_day or (end.hint("last_seen") > 0)
         # Those who are on record as gone show how long the record runs.
@@ -59,24 +65,31 @@ def settle_as_of(
 
 
 def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_told: bool) -> bool:
-    """Churn goes on at its usual rate while the record runs, but only a part of it is ever announced."""
+    """Churn goes on at its usual rate while the record runs. Scheduled ends do so only for a period of notice."""
     last = latest_past(end.values)
     later = (end.values > day) & (end.values <= last)
     if share(end.values > _today(), end.values > day) > 0.02 or not later.any():
         return False
-    starts = np.unique(start.values[start.filled])
-    if last - day <= max(3, np.diff(starts[-20:]).max(initial=0)):
+    overrun, pause = last - day, _longest_pause(start)
+    if overrun <= pause:
         return True
     if share(end.values == last) >= 0.1:  # the active customers end on the export's day
         return True
     if end.filled.all() and not is_told:  # each row runs for a term
         return False
     ratio = later.sum() / max(_ends_due(start.values, end.values, day, last), 1e-9)
+    if ratio >= 0.65 and overrun > _LONG_NOTICE:
+        return True
     # A status that calls them cancelled may mean that they have gone, or only that they have given notice.
-    if ratio >= 0.65 or (ratio <= 0.4 and not is_told):
-        return bool(ratio >= 0.65)
+    if not is_told and (ratio <= 0.4 or 2 * pause < overrun <= _USUAL_NOTICE):
+        return False
     text = f"Nobody starts after {iso(day)}, but {later.sum():,} rows end later. On which day was the file exported?"
     return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, f"{iso(last)}": True})
+
+
+def _longest_pause(days: Profile) -> float:
+    """How long the column has lately gone without a new day."""
+    return float(np.diff(np.unique(days.values[days.filled])[-20:]).max(initial=3))
 
 
 def _ends_due(start: Floats, end: Floats, day: float, last: float) -> float:

@@ -127,8 +127,9 @@ def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
     return draft.ask(key, "Between which dates is someone a customer?", answers)
 
 
-def is_notice(notice: Profile, end: Profile) -> bool:
+def is_notice(notice: Profile, end: Profile, of_ends: float = 0.9) -> bool:
+    """`of_ends` is the share of the ends that must have one."""
     ahead = (end.values - notice.values)[end.filled & notice.filled]
-    together = share(notice.filled, end.filled) > 0.9 and share(end.filled, notice.filled) > 0.7
+    together = share(notice.filled, end.filled) > of_ends and share(end.filled, notice.filled) > 0.7
     is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and bool((ahead > 0).any())
     return notice is not end and together and is_short and share(end.filled) < 0.99

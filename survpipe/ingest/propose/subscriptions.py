@@ -37,7 +37,9 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
     if span.placeholders.any():
         draft.add("missing", end.texts_at(span.placeholders), "Ends before every start, which stand for no end.")
-    if notices := best_named((it for it in dates if is_notice(it, end)), "notice"):
+    # Some ends, such as a failed payment, come without notice. A column that few of them have needs a plain name.
+    announcing = (it for it in dates if is_notice(it, end, 0 if it.hint("notice") > 1 else 0.9))
+    if notices := best_named(announcing, "notice"):
         draft.set("notice_date", notices[0].name, "Comes with the end, and before it.")
     if trials := best_named((it for it in dates if share(it.values >= start.values, it.filled) > 0.9), "trial_end"):
         draft.set("paid_from", trials[0].name, "A customer counts from the end of the trial.")

@@ -30,7 +30,8 @@ end: |
   cancel*|*kündig*|résili*|rezygnac*|解約*
   end(?:e|s|date|datum|time)?|*ende|fin|fim|closed?|closure|stop*|until|to|expir*|结束*|終了*
 notice: |
-  notice|cancel*|request*|*kündig*
+  notice|cancel*|*kündig*
+  request*
 trial_end: |
   trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
 period_end: |
