@@ -18,6 +18,7 @@ from survpipe.data.customers import METHOD, Customers, Facts
 from survpipe.ingest import limits
 from survpipe.ingest.checks.giveaways import confirmed_table, find_doubts, unconfirmed
 from survpipe.ingest.checks.leaks import find_leaks, find_marks_of_staying
+from survpipe.ingest.checks.leaks_of_leaks import find_bands
 from survpipe.ingest.checks.privacy import exposing_columns
 from survpipe.ingest.checks.settings import check_model_size, unmet_settings
 from survpipe.ingest.formats.header import locate
@@ -144,6 +145,8 @@ def _leaks(customers: Customers, config: Config, problems: Problems) -> dict[str
         if model:
             check_model_size(customers, model)
         leaks = find_leaks(customers, list(keys), config.seed) if keys else {}
+        refused = [name for name in leaks if name not in trusted_columns(config)]
+        leaks |= find_bands(customers, [name for name in keys if name not in leaks], refused)
         if not model and config.forecast.method == "auto" and customers.gone_by is None:
             # The groups are then the forecast's covariates.
             leaks |= find_marks_of_staying(

@@ -49,3 +49,24 @@ def test_a_minimum_term_a_low_risk_and_a_new_plan_pass(seed):
     is_new = (customers.start_date > np.datetime64("2025-01-01")) & (customers.labels["region"] == "north")
     assert not evidence(customers, is_new)
     assert not find_leaks(customers, ["plan", "channel"], seed=1)
+
+
+def without_churn(customers, due):
+    """Stayers, among whom about so many should have left."""
+    size = due * customers.duration.sum() / customers.event.sum() / customers.duration[~customers.event].mean()
+    return ~customers.event & (np.cumsum(~customers.event) <= size)
+
+
+def test_small_levels_without_churn_are_judged_together():
+    customers = case_of("steady", 0, customers=3000).customers
+    upgraded = np.where(without_churn(customers, 22), np.resize(["Pro", "Max"], 3000), "NULL")
+    assert "where it is filled in, nobody churned" in evidence(customers, upgraded)
+
+
+def test_the_safe_end_of_a_scale_passes():
+    customers = case_of("steady", 0, customers=3000).customers
+    is_young = without_churn(customers, 35)
+    assert evidence(customers, is_young)
+    assert not evidence(customers, np.where(is_young, 15, np.resize([25, 30, 45, 55], 3000)))
+    is_old = np.arange(3000) > np.where(customers.event, 2980, 2500)
+    assert not evidence(customers, np.select([is_young, is_old], ["young", "old"], "between"))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.ingest.proposals import EXPORTED, business, keys, totals, true_totals, unedited
+from tests.ingest.reading import refusal, saved
 
 ROWS = business(size=600)
 RNG = np.random.default_rng(1)
@@ -52,3 +53,15 @@ def test_a_reason_that_agrees_with_the_dates_does_not_hide_a_status_that_contrad
     frame = ROWS.assign(status=np.where(gone & (ROWS.index % 2 == 0), "Terminated", "Active"))
     frame = frame.assign(kind=np.where(gone, RNG.choice(["Moved", "Other"], len(ROWS)), "Unk"))
     assert "that are active by 'status' have ended" in keys(tmp_path, frame)["event"]
+
+
+def test_a_config_by_hand_is_refused_for_a_total_of_few_customers_and_its_bands(tmp_path):
+    rng, rows = np.random.default_rng(2), business(size=2000)
+    months, uses = (rows.end.fillna(EXPORTED) - rows.start).dt.days / 30, rng.random(2000) < 0.3
+    calls = uses * (rng.poisson(4 * months) + rows.end.notna() * rng.integers(0, 8, 2000))
+    columns = {"calls": calls, "heavy": calls > 3, "credits": uses * rng.poisson(9, 2000)}
+    data = {"start_date": "start", "end_date": "end", "as_of": str(EXPORTED.date())}
+    said = str(refusal(saved(tmp_path, rows.assign(**columns), "a.csv"), data, model={"covariates": list(columns)}))
+    assert "who have any" in said
+    assert "'heavy' already contains the outcome: it is 'calls' in bands" in said
+    assert "credits" not in said

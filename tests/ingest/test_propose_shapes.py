@@ -75,8 +75,8 @@ def test_a_few_later_ends_are_scheduled(tmp_path):
 
 def exported_earlier(notice_days):
     """The export of a day on which the ends of the next `notice_days` were known, and that day."""
-    day = EXPORTED - pd.Timedelta(days=notice_days)
-    frame = business(size=1500).query("start <= @day")
+    frame = business(size=1500)
+    frame = frame[frame.start <= EXPORTED - pd.Timedelta(days=notice_days)]
     return frame, frame.start.max()
 
 

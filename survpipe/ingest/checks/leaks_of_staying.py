@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
+from survpipe.base.names import folded
 from survpipe.data.customers import Customers
 from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.parsing.cells import NULL_WORDS
 from survpipe.stats.core.risk_set import RiskSet
 
 FEWEST_DUE = 20
 _BEYOND_LUCK = 12.0  # churners due in the gap at the level's own later rate; none is then a chance of 6 in a million
+_NEVER_BY_LUCK = 14.0  # churners due where a column is filled in; none is then a chance of 1 in a million
+_LOWEST_RISK = 0.1  # of an honest level, against everyone's
 _LONG_GAP = 0.2  # of the churn that was due
 _FEW_VALUES = 8
 _TERMS = (3, 6, 12, 18, 24, 36, 48, 60)  # in months
@@ -30,18 +34,30 @@ class Staying:
         self.month = days_in("month") / days_in(customers.facts.time_unit)
 
     def leak_in(self, values: Floats | pd.Categorical, by_tenure: bool) -> str | None:
-        for level, rows, months in _levels(values):
-            if rows.all() or self._due(rows).sum() < FEWEST_DUE:
-                continue
+        dues = ((level, self._due(level[1]).sum()) for level in _levels(values) if not level[1].all())
+        levels = [(level, due) for level, due in dues if due >= FEWEST_DUE]
+        # A level may honestly be as safe as the safest other one. The end of a scale, such as age, may be safer still.
+        risks = [churned / due for (_, rows, _), due in levels if (churned := self.customers.event[rows].sum())]
+        risk = _LOWEST_RISK if _is_a_scale(values) else max(_LOWEST_RISK, min([1.0, *risks]))
+        for (level, rows, months), _ in levels:
             term = self._term(rows, months)
-            evidence = self._never(rows, term) or self._not_before_a_day(rows)
+            evidence = self._never(rows, term, FEWEST_DUE / risk) or self._not_before_a_day(rows)
             if evidence := evidence or (self._not_when_new(rows, term) if by_tenure else None):
                 return f"looks given only to those who stayed: where it is {level}, {evidence}"
-        return None
+        return self._never_where_filled(values) if isinstance(values, pd.Categorical) else None
 
-    def _never(self, rows: Bools, term: float) -> str | None:
+    def _never_where_filled(self, values: pd.Categorical) -> str | None:
+        """Beside a word for nothing, such as NULL, the other levels count as one."""
+        words = [level for level in values.categories if folded(level) not in NULL_WORDS]
+        if len(words) == len(values.categories) or not (rows := values.isin(words)).any():
+            return None
+        term = self._term(rows, max(months_in(level) or 0 for level in words))
+        evidence = self._never(rows, term, _NEVER_BY_LUCK)
+        return evidence and f"looks given only to those who stayed: where it is filled in, {evidence}"
+
+    def _never(self, rows: Bools, term: float, fewest: float) -> str | None:
         due = self._due(rows, since=term - _NEAR * self.month if term else -1.0).sum()
-        if self.customers.event[rows].any() or due < FEWEST_DUE:
+        if self.customers.event[rows].any() or due < fewest:
             return None
         return f"nobody churned, though about {due:,.0f} were due to"
 
@@ -112,6 +128,12 @@ class Staying:
 def _is_a_gap(due_before: float, due_after: float, churners: int) -> bool:
     """Whether so many churners would hardly all have fallen after it, however low the level's risk."""
     return due_before >= FEWEST_DUE and churners * np.log1p(due_before / max(due_after, 1e-9)) >= _BEYOND_LUCK
+
+
+def _is_a_scale(values: Floats | pd.Categorical) -> bool:
+    """A count from zero is none, since leaving may reset it."""
+    distinct = [] if isinstance(values, pd.Categorical) else np.unique(values[~np.isnan(values)])
+    return len(distinct) > 3 and distinct[0] != 0
 
 
 def _levels(values: Floats | pd.Categorical) -> Iterator[tuple[str, Bools, float | None]]:

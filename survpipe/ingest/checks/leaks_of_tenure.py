@@ -36,7 +36,7 @@ class Tenure:
         rho = _rank_correlation(x, t)
         if self.entry is not None and abs(_rank_correlation(x, self.entry[known])) >= abs(rho):
             return None  # it describes the time before entry, which was known
-        groups = [rows for rows in (event, ~event) if rows.sum() >= _MIN_ROWS and np.ptp(t[rows]) > 0]
+        groups = _outcomes(t, event)
         if not _is_a_code(x):
             amount, rising = _as_amount(x), -rho if (x <= 0).all() else rho
             evidence = (
@@ -44,6 +44,7 @@ class Tenure:
                 or _bounded(amount, t, rising)
                 or _accumulates(amount, t, event, rising, groups)
                 or _is_proportional(amount, t, event)
+                or _accumulates_above_zero(amount, t, event)
             )
             if evidence:
                 return evidence
@@ -64,6 +65,11 @@ class Tenure:
             ):
                 return f"accumulates with tenure, being close to {name} times tenure"
         return None
+
+
+def _outcomes(t: Floats, event: Bools) -> list[Bools]:
+    """The churned and the active, where there are enough to judge."""
+    return [rows for rows in (event, ~event) if rows.sum() >= _MIN_ROWS and np.ptp(t[rows]) > 0]
 
 
 def _log(values: Floats) -> Floats:
@@ -153,6 +159,15 @@ def _accumulates(x: Floats, t: Floats, event: Bools, rho: float, groups: list[Bo
         f"accumulates with tenure (rank correlation {rho:.2f}), averaging {x[short].mean():,.4g} at a tenure of "
         f"{t[short].mean():,.4g} and {x[long].mean():,.4g} at {t[long].mean():,.4g}"
     )
+
+
+def _accumulates_above_zero(x: Floats, t: Floats, event: Bools) -> str | None:
+    """A total of something that many never use, whose zeros hide the rest."""
+    some = x > 0
+    if some.mean() > 0.8 or some.sum() < _MIN_ROWS or (rho := _rank_correlation(x[some], t[some])) < 0.6:
+        return None
+    evidence = _accumulates(x[some], t[some], event[some], rho, _outcomes(t[some], event[some]))
+    return evidence and f"{evidence}, among the {some.mean():.0%} who have any"
 
 
 def _is_proportional(x: Floats, t: Floats, event: Bools) -> str | None:
