@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from survpipe.ingest.propose import sample
+from tests.histories import company
 from tests.ingest.proposals import EXPORTED, bills, business, keys, proposal, totals, true_totals, unedited
 
 ROWS = business()
@@ -305,3 +306,40 @@ def test_invoices_that_state_the_period_before_them_are_read_by_their_day(tmp_pa
     by_day = totals(unedited(tmp_path, BILLS[["who", "amount", "start"]])[1])
     assert totals(unedited(tmp_path, frame)[1]) == by_day
     assert SURELY_GONE <= by_day[0] <= TRUTH[0]
+
+
+def test_invoices_of_mixed_periods_that_state_the_one_before_need_a_column_of_periods(tmp_path):
+    paid = company.bills()
+    frame = pd.DataFrame({"customer": paid.id, "period_start": paid.groupby("spell").start.shift().fillna(paid.start)})
+    frame = frame.assign(period_end=paid.start, amount=paid.amount)
+    said = keys(tmp_path, frame)
+    assert "a month for some and a year for others" in said["interval"]
+    assert "confirmed" not in said
+    customers = unedited(tmp_path, frame.assign(billing=paid.interval))[1]
+    ends, day = company.one_row_a_spell(paid).end, company.AS_OF
+    assert (ends < day - 32).sum() <= customers.event.sum() <= ends.count()
+
+
+def test_payments_of_mixed_periods_have_a_true_answer(tmp_path):
+    frame = company.bills()[["id", "start", "amount"]]
+    assert "2. the rows pay for different periods" in proposal(tmp_path, frame)
+    assert "Export each row's billing period" in " ".join(keys(tmp_path, frame, 2)["interval"].split())
+
+
+def survey(name):
+    """Everyone is asked every three months."""
+    months = (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days // 91 * 3
+    return ROWS[["who", "plan"]].assign(last_seen_month=months, **{name: (months + 3).where(GONE)})
+
+
+@pytest.mark.parametrize(("name", "answers"), [("gone_by_month", []), ("next_month", [1])])
+def test_churn_between_two_sightings_is_gone_by(tmp_path, name, answers):
+    frame = survey(name).assign(**({} if answers else {"status": np.where(GONE, "cancelled", "active")}))
+    config, customers = unedited(tmp_path, frame, *answers)
+    assert (config.data.duration, config.data.gone_by, config.data.time_unit) == ("last_seen_month", name, "months")
+    assert (config.groups, config.model, totals(customers)[:2]) == (["plan"], None, TRUTH[:2])
+
+
+def test_a_later_tenure_that_the_status_contradicts_is_no_gone_by(tmp_path):
+    frame = survey("gone_by_month").rename(columns={"last_seen_month": "tenure_months"})
+    assert "gone_by" not in keys(tmp_path, frame.assign(churned=ROWS.index % 3 == 0))

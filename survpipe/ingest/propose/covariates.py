@@ -9,6 +9,7 @@ import pandas as pd
 from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.data.customers import Customers
+from survpipe.ingest.checks.leaks_of_churn import gives_churn_away
 from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.propose.customers import Successions, is_id_like
@@ -22,11 +23,14 @@ _FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
 _MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
+_WHY_GROUPS = "The columns of few levels whose churn differs most."
 
 
 def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[str, Any]:
     """The config's other sections. The `taken` columns have a role, or would under another answer."""
     candidates = _candidates(draft, export.profiles, taken)
+    if "gone_by" in draft.keys:
+        return _groups_alone(draft, export, candidates)
     reading = _without_refused(draft, export, candidates, trusted=True)
     leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
     draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
@@ -37,7 +41,7 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     _without_refused(draft, export, kept, trusted=False)
     sections: dict[str, Any] = {}
     if groups := [it.name for it in kept if _is_group(customers, it.name)][:_GROUPS]:
-        sections["groups"] = Setting(groups, "The columns of few levels whose churn differs most.")
+        sections["groups"] = Setting(groups, _WHY_GROUPS)
     if kept:
         sections["model"] = _model([it for it in candidates if it in kept], customers)
     forecast = {}
@@ -46,6 +50,25 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     if names := [it.name for it in patchy if not _is_code(it)]:
         forecast["covariates"] = Setting(names, "Too often blank for the Cox model, but the forecast copes.")
     return sections | ({"forecast": forecast} if forecast else {})
+
+
+def _groups_alone(draft: Draft, export: Export, candidates: Sequence[Profile]) -> dict[str, Any]:
+    """A model needs exact times of churn."""
+    strengths = {}
+    for profile in candidates:
+        name = profile.name
+        reading = export.trial(draft.keys, groups=[name]) if profile.distinct <= _MAX_GROUP_LEVELS else None
+        draft.left_out[name] = "gone_by allows no model, and only a few columns of few levels are groups"
+        if isinstance(reading, Reading):
+            customers = reading.customers
+            if evidence := gives_churn_away(customers.labels[name], customers.duration, customers.event):
+                draft.left_out[name] = f"a leak. It {evidence}"
+            else:
+                strengths[name] = _association(customers, name)
+    groups = sorted(strengths, key=lambda name: -strengths[name])[:_GROUPS]
+    for name in groups:
+        del draft.left_out[name]
+    return {"groups": Setting(groups, _WHY_GROUPS)} if groups else {}
 
 
 def _leave_out_hindsight(

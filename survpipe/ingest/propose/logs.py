@@ -16,6 +16,10 @@ from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, 
 from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, unpaid_flags, write_status
 from survpipe.ingest.propose.vocabulary import hint, meaning, period_in
 
+NO_PERIODS = (
+    "No column says how long each row pays for. Export each row's billing period too, or the invoices' line items, "
+    "which state the period that is paid for."
+)
 _PERIODS = ("week", "month", "quarter", "year")
 _SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
 
@@ -60,12 +64,26 @@ def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, st
     if share(end.values > np.nanmax(start.values), start.values > np.nanmax(start.values) - 6) < 0.5:
         # Even the newest periods are over. Each invoice states the period before it, and pays for the one after.
         propose_log(draft, profiles, ids, end)
+        if "interval" not in draft.keys:
+            _refuse_mixed_periods(start, end)
         return
     draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
     _bridge_missed_months(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
     _finish(draft, profiles, ids, start)
+
+
+def _refuse_mixed_periods(start: Profile, end: Profile) -> None:
+    """A customer's first invoice has no period before it, so the dates cannot say how long it pays for."""
+    lengths = end.values - start.values
+    near = _near_periods(lengths)
+    usual, other = sorted(near, key=lambda it: -near[it].sum())[:2]
+    if near[other].sum() >= 5 and share(near[other], (lengths > 0) & ~near[usual]) > 0.4:
+        raise DeadEnd(
+            "interval",
+            f"Each invoice states the period before it, a {usual} for some and a {other} for others. {NO_PERIODS}",
+        )
 
 
 def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile) -> None:

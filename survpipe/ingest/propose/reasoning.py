@@ -12,7 +12,7 @@ from survpipe.base.errors import Refusal
 from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
-from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
+from survpipe.ingest.propose.logs import NO_PERIODS, are_invoices, log_date, propose_invoices, propose_log
 from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue, withdraw_revenue
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
@@ -112,7 +112,11 @@ def _ask_about(draft: Draft, refusal: Refusal) -> None:
     if not answers:
         raise DeadEnd("confirmed", " ".join(refusal.problems))
     first_key = next(key for keys in answers.values() for key in keys)
-    for key, value in draft.ask(first_key, " ".join(problem.split()), answers).items():
+    if draft.keys.get("rows") == "payments" and "mixed_periods" in doubts and "set interval" not in answers:
+        answers["the rows pay for different periods"] = {}
+    if not (chosen := draft.ask(first_key, " ".join(problem.split()), answers)):
+        raise DeadEnd("interval", NO_PERIODS)
+    for key, value in chosen.items():
         if key == "confirmed":
             draft.add(key, value, "As answered.")
         else:

@@ -13,6 +13,7 @@ from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
+from survpipe.ingest.propose.sightings import find_last_sighting
 from survpipe.ingest.propose.statuses import find_cause, find_status, write_status
 from survpipe.ingest.propose.vocabulary import PERIODS, period_in
 
@@ -35,6 +36,11 @@ def named_tenures(profiles: Sequence[Profile]) -> list[Profile]:
 
 def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> Profile:
     profiles = [it for it in profiles if it is not ids]
+    if seen := find_last_sighting(draft, profiles, [it for it in profiles if _could_be_time(it)]):
+        _find_unit(draft, seen, [it for it in profiles if it.name not in draft.columns()])
+        if ids is None:
+            _find_count(draft, profiles)
+        return seen
     duration = _find_duration(draft, profiles)
     others = [it for it in profiles if it is not duration]
     times = duration.values

@@ -56,6 +56,9 @@ tenure: |
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
 entry: |
   ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
+gone_by: | # the tenure at which a customer was first seen to be gone
+  (?:gone|left|churn*|cancel*|lost|lapsed|ended) (?:by|before)|first (?:seen )?(?:gone|absent|missing|inactive)
+  gone|upper|right|churn*|cancel*|left
 count: |
   ^(?:n|count|cnt|freq|frequency|customers|subscribers|users|accounts|members|anzahl)$|^(?:n|num|number|no|count)(?: of)? (?:customers|subscribers|users|accounts|members)$|^(?:customer|subscriber|user|account|member) count$
 
