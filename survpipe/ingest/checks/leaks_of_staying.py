@@ -132,7 +132,7 @@ def _is_a_gap(due_before: float, due_after: float, churners: int) -> bool:
 
 def _is_a_scale(values: Floats | pd.Categorical) -> bool:
     """A count from zero is none, since leaving may reset it."""
-    distinct = [] if isinstance(values, pd.Categorical) else np.unique(values[~np.isnan(values)])
+    distinct = np.empty(0) if isinstance(values, pd.Categorical) else np.unique(values[~np.isnan(values)])
     return len(distinct) > 3 and distinct[0] != 0
 
 
