@@ -1,4 +1,4 @@
-"""What a job asks for. `benchmarks/memory.py` sets these requests beside the measured peaks."""
+"""What a job asks for. The benchmark sets these requests beside the measured peaks."""
 
 import json
 import math

@@ -4,6 +4,7 @@
 # A rule declares every file that its step can write. Those that the data do not call for stay empty, and unpublished.
 
 import json
+import math
 import shlex
 import sys
 from pathlib import Path
@@ -81,7 +82,9 @@ def environment(wildcards):
 
 
 def memory(wildcards, attempt):
-    return attempt * (1000 + 8 * INPUT_MB)
+    # A log is streamed, and a customer has many of its rows.
+    is_log = PLAN.config.data.rows != "subscriptions"
+    return attempt * (1000 + min(8 * INPUT_MB, 2500 + 2 * INPUT_MB if is_log else math.inf))
 
 
 def memory_with_model(wildcards, input, attempt):

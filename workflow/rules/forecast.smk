@@ -59,9 +59,10 @@ rule forecast:
         tables("forecast_summary", "forecast_deciles", "forecast_groups", "drivers", "recommendations"),
     log:
         log_of("forecast"),
-    priority: 2
+    priority: 7
     conda:
         environment
+    threads: THREADS
     resources:
         **MODEL_JOB,
     params:

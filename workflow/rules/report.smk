@@ -25,6 +25,7 @@ rule write_action_list:
         file("customers/at_risk.xlsx"),
     log:
         log_of("write_action_list"),
+    priority: 6
     conda:
         environment
     resources:

@@ -24,6 +24,8 @@ def finding(tables: Tables, measures: Measures) -> str:
         return first.text
     if "changes/retention" in tables:
         return "Nothing moved by more than noise."
+    if same := tables.first("changes/skipped", part="estimates"):
+        return same.reason
     return "The two runs could not be compared."
 
 

@@ -34,6 +34,8 @@ def run(job: Job) -> None:
 
 
 def _findings(job: Job, plan: Plan, baseline: dict[str, str]) -> list[Finding]:
+    if (baseline["input_sha256"], baseline["as_of"]) == (plan.source.sha256, str(job.config.data.as_of or "")):
+        return []
     last = PreviousRun(Path(baseline["path"]))
     try:
         pairing = Pairing.by_id(last.customers, last.config, job.customers, job.config)

@@ -1,5 +1,6 @@
 """What changed since the previous run, and whether its forecast held. Nothing about that run can fail this one."""
 
+import filecmp
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,7 +22,7 @@ from survpipe.changes.previous import PreviousRun
 from survpipe.changes.retention import retention_changes
 from survpipe.changes.settings import config_changes, method_changes
 from survpipe.changes.summary import headline_changes
-from survpipe.data.artefacts import COMPARED_WITH, PREVIOUS
+from survpipe.data.artefacts import COMPARED_WITH, COX_MODEL, CUSTOMER_TABLE, PREVIOUS
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.workflow.job import Job
@@ -40,6 +41,8 @@ def run(job: Job) -> None:
         runs = _Runs(job, PreviousRun(Path(pointer["path"])))
     job.write_text(COMPARED_WITH, json.dumps(pointer))
     tables, skipped = {"summary": runs.summary().assign(previous_run_text=pointer["run_id"])}, []
+    if runs.are_alike:
+        skipped.append(("estimates", "The customers and the model are the same as in the previous run."))
     for name, part in runs.parts().items():
         try:
             tables |= part()
@@ -56,6 +59,16 @@ def run(job: Job) -> None:
 class _Runs:
     job: Job
     previous: PreviousRun
+
+    @cached_property
+    def are_alike(self) -> bool:
+        """As after a new title, when there is nothing to compare but the config."""
+        theirs = (self.previous.folder / name for name in (CUSTOMER_TABLE, COX_MODEL))
+        ours = (self.job.path(name) if self.job.has(name) else None for name in (CUSTOMER_TABLE, COX_MODEL))
+        return all(
+            old.exists() and filecmp.cmp(old, new, shallow=False) if new else not old.exists()
+            for old, new in zip(theirs, ours, strict=True)
+        )
 
     @cached_property
     def pairing(self) -> Pairing:
@@ -78,6 +91,8 @@ class _Runs:
 
     def are_of_one_day(self) -> bool:
         """Without `as_of`, a corrected export shows only in that nobody's tenure has grown."""
+        if self.are_alike:
+            return True
         with suppress(NotEstimable):
             before, units = self.previous.customers, self.previous.units_in(self.job.config)
             seen = FollowUp.of(before, np.flatnonzero(before.is_active()), self.job.customers, self.pairing, units)
@@ -87,11 +102,13 @@ class _Runs:
     def summary(self) -> pd.DataFrame:
         pairing = None
         with suppress(NotEstimable):
-            pairing = self.pairing
+            pairing = None if self.are_alike else self.pairing
         return headline_changes(self.previous, self.job.tables(), pairing)
 
     def parts(self) -> dict[str, Callable[[], Part]]:
         """Each may be skipped without the others."""
+        if self.are_alike:
+            return {"config": self.config}
         with suppress(NotEstimable):
             facts = self.previous.customers.facts, self.job.customers.facts
             if len(method := method_changes(self.previous.config, facts[0], self.job.config, facts[1])):
