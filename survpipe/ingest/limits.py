@@ -3,7 +3,7 @@
 from survpipe.base.errors import Refusal
 
 MAX_ROWS = 50_000_000
-MAX_LOG_ROWS = 200_000_000  # a dated source is streamed, and only its spells have to fit in memory
+MAX_LOG_ROWS = 120_000_000  # a dated source is streamed, and only its spells have to fit in memory
 MAX_COLUMNS = 20_000
 MAX_COVARIATE_LEVELS = 500
 MAX_GROUP_LEVELS = 2_000
