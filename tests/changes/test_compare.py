@@ -132,8 +132,16 @@ def test_row_numbers_pair_nobody_and_widen_the_limits(old, new, tmp_path):
 
 def test_rows_without_an_id_are_not_matched_by_their_place(tmp_path):
     blank = OLD.assign(id=OLD["id"].mask(np.arange(len(OLD)) < 5))
-    changes = compared(finished_run(blank, tmp_path / "a", model=None), finished_run(blank, tmp_path / "b", model=None))
-    assert changes.first("summary", measure="shared_customers").current == len(OLD) - 5
+    before, after = (
+        finished_run(blank, tmp_path / "a", model=None),
+        finished_run(blank[:-1], tmp_path / "b", model=None),
+    )
+    assert compared(before, after).first("summary", measure="shared_customers").current == len(OLD) - 6
+
+
+def test_the_same_customers_and_model_leave_only_the_config_to_compare(old, tmp_path):
+    changes = compared(old, finished_run(OLD, tmp_path, title="Another"))
+    assert (changes["config"]["key"].tolist(), list(changes.skipped)) == (["title"], ["estimates"])
 
 
 def test_a_new_time_unit_is_converted_with_dates_and_skipped_without(old, tmp_path):
