@@ -53,9 +53,8 @@ class Plan:
     baseline: dict[str, str] | None = None  # the run whose export this one must follow on from
     accept_export: bool = False
     makes_pages: bool = True  # `reproduce` stops at the tables and figures
-    restored: dict[str, str] = field(
-        default_factory=dict
-    )  # steps whose source is gone, and the run that kept their files
+    # The steps whose source is gone, each with the run that kept its files.
+    restored: dict[str, str] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
@@ -169,13 +168,9 @@ def _as_yaml(keys: dict[str, Any]) -> bytes:
     """JSON is YAML. A key without a value takes its default."""
 
     def plain(value: Any) -> Any:
-        return (
-            {str(key): plain(inner) for key, inner in value.items()}
-            if isinstance(value, dict)
-            else ""
-            if value is None
-            else value
-        )
+        if isinstance(value, dict):
+            return {str(key): plain(inner) for key, inner in value.items()}
+        return "" if value is None else value
 
     return json.dumps(plain(keys), default=str, ensure_ascii=False).encode()
 

@@ -60,6 +60,7 @@ def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> 
     """The plan that makes the run again in another folder, measured against the same runs if they are at hand."""
     manifest = run.manifest
     previous, baseline = (_beside(run, manifest.get(f"{role}_run_id")) for role in ("previous", "baseline"))
+    is_comparable = run.format > 1 and previous and previous["checksum"] == manifest["previous_checksum"]
     side_sources = []
     with suppress(Refusal):
         side_sources = identify_side_tables(config, out.build)
@@ -73,9 +74,7 @@ def _plan_like(run: Run, config: Config, out: Output, source: Source | None) -> 
         source=source or Source(**manifest["input"], size=(run.folder / CUSTOMER_TABLE).stat().st_size),
         versions=stamps.versions(),
         history=run.id,
-        previous=previous
-        if run.format > 1 and previous and previous["checksum"] == manifest["previous_checksum"]
-        else None,
+        previous=previous if is_comparable else None,
         baseline=baseline,
         accept_export=True,
         makes_pages=False,
