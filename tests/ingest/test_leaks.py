@@ -39,6 +39,7 @@ LEAKS = {
     "spend of tiny and huge accounts": (lambda w: np.exp(2 * w.z) * w.t, "accumulates"),
     "days in role": (lambda w: np.floor(w.u * w.t * 30.4), "bounded"),
     "months since a change": (lambda w: np.minimum(w.t, np.ceil(w.rng.exponential(10, w.n))), "bounded"),
+    "months of experience": (lambda w: w.t + (w.u > 0.2) * w.rng.integers(1, 120, w.n), "includes the tenure"),
     "shifted tenure": (lambda w: 5000 - w.t, "another form"),
     "tenure band": (lambda w: np.where(w.t > 12, "old", "new"), "bands"),
     "label": (lambda w: np.where(w.e, "gone", "here"), "by its value"),
@@ -98,6 +99,12 @@ def test_a_risk_that_sorts_the_outcomes_but_shortens_stays_is_no_label():
     assert "by its value" in world.evidence(monthly)
     world.t = np.where(monthly, np.ceil(world.t / 4), world.t)
     assert world.evidence(monthly) is None
+
+
+def test_one_amount_at_which_everybody_left_is_judged_like_a_level():
+    world = World(0, 3000)
+    gone = world.e & (world.u < 0.2)
+    assert "by its value" in world.evidence(np.where(gone, 0, world.fee))
 
 
 def test_a_leak_is_refused_unless_trusted(tmp_path, monkeypatch):

@@ -45,7 +45,7 @@ def test_roles_and_what_is_left_out(tmp_path):
 
 def test_the_model_keeps_most_rows_when_blanks_add_up(tmp_path):
     rng = np.random.default_rng(0)
-    patchy = {f"score{n}": np.where(rng.random(1000) < 0.15, np.nan, rng.normal(size=1000)) for n in range(6)}
+    patchy = {f"trait{n}": np.where(rng.random(1000) < 0.15, np.nan, rng.normal(size=1000)) for n in range(6)}
     config, _ = unedited(tmp_path, frame := FRAME.assign(**patchy))
     assert len(frame[config.model.covariates].dropna()) >= 800
     assert {*config.model.covariates, *config.forecast.covariates} >= set(patchy)

@@ -26,7 +26,7 @@ LATER = {
 
 @pytest.mark.parametrize("columns", LATER.values(), ids=LATER)
 def test_what_was_known_only_later_is_left_out(tmp_path, columns):
-    honest = {"credits": RNG.poisson(9, len(ROWS)) * (ROWS.index % 3 == 0), "segment": RNG.integers(0, 3, len(ROWS))}
+    honest = {"children": RNG.poisson(9, len(ROWS)) * (ROWS.index % 3 == 0), "segment": RNG.integers(0, 3, len(ROWS))}
     covariates = unedited(tmp_path, ROWS.assign(**columns, **honest))[0].model.covariates
     assert "later" not in covariates
     assert {"plan", *honest} <= set(covariates)

@@ -20,7 +20,7 @@ _MAX_RATES = 50
 
 def find_leaks(customers: Customers, names: Sequence[str], seed: int) -> dict[str, str]:
     """The evidence against each leaking column, as words that follow "it"."""
-    first, last = _sample(customers, seed)
+    first, last = ends_of_spells(customers, seed)
     opening, closing = customers.take(first), customers.take(last)
     # In a history, a later row may rightly sum up the rows before it. The first row may know nothing of what follows.
     views = [opening]
@@ -59,7 +59,7 @@ def find_marks_of_staying(
     return {name: evidence for name, evidence in found.items() if evidence}
 
 
-def _sample(customers: Customers, seed: int) -> tuple[Ints, Ints]:
+def ends_of_spells(customers: Customers, seed: int) -> tuple[Ints, Ints]:
     """The first and the last row of up to `SAMPLE_SIZE` subscriptions."""
     first = last = np.arange(len(customers))
     if customers.has_histories():

@@ -27,9 +27,13 @@ def gives_churn_away(values: Floats | pd.Categorical, duration: Floats, event: B
     splits = [by_others, commonest, ~commonest]
     if not is_label and not blank.all():
         splits += _best_thresholds(np.asarray(values), event)
-    pure = _pure_levels(rows, churned, event.mean())[level]
+    are_pure = _pure_levels(rows, churned, event.mean())
+    pure = are_pure[level]
+    # Next to the riskiest amounts lie others that are nearly as risky. A lone one, such as 0, is like a level.
+    risks = (churned / np.maximum(rows, 1))[1:][rows[1:] >= _MIN_ROWS]
+    is_lone = len(risks) > _BINS / 4 and (risks >= 0.6).sum() == 1
     suspects = [split for split in splits if _separates(split, event) and not _left_far_sooner(split, duration, event)]
-    if not suspects and not _is_unexplained_by_risk(pure, duration, event, is_label):
+    if not suspects and not _is_unexplained_by_risk(pure, duration, event, is_label or is_lone):
         return None
     return f"gives the outcome away by its value: at some of its values {_contrast([*suspects, pure][0], event)}"
 
@@ -88,10 +92,9 @@ def _pure_levels(rows: Ints, churned: Ints, rate: float) -> Bools:
     return (churned >= _PURE * rows) & (rows * np.log(rate) < np.log(0.01 / len(rows)))
 
 
-def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools, is_label: bool) -> bool:
+def _is_unexplained_by_risk(pure: Bools, duration: Floats, event: Bools, is_level: bool) -> bool:
     """If a real risk made all of these customers leave, they would also have left much sooner than the rest."""
-    # Next to the riskiest amounts lie others that are nearly as risky, so amounts need more evidence than levels.
-    share, sooner = (0.1, 0.65) if is_label else (0.25, 0.8)
+    share, sooner = (0.1, 0.65) if is_level else (0.25, 0.8)
     if pure.sum() < max(30, share * event.sum()) or not (event & ~pure).any() or event[~pure].mean() > 0.6:
         return False
     return _time_ratio(pure, duration, event) > sooner

@@ -34,10 +34,10 @@ class Staying:
         self.month = days_in("month") / days_in(customers.facts.time_unit)
 
     def leak_in(self, values: Floats | pd.Categorical, by_tenure: bool) -> str | None:
-        dues = ((level, self._due(level[1]).sum()) for level in _levels(values) if not level[1].all())
+        dues = ((level, self._whole_due.compress(level[1]).sum()) for level in _levels(values) if not level[1].all())
         levels = [(level, due) for level, due in dues if due >= FEWEST_DUE]
         # A level may honestly be as safe as the safest other one. The end of a scale, such as age, may be safer still.
-        risks = [churned / due for (_, rows, _), due in levels if (churned := self.customers.event[rows].sum())]
+        risks = [churned / due for (_, rows, _), due in levels if (churned := (self.customers.event & rows).sum())]
         risk = _LOWEST_RISK if _is_a_scale(values) else max(_LOWEST_RISK, min([1.0, *risks]))
         for (level, rows, months), _ in levels:
             term = self._term(rows, months)
@@ -56,10 +56,10 @@ class Staying:
         return evidence and f"looks given only to those who stayed: where it is filled in, {evidence}"
 
     def _never(self, rows: Bools, term: float, fewest: float) -> str | None:
-        due = self._due(rows, since=term - _NEAR * self.month if term else -1.0).sum()
-        if self.customers.event[rows].any() or due < fewest:
+        if (self.customers.event & rows).any():
             return None
-        return f"nobody churned, though about {due:,.0f} were due to"
+        due = self._due(rows, since=term - _NEAR * self.month if term else -1.0).sum()
+        return f"nobody churned, though about {due:,.0f} were due to" if due >= fewest else None
 
     def _not_before_a_day(self, rows: Bools) -> str | None:
         """Counted only at the tenures at which the level does churn, so that a contract's term is no gap."""
@@ -79,14 +79,18 @@ class Staying:
     def _not_when_new(self, rows: Bools, term: float) -> str | None:
         """A contract's level is held from the start, so some who hold it are still within its term."""
         customers, churned = self.customers, rows & self.customers.event
-        if not churned.any() or term or self._is_at_a_term(churned):
+        if not churned.any() or term:
             return None
         first, active = customers.duration[rows & customers.is_latest()].min(), customers.is_active()
         if (customers.duration[active] < first).sum() * rows[active].sum() <= _BEYOND_LUCK * active.sum():
             return None
         before, due = self._due(rows, until=first - 1e-6).sum(), self._due(rows).sum()
         # A short gap, as for a plan that takes an upgrade to reach, hardly moves the forecast.
-        if before < _LONG_GAP * due or not _is_a_gap(before, due - before, churned.sum()):
+        if (
+            before < _LONG_GAP * due
+            or not _is_a_gap(before, due - before, churned.sum())
+            or self._is_at_a_term(churned)
+        ):
             return None
         return (
             f"nobody churned or is active with a tenure under {first:.3g}, though about {before:,.0f} were due to churn"
@@ -114,6 +118,10 @@ class Staying:
         return np.maximum(
             hazard[np.searchsorted(times, stop, "right")] - hazard[np.searchsorted(times, start, "right")], 0
         )
+
+    @cached_property
+    def _whole_due(self) -> Floats:
+        return self._due(np.ones(len(self.entry), bool))
 
     @cached_property
     def _hazard(self) -> tuple[Floats, Floats]:

@@ -21,7 +21,7 @@ class Tenure:
         """`rates` are the columns that, multiplied by tenure, might give another."""
         self.duration, self.event = duration, event
         self.entry = None if entry is None or not (entry > 0).any() else np.maximum(entry, 0)
-        self.log_duration = _log(duration)
+        self.log_duration, self.ranks = _log(duration), _ranks(duration)
         self.products = {
             name: (rate, rate * duration, _log(rate), _log(rate) + self.log_duration)
             for name, rate in rates.items()
@@ -33,7 +33,7 @@ class Tenure:
         x, t, event = values[known], self.duration[known], self.event[known]
         if len(x) < _MIN_ROWS or np.ptp(x) == 0 or np.ptp(t) == 0:
             return None
-        rho = _rank_correlation(x, t)
+        rho = _correlation(_ranks(x), self.ranks if known.all() else _ranks(t))
         if self.entry is not None and abs(_rank_correlation(x, self.entry[known])) >= abs(rho):
             return None  # it describes the time before entry, which was known
         groups = _outcomes(t, event)
@@ -42,6 +42,7 @@ class Tenure:
             evidence = (
                 self._as_rate_times_tenure(values)
                 or _bounded(amount, t, rising)
+                or _includes_tenure(amount, t, rising)
                 or _accumulates(amount, t, event, rising, groups)
                 or _is_proportional(amount, t, event)
                 or _accumulates_above_zero(amount, t, event)
@@ -104,7 +105,11 @@ def _correlation(x: Floats, y: Floats) -> float:
 
 
 def _rank_correlation(x: Floats, y: Floats) -> float:
-    return _correlation(pd.Series(x).rank().to_numpy(), pd.Series(y).rank().to_numpy())
+    return _correlation(_ranks(x), _ranks(y))
+
+
+def _ranks(x: Floats) -> Floats:
+    return pd.Series(x).rank().to_numpy()
 
 
 def _is_a_code(x: Floats) -> bool:
@@ -132,6 +137,16 @@ def _bounded(x: Floats, t: Floats, rho: float) -> str | None:
         f"grows with tenure (rank correlation {rho:.2f}) and is bounded by it: {(ratio <= slope).mean():.1%} of rows "
         f"stay within {bound}, where chance would give {1 - by_chance:.0%}"
     )
+
+
+def _includes_tenure(x: Floats, t: Floats, rho: float) -> str | None:
+    """The tenure plus some time before it, which for many is none. By chance, many would fall short of the tenure."""
+    if rho < 0.2 or (x < t).mean() > 0.005:
+        return None
+    equal, by_chance = (x == t) & (t > 0), np.searchsorted(np.sort(x), t).mean() / len(x)
+    if equal.sum() < max(8, 0.05 * len(x)) or len(np.unique(t[equal])) < 4 or by_chance < max(0.05, 10 / len(x)):
+        return None
+    return f"includes the tenure: it equals it in {equal.mean():.0%} of rows, and is hardly ever less"
 
 
 def _accumulates(x: Floats, t: Floats, event: Bools, rho: float, groups: list[Bools]) -> str | None:

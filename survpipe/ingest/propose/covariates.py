@@ -14,8 +14,8 @@ from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import Draft, Setting
-from survpipe.ingest.propose.export import Export, likely_orders
-from survpipe.ingest.propose.hindsight import is_total, later_date_of, source_among
+from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.hindsight import doubt_by_looks, find_hindsight, is_named_outcome
 from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
 from survpipe.ingest.reader import Reading
 
@@ -35,7 +35,8 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
     draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
     customers = reading.customers
-    _leave_out_hindsight(draft, export, candidates, customers, set(leaks))
+    candidates = [it for it in candidates if it.name not in leaks]
+    draft.left_out |= find_hindsight(draft, export, candidates, customers, leaks)
     candidates = [it for it in candidates if it.name not in draft.left_out]
     kept, patchy = _strongest(draft, candidates, customers)
     _without_refused(draft, export, kept, trusted=False)
@@ -63,32 +64,14 @@ def _groups_alone(draft: Draft, export: Export, candidates: Sequence[Profile]) -
             customers = reading.customers
             if evidence := gives_churn_away(customers.labels[name], customers.duration, customers.event):
                 draft.left_out[name] = f"a leak. It {evidence}"
+            elif doubt := doubt_by_looks(profile):
+                draft.left_out[name] = doubt
             else:
                 strengths[name] = _association(customers, name)
     groups = sorted(strengths, key=lambda name: -strengths[name])[:_GROUPS]
     for name in groups:
         del draft.left_out[name]
     return {"groups": Setting(groups, _WHY_GROUPS)} if groups else {}
-
-
-def _leave_out_hindsight(
-    draft: Draft, export: Export, candidates: Sequence[Profile], customers: Customers, leaks: set[str]
-) -> None:
-    for total in [it for it in candidates if it.name not in leaks and is_total(it, customers)]:
-        draft.left_out[total.name] = "a total, which grows with tenure"
-        leaks.add(total.name)
-    sources = [it for it in export.profiles if it.name in leaks or _is_named_outcome(it)]
-    dates = [it for it in export.dated(likely_orders(export.profiles)[0]) if it.kind == "date"]
-    start = next((it for it in dates if it.name == draft.keys.get("start_date")), None)
-    for profile in (it for it in candidates if it.name not in leaks):
-        if source := source_among(profile, sources):
-            draft.left_out[profile.name] = f"it seems made from {source.name}, which is left out"
-        elif start and "date" not in draft.keys and (day := later_date_of(profile, dates, start)):
-            draft.left_out[profile.name] = f"filled in only with {day.name}, so it was not known at the start"
-
-
-def _is_named_outcome(profile: Profile) -> bool:
-    return profile.hint("left") > 1 and not profile.hint("history")
 
 
 def _is_code(profile: Profile) -> bool:
@@ -135,7 +118,7 @@ def _unfit(profile: Profile, ids: Profile | None) -> str | None:
         return "an id or free text: few of its values repeat"
     if profile.hint("coordinate"):
         return "a map coordinate, which has no steady effect"
-    if _is_named_outcome(profile):
+    if is_named_outcome(profile):
         return "named like the outcome, or like something learnt from it"
     return None
 

@@ -18,6 +18,8 @@ from survpipe.ingest.propose.side_tables import propose_side_table
 from survpipe.ingest.propose.writing import as_yaml, block, config_line
 from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
+_WAY_BACK = "If one was known at the start, put it back in model.covariates. A leak also needs model.trusted."
+
 Asker = Callable[[str, Sequence[str]], int]
 """Puts a question and its answers to a person, and returns the place of the one that they chose."""
 
@@ -101,7 +103,7 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
             f"It finds {_figures(export, draft)['counts']}. Compare that with what you know, then try `survpipe run`."
         )
     left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
-    below = ["Left out of the model:", *left_out] if left_out else []
+    below = ["Left out of the model:", *left_out, _WAY_BACK] if left_out else []
     return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}"], below)
 
 

@@ -34,8 +34,16 @@ def meaning(value: str, *among: str) -> str | None:
     return next((it for it in among if any(pattern.match(words) for pattern in _patterns("statuses", it))), None)
 
 
-@cache
+def says(text: str, entry: str) -> bool:
+    """Whether any line of an entry of the knowledge matches."""
+    return any(pattern.search(words_of(text)) for pattern in _compiled(entry))
+
+
 def _patterns(topic: str, entry: str) -> list[re.Pattern[str]]:
-    lines = (line.replace("*", r"\w*").replace(" ", " ?") for line in known(topic)[entry].splitlines())
-    glued = "(?:date|dt)?" * (topic == "names")  # as in `termdate`
+    return _compiled(known(topic)[entry], "(?:date|dt)?" * (topic == "names"))  # as in `termdate`
+
+
+@cache
+def _compiled(entry: str, glued: str = "") -> list[re.Pattern[str]]:
+    lines = (line.replace("*", r"\w*").replace(" ", " ?") for line in entry.splitlines())
     return [re.compile(rf"\b(?:{line}){glued}\b") for line in lines]
