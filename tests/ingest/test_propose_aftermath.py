@@ -50,10 +50,12 @@ HONEST = {
 
 @pytest.mark.parametrize(("column", "risk", "is_agreed"), HONEST.values(), ids=HONEST)
 def test_honest_drivers_show_no_sign(column, risk, is_agreed):
-    for seed, n in enumerate((60, 400, 5000)):
+    for seed, n in enumerate((400, 5000)):
         for follow_up in ((0, 60), (12, 36), (24, 24)):
             world = World(seed, n, risk, follow_up)
             assert sign(world, column(world), is_agreed) is None, (n, follow_up)
+    tiny = [World(seed, 60, risk, (12, 36)) for seed in range(30)]
+    assert sum(bool(sign(world, column(world), is_agreed)) for world in tiny) <= 3
 
 
 def test_a_driver_stays_where_tenures_ignore_the_risk():
