@@ -18,6 +18,7 @@ from survpipe.stats.core.risk_set import RiskSet
 
 _FEWEST = 10
 _LUCK = 0.001
+_NOTABLE = 2  # standard errors
 _FEW_VALUES = 12
 _WEAK, _PLAIN, _STRONG, _RESTATED = 0.08, 0.25, 0.5, 0.75  # links with tenure, as correlations
 _EXPLAINED = 0.4  # of the link with churn
@@ -55,11 +56,13 @@ class Aftermath:
             at_export, on_leaving = -x @ cut_off / (~self.event).sum(), -x @ churn / self.event.sum()
             # A real risk bends the first of these, and a file whose tenures ignore the risk bends the second.
             link = min(abs(among_active), abs(at_export)) * (among_active * at_export > 0)
-            if link * np.sqrt((~self.event).sum()) < beyond_luck:
-                continue
             # A mix of many levels drifts, and so may an amount. What a customer earns with time only rises.
             may_be_earned = distinct <= 2 or (part == "it" and at_export > 0)
             explains = may_be_earned and abs(at_export) > _EXPLAINED * abs(on_leaving)
+            # Where the report would call it a driver, less doubt is too much.
+            is_driver = explains and not is_agreed and abs(on_leaving) * np.sqrt(self.event.sum()) > _NOTABLE
+            if link * np.sqrt((~self.event).sum()) < (_NOTABLE if is_driver else beyond_luck):
+                continue
             least = _WEAK if explains else _PLAIN
             if is_agreed:
                 least = _STRONG if distinct > _FEW_VALUES else _RESTATED

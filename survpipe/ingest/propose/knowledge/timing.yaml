@@ -8,7 +8,7 @@ fixed: |
   (?:credit|lead|fico|bureau|cibil|interview|entrance) (?:score|rating|grade|risk)|risk (?:appetite|tolerance|class)
   (?:contract|plan|commitment|billing|payment|term) (?:length|duration|term|period|months|years|cycle|frequency|interval)$
   (?:data|usage|storage|minutes|seat|user|api) (?:plan|limit|cap|allowance|quota)$|(?:support|call*|voice mail|streaming) (?:plan|tier|level|package)$
-  (?:tech*|premium|priority) support(?: yes| no|$)|streaming (?:tv|movies|music)|use case|sum (?:insured|assured)|work life balance|total (?:seats|licen[cs]es|employees)
+  (?:tech*|premium|priority) support(?: yes| no|$)|streaming (?:tv|movies|music)|use case|min* term|max* (?:seats|users|devices|screens)|sum (?:insured|assured)|work life balance|total (?:seats|licen[cs]es|employees)
   (?:referral|lead|traffic|acquisition|sign up) (?:source|channel|campaign|type|cost|medium)
 
 # About the start or the time before it. Its values still decide.
@@ -21,15 +21,15 @@ early: |
 derived:
   a score or a status, given in hindsight: |
     risk*|health(?! care| insur*| plan| cover*)|predict*|pred|prob|proba*|propensity|likel*|forecast*|expected|hazard|surviv*|naive bayes|decile|rfm*|cluster*|persona
-    stat(?:us|ut)|stage|life cycle|outcome|label|target|active|loyal*|vip|(?:customer|client|user|high|low) value|value (?:segment|tier|band|group|category|score)|recommend*|action|priority|alert|warning
-    riesgo|risco|risque|risiko|situa[cç]*|activo|ativo|actif|aktiv*|статус|状态|상태
+    stat(?:us|ut)|stage|life cycle|outcome|label|target|active|loyal*|vip|(?:customer|client|user|high|low) value|value (?:segment|tier|band|group|category|score)|recommend*|action|priority|alert|warning|reason|rehire*
+    motivo|motif|*grund|riesgo|risco|risque|risiko|situa[cç]*|activo|ativo|actif|aktiv*|статус|状态|상태
   the tenure in another form: |
     *tenure*|duration|longevity|(?:account|subscription|membership|workspace|relationship|contract) age|age (?:in )?(?:days|weeks|months)|antig*|anciennet*|(?:tempo|tiempo|dias|meses|anos|años) (?:como|de|en|con|desde)|(?:years?|months?|days?) (?:in|with|at|as|on)|(?:is )?(?:new|long term|early) (?:customer|user|member|client)|^is new$
 
 # Known only later, unless each row is dated and holds the value of its own time.
 later:
   a total: |
-    total*|tot|^all|life time*|ltv|clv|cltv|cumul*|cum|accum*|to date|ytd|so far|ever|overall|history|historic*
+    total*|tot|^all|life time*|ltv|clv|cltv|cumul*|cum|accum*|to date|ytd|so far|ever|overall|min|minimum|max|maximum|peak|std|history|historic*
     spent|(?:amount|months?|invoices?) (?:paid|billed)|payments|invoices|renewals|points|rewards?|cash back*|monetary
     (?:bill*|subscription|plan|contract|discount|promo|campaign) (?:count|cnt|ratio)|(?:num|number|no) (?:of )?(?:bills|subscriptions|plans|contracts|discounts)
     gesamt*|summe|acumulad*|toplam|всего|累计|累計|누적
@@ -49,6 +49,7 @@ later:
     up grad*|down grad*|up sell*|upsold|cross sell*|expan(?:sion|ded)|contraction|movement|switch*|migrat*|convert*|conversion|reactivat*|win back*|won back|resubscri*|retention|retained|saved?
     *renew*|refund*|charge backs?|disput*|fail*|dunning|retr(?:y|ies)|late|*delay*|overdue|past due|delinquen*|default(?:s|ed)|missed|unpaid|on time|bounce*|returns|returned
     ^(?:was|did|had|has been)|paus*|suspen*|frozen|freez*|promoted|promotions? (?:in|count)|transferred|referrals|referred a|invit(?:es|ations)|redeem*|redemptions?|offers? (?:accepted|made|received)
+    \w+ (?:creat|add|shar|post|submitt|start|finish|receiv|connect|install|purchas|attempt|rais|log|report|request|accept|earn|answer|offer|reach|activat)g?ed$|\w+ (?:made|sent|taken|seen|read)$
     atras*|retras*|retard*|mora|renova*|verl[äa]nger*|reembols*
 
 # What the customer bought or is. These may drift over the years, and so go with tenure.
@@ -64,11 +65,9 @@ perhaps_later:
   a total: |
     count|cnt|ct|num|number|no of|nb|nbr|^n|sum|times|anzahl|cantidad|qtd*|jumlah
   a measure of use or of mood: |
-    avg|average|mean|median|min|max|std|ratio|pct|percent*|share|extra|overage|spend*|revenue|profit*
+    avg|average|mean|median|ratio|pct|percent*|share|extra|overage|spend*|revenue|profit*
   a score: |
     *score|index|rank*
-  something that happened after the start: |
-    \w+ (?:creat|add|shar|post|submitt|start|finish|receiv|connect|install|purchas|attempt|rais|log|report|request|accept|earn|answer|offer|reach|activat)g?ed$|\w+ (?:made|sent|taken|seen|read)$
 
 # Levels that pass a verdict on the customer, whatever the column is called.
 verdicts: |
