@@ -92,8 +92,6 @@ revenue: |
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 not_revenue: |
   total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
-total: |
-  total*|lifetime|ltv|cumulative|to date
 sum: | # already multiplied by the quantity
   mrr|arr|total|revenue|paid
 per_unit: |

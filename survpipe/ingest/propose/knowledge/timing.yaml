@@ -9,11 +9,12 @@ fixed: |
   (?:contract|plan|commitment|billing|payment|term) (?:length|duration|term|period|months|years|cycle|frequency|interval)$
   (?:data|usage|storage|minutes|seat|user|api) (?:plan|limit|cap|allowance|quota)$|(?:support|call*|voice mail|streaming) (?:plan|tier|level|package)$
   (?:tech*|premium|priority) support(?: yes| no|$)|streaming (?:tv|movies|music)|use case|min* term|max* (?:seats|users|devices|screens)|sum (?:insured|assured)|work life balance|total (?:seats|licen[cs]es|employees)
+  (?:employee|user|seat) count|(?:num|number|no) (?:of )?(?:users|profiles|screens)|(?:annual|company) revenue|included|delivery frequency|feature (?:tier|plan)
   (?:referral|lead|traffic|acquisition|sign up) (?:source|channel|campaign|type|cost|medium)
 
 # About the start or the time before it. Its values still decide.
 early: |
-  initial*|original*|starting|baseline|(?:at|before) (?:start|sign up|join*|hire|entry|enrol*|acqui*)|(?:in|during) trial|trial (?:days|length)
+  initial*|original*|starting|baseline|(?:at|before) (?:start|sign up|join*|hire|entry|enrol*|acqui*)|(?:in|during) trial|trial (?:days|length|used)|(?:had|used) (?:a )?(?:free )?trial
   (?:prior|previous) (?:experience|employer*|provider|insurer|compan*)|companies worked
   cohort|vintage|(?:start|sign up|join*|hire|inception) (?:date )?(?:year|quarter|month|week|day|hour)
 
@@ -30,16 +31,17 @@ derived:
 later:
   a total: |
     total*|tot|^all|life time*|ltv|clv|cltv|cumul*|cum|accum*|to date|ytd|so far|ever|overall|min|minimum|max|maximum|peak|std|history|historic*
-    spent|(?:amount|months?|invoices?) (?:paid|billed)|payments|invoices|renewals|points|rewards?|cash back*|monetary
+    spent|(?:amount|months?|invoices?) (?:paid|billed)|payments|invoices|renewals|paid amount|cycles|(?:cycle|term|period) (?:number|no|num)|payback|points|rewards?|cash back*|monetary
     (?:bill*|subscription|plan|contract|discount|promo|campaign) (?:count|cnt|ratio)|(?:num|number|no) (?:of )?(?:bills|subscriptions|plans|contracts|discounts)
     gesamt*|summe|acumulad*|toplam|всего|累计|累計|누적
   a value at the export or on leaving: |
     last*|latest|recen*|*since*|ago|current(?! age)|final|now|today|previous month|prev month|(?:this|current|past|next) (?:\d+ )?(?:day|week|month|quarter|year|period)s?
     \d+ (?:d|days?|w|wks?|weeks?|m|mo|mon|mths?|months?)|l \d+|remain*|reamin*|(?:to|until|till|before) (?:end|expir*|renew*|contract)|expir*|next|idle|inactiv*|dorman*
+    end|ending|closing|left|lost|exit*|cancel*|deleted|is paying|^(?:new|to) (?:plan|tier|mrr|price)|wallet
     balance|bal|outstanding|arrears|trend*|delta|growth|momentum|declin*|drop*|decreas*|increas*|hike*|chng|change*
     [úu]ltim*|derni*|letzte*|dias sem|dias sin|saldo|terakhir|последн*|最近|最終|최근
   a measure of use or of mood: |
-    *usage*|events|features?|use|used|uses|utili[sz]*|consum(?:ed|ption)|cons|activit*|engag*|adopt*|*log ins?|log ons?|sessions?|visit*|attend*|check ins?|frequen*
+    *usage*|events|requests|touch points?|trainings?|aov|basket|overage|features?|use|used|uses|utili[sz]*|consum(?:ed|ption)|cons|activit*|engag*|adopt*|*log ins?|log ons?|sessions?|visit*|attend*|check ins?|frequen*
     (?:active|activity) (?:days?|users?|seats?|weeks?|months?)|(?:days?|weeks?|months?) active|[dwm]au|click*|open(?:s|ed| rate)|views?|viewed|viewing|watch*|listen*|played|plays|streams|skip*|download*|upload*
     minutes|mins|seconds|secs|(?:hours?|time) (?:spen*|on|in|per day)|call|*calls|called|sms|messages?|recharge*|rech|top ups?|orders|order count|purchases|transactions?|trans|txns?|trips?|rides?|drives|bookings|workouts?|classes
     *tickets?|support|*complain*|escalat*|incidents?|issues?|outages?|accidents?|errors?|bugs?|interactions?|contacts|contacted|inquir*|enquir*|resol*|response*|claims?
@@ -50,6 +52,7 @@ later:
     *renew*|refund*|charge backs?|disput*|fail*|dunning|retr(?:y|ies)|late|*delay*|overdue|past due|delinquen*|default(?:s|ed)|missed|unpaid|on time|bounce*|returns|returned
     ^(?:was|did|had|has been)|paus*|suspen*|frozen|freez*|promoted|promotions? (?:in|count)|transferred|referrals|referred a|invit(?:es|ations)|redeem*|redemptions?|offers? (?:accepted|made|received)
     \w+ (?:creat|add|shar|post|submitt|start|finish|receiv|connect|install|purchas|attempt|rais|log|report|request|accept|earn|answer|offer|reach|activat)g?ed$|\w+ (?:made|sent|taken|seen|read)$
+    success*|activated|verified|onboarded|onboarding (?:done|steps?)|unsubscrib*|opt(?:ed)? out|adjustments|promotions|no shows?
     atras*|retras*|retard*|mora|renova*|verl[äa]nger*|reembols*
 
 # What the customer bought or is. These may drift over the years, and so go with tenure.
@@ -65,7 +68,7 @@ perhaps_later:
   a total: |
     count|cnt|ct|num|number|no of|nb|nbr|^n|sum|times|anzahl|cantidad|qtd*|jumlah
   a measure of use or of mood: |
-    avg|average|mean|median|ratio|pct|percent*|share|extra|overage|spend*|revenue|profit*
+    avg|average|mean|median|ratio|pct|percent*|share|extra|gb|hours|spend*|revenue|profit*
   a score: |
     *score|index|rank*
 
