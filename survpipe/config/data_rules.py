@@ -25,7 +25,7 @@ _NEEDS = {
 
 def data_conflicts(data: Data) -> list[str]:
     times = _durations(data) if data.duration else _dates(data)
-    return [*_source(data), *times, *_shape(data), *_events(data)]
+    return [*_source(data), *times, *_shape(data), *_unit(data), *_events(data)]
 
 
 def _source(data: Data) -> Iterator[str]:
@@ -86,6 +86,12 @@ def _shape(data: Data) -> Iterator[str]:
     for key, other in _NEEDS.items():
         if getattr(data, key) and not getattr(data, other):
             yield f"data.{key} needs data.{other}. Set both, or neither."
+
+
+def _unit(data: Data) -> Iterator[str]:
+    for key in ("start_date", "date", "revenue", "interval"):
+        if data.time_unit == "periods" and getattr(data, key):
+            yield f"data.{key} needs a unit of known length. Replace data.time_unit: periods with one, such as months."
 
 
 def _events(data: Data) -> Iterator[str]:

@@ -84,8 +84,10 @@ class Data(Section):
     active: OneOrMore[str] = Field([], description="The values of `event` that mean still a customer.")
     censored: OneOrMore[str] = Field([], description="The values of `event` that mean an end that is no churn.")
     cause: str | None = Field(None, description="Why each churner left. It may be the `event` column.")
-    time_unit: Literal["days", "weeks", "months", "quarters", "years"] = Field(
-        "months", description="`days`, `weeks`, `months`, `quarters` or `years`. Dates are converted to it."
+    time_unit: Literal["days", "weeks", "months", "quarters", "years", "periods"] = Field(
+        "months",
+        description="`days`, `weeks`, `months`, `quarters` or `years`, to which dates are converted. "
+        "`periods` is for a `duration` whose unit is not known, and allows no `revenue`.",
     )
     revenue: str | None = Field(None, description="Recurring revenue.")
     revenue_per: Literal["day", "week", "month", "quarter", "year"] = Field(

@@ -2,8 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, Self
 
 from survpipe.base.errors import Refusal
+
+
+class Doubt(str):
+    """A problem's text, with its remedies as keys of `data`, from which `init` makes answers."""
+
+    check: str
+    remedies: dict[str, Any]
+
+    def __new__(cls, text: str, check: str = "", **remedies: Any) -> Self:
+        doubt = super().__new__(cls, text)
+        doubt.check, doubt.remedies = check, remedies
+        return doubt
 
 
 class Problems(list[str]):

@@ -102,13 +102,10 @@ FIRST_DAYS = DATED.assign(
 )
 QUESTIONS = {
     "duration": (FRAME.rename(columns={"tenure": "v1"}), "'v1', up to"),
-    "time_unit": (FRAME[["tenure", "churn"]].assign(tenure=FRAME.tenure // 4), "years, so up to"),
     "event": (FRAME.assign(cancelled=1 - FRAME.churn), "Which column says who left?"),
     "churned": (FRAME.assign(churn=FRAME.churn + 1), "'2' = left"),
-    "quantity": (DATED.rename(columns={"mrr": "monthly_price"}).assign(seats=DATED.index % 5 + 1), "for all of them"),
     "date_format": (FIRST_DAYS, "day first"),
     "missing": (DATED.assign(start=DATED.start.mask(DATED.index % 9 == 1, pd.Timestamp("1970"))), "1970-01-01"),
-    "observed_from": (business(size=900).query("not end < '2024-03-01'"), "purged"),
     "end_date": (DATED.drop(columns="end"), "former customers"),
     "start_date": (DATED.drop(columns="start"), "when they joined"),
 }
@@ -174,7 +171,7 @@ def test_another_encoding_is_written_down_beside_its_words(tmp_path):
 def test_names_stay_text_in_keys_and_comments(tmp_path):
     names = ['a: [b], #"c"', "NO", "größe\u2028\\ per month"]
     frame = FRAME.rename(columns=dict(zip(FRAME.columns[1:4], names, strict=True))).assign(**{"x\nseed: 9": 1})
-    config = unedited(tmp_path, frame, 1, name="my {export} #1.csv")[0]
+    config = unedited(tmp_path, frame, name="my {export} #1.csv")[0]
     assert (config.model.covariates, config.seed) == (names, 1)
 
 

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survpipe.base.errors import Failure, Refusal
+from survpipe.base.errors import Failure
+from survpipe.config.rules import conflicts
+from survpipe.ingest.problems import Doubt
 from survpipe.ingest.propose.draft import Draft
-from survpipe.ingest.propose.reasoning import _ask_about
+from survpipe.ingest.propose.objections import _ask_about
 from tests.ingest.proposals import bills, business, keys, proposal, totals, true_totals, unedited
 
 ROWS = business()
@@ -17,21 +19,94 @@ LEFT = pd.DataFrame({"churn": ROWS.end.notna()})
 
 @pytest.mark.parametrize(
     ("tenure", "unit"),
-    [(DAYS / 30.4375, "months"), (np.round(DAYS / 30, 2), "months"), (DAYS / 365.25, "years"), (DAYS / 29.1, "CHOOSE")],
+    [
+        (DAYS / 30.4375, "months"),
+        (np.round(DAYS / 30, 2), "months"),
+        (DAYS / 365.25, "years"),
+        (DAYS / 29.1, "periods"),
+    ],
 )
 def test_decimals_that_are_whole_days_show_the_unit(tmp_path, tenure, unit):
     assert keys(tmp_path, LEFT.assign(tenure=tenure))["time_unit"].startswith(unit)
 
 
-@pytest.mark.parametrize(("longest", "unit"), [(30, "CHOOSE"), (72, "months")])
-def test_a_monthly_price_does_not_rule_out_years(tmp_path, longest, unit):
-    frame = LEFT.assign(tenure=DAYS % longest, monthly_premium=ROWS.mrr)
-    assert keys(tmp_path, frame)["time_unit"].startswith(unit)
+@pytest.mark.parametrize(
+    ("longest", "more", "unit"),
+    [
+        (72, {}, "periods"),
+        (25, {"contract": np.where(DAYS % 2, "Monthly", "Annual")}, "periods"),
+        (72, {"contract": np.where(DAYS % 2, "Monthly", "Annual")}, "months"),
+        (25, {"paid": DAYS % 25 * ROWS.mrr}, "months"),
+        (25, {"age": DAYS % 25 + RNG.integers(18, 40, len(ROWS))}, "years"),
+        (25, {"age": RNG.integers(18, 70, len(ROWS))}, "periods"),
+    ],
+)
+def test_a_unit_is_named_only_on_evidence(tmp_path, longest, more, unit):
+    found = keys(tmp_path, LEFT.assign(tenure=DAYS % longest, monthly_premium=ROWS.mrr, **more))
+    assert (found["time_unit"], "revenue" in found) == (unit, unit != "periods")
 
 
-@pytest.mark.parametrize("name", ["time_as_customer", "n_days_after_onboarding"])
+def test_periods_leave_the_tenure_as_it_is_and_allow_no_revenue(tmp_path):
+    config, customers = unedited(tmp_path, LEFT.assign(tenure=DAYS % 11))
+    assert list(customers.duration) == list(DAYS % 11)
+    assert "needs a unit of known length" in conflicts(config.with_data(revenue="mrr"))[0]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["time_as_customer", "n_days_after_onboarding", "months_with_us", "workspace_age_days", "tempo_de_assinatura"],
+)
 def test_time_since_joining_is_a_tenure(tmp_path, name):
     assert keys(tmp_path, LEFT.assign(days_late=DAYS % 30, **{name: DAYS}))["duration"] == name
+
+
+@pytest.mark.parametrize("name", ["customer_age", "active_days", "years_with_manager", "days_since_last_visit"])
+def test_other_lengths_of_time_are_no_tenure(tmp_path, name):
+    assert keys(tmp_path, LEFT.assign(**{name: 18 + DAYS % 13}))["duration"].startswith("CHOOSE")
+
+
+def test_one_tenure_in_two_units_is_no_question(tmp_path):
+    frame = LEFT.assign(tenure_years=np.round(DAYS / 365, 1), tenure_days=DAYS, spend_per_tenure=DAYS % 17)
+    assert keys(tmp_path, frame)["duration"] == "tenure_days"
+
+
+def test_a_few_unusable_rows_are_left_out_unless_they_hold_many_of_the_leavers(tmp_path):
+    blank = ROWS.index % 20 == 1
+    assert totals(unedited(tmp_path, ROWS.assign(start=ROWS.start.mask(blank)))[1]) == true_totals(ROWS[~blank])
+    left = ROWS.index % 8 == 1
+    frame = pd.DataFrame({"churn": left, "tenure_days": np.where(ROWS.index % 16 == 1, np.nan, DAYS)})
+    assert "leave those rows out" in keys(tmp_path, frame)["max_excluded"]
+    assert "CHOOSE" in keys(tmp_path, ROWS.assign(start=ROWS.start.mask(ROWS.index % 6 == 1)))["max_excluded"]
+
+
+def test_a_purged_history_is_read_from_its_first_end(tmp_path):
+    frame = business(size=900).query("not end < '2024-03-01'")
+    config, customers = unedited(tmp_path, frame)
+    assert config.data.observed_from == (frame.end.min() - pd.Timedelta(days=1)).date()
+    assert totals(customers) == true_totals(frame)
+
+
+@pytest.mark.parametrize(("one_in", "is_asked"), [(60, False), (5, True)])
+def test_a_question_is_put_only_if_its_answers_differ(tmp_path, one_in, is_asked):
+    status = np.where(ROWS.index % one_in == 0, "limbo", np.where(LEFT.churn, "cancelled", "active"))
+    text = proposal(tmp_path, pd.DataFrame({"tenure_days": DAYS, "status": status}))
+    assert ("CHOOSE" in text, "Not asked" in text) == (is_asked, not is_asked)
+
+
+def test_a_direction_is_asked_although_both_give_the_same_totals(tmp_path):
+    assert "CHOOSE" in keys(tmp_path, pd.DataFrame({"tenure_days": DAYS, "status": ROWS.index % 2}))["churned"]
+
+
+def test_a_price_that_may_be_for_one_seat_is_only_offered(tmp_path):
+    frame = ROWS.rename(columns={"mrr": "monthly_price"}).assign(seats=ROWS.index % 5 + 1)
+    assert totals(unedited(tmp_path, frame)[1]) == (*true_totals(ROWS)[:2], None)
+    assert "quantity: seats" in proposal(tmp_path, frame)
+
+
+def test_a_column_that_nearly_matches_the_ends_is_no_status_beside_one_that_does(tmp_path):
+    move = np.where(LEFT.churn | (ROWS.index % 30 == 0), "Churned MRR", "New MRR")
+    frame = ROWS.assign(move=move, status=np.where(LEFT.churn, "Cancelled", "Active"))
+    assert totals(unedited(tmp_path, frame)[1]) == true_totals(ROWS)
 
 
 def test_a_contract_s_term_is_no_tenure(tmp_path):
@@ -85,8 +160,8 @@ def test_an_answer_adds_to_what_is_settled():
     draft = Draft()
     draft.ignore("status", ["trial"], "")
     draft.add("confirmed", ["placeholder_start"], "")
-    _ask_about(draft, Refusal("Set data.ignore: {id: [Total]}."))
-    _ask_about(draft, Refusal("Set data.confirmed: [active_past_end]."))
+    _ask_about(draft, Doubt("Totals.", ignore={"id": ["Total"]}))
+    _ask_about(draft, Doubt("Past ends.", confirmed=["active_past_end"]))
     assert draft.keys["ignore"] == {"status": ["trial"], "id": ["Total"]}
     assert draft.keys["confirmed"] == ["placeholder_start", "active_past_end"]
 

@@ -87,8 +87,23 @@ def test_ends_that_run_on_for_a_period_of_notice_are_scheduled(tmp_path):
     assert (config.data.as_of, customers.event.sum()) == (day.date(), (frame.end <= day).sum())
 
 
-def test_ends_that_run_on_for_a_quarter_are_a_question(tmp_path):
-    assert "On which day was the file exported?" in keys(tmp_path, exported_earlier(90)[0])["as_of"]
+@pytest.mark.parametrize(("days", "has_status"), [(90, False), (40, True)])
+def test_later_ends_at_the_usual_rate_have_happened(tmp_path, days, has_status):
+    frame = exported_earlier(days)[0]
+    status = {"status": np.where(frame.end.notna(), "churned", "active")} if has_status else {}
+    config, customers = unedited(tmp_path, frame.assign(**status))
+    assert (config.data.as_of, totals(customers)) == (frame.end.max().date(), true_totals(frame))
+
+
+def test_later_ends_at_half_the_usual_rate_are_a_question(tmp_path):
+    frame, day = exported_earlier(180)
+    frame = frame.assign(end=frame.end.mask((frame.end > day) & (frame.index % 2 == 0)))
+    assert "On which day was the file exported?" in keys(tmp_path, frame)["as_of"]
+
+
+def test_those_who_all_end_on_the_last_day_were_active_on_its_eve(tmp_path):
+    frame = ROWS[(ROWS.start < EXPORTED) & (ROWS.end != EXPORTED)]
+    assert totals(unedited(tmp_path, frame.assign(end=frame.end.fillna(EXPORTED)))[1]) == true_totals(frame)
 
 
 @pytest.mark.parametrize("days", [40, 180])
@@ -178,10 +193,12 @@ def test_trials_without_a_price_are_no_customers(tmp_path):
     assert totals(unedited(tmp_path, pd.concat([ROWS.assign(is_trial=False), trials]))[1]) == TRUTH
 
 
-def test_a_last_visit_dates_churn_only_once_that_is_confirmed(tmp_path):
+def test_a_last_visit_dates_churn_if_it_is_named_or_confirmed(tmp_path):
     seen = ROWS.end.fillna((EXPORTED - DAYS.to_series(ROWS.index)).clip(lower=ROWS.start))
     frame = ROWS.drop(columns="end").assign(last_login=seen, churned=GONE)
-    assert "have a past date in 'last_login'" in keys(tmp_path, frame)["confirmed"]
+    assert totals(unedited(tmp_path, frame)[1]) == TRUTH
+    frame = frame.rename(columns={"last_login": "until"})
+    assert "have a past date in 'until'" in keys(tmp_path, frame)["confirmed"]
     assert totals(unedited(tmp_path, frame, 1)[1]) == TRUTH
 
 

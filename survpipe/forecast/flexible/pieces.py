@@ -37,7 +37,7 @@ class Period:
         # Without dates the unit may be only a label.
         length = max(lengths[name], 1.0) if _are_whole(customers.duration) else lengths[name]
         length *= max(np.ceil(longest / length / _MOST_PERIODS), 1)
-        return cls(next((name for name in lengths if lengths[name] == length), ""), float(length))
+        return cls(next((name for name in lengths if lengths[name] == length and unit != "periods"), ""), float(length))
 
     def count(self, customers: Customers, tenure: Floats) -> Floats:
         """Each customer's tenure in periods. With dates, months are the calendar's even where the unit is not."""

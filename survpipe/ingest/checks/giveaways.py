@@ -10,6 +10,7 @@ from survpipe.ingest.checks import giveaways_of_dates as dates
 from survpipe.ingest.checks import giveaways_of_rows as rows
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories.result import Histories
+from survpipe.ingest.problems import Doubt
 
 
 def find_doubts(source: Source, histories: Histories, data: Data) -> dict[str, str]:
@@ -40,7 +41,8 @@ def unconfirmed(doubts: Mapping[str, str], data: Data) -> Iterator[str]:
     for name, evidence in doubts.items():
         if name not in data.confirmed:
             names = ", ".join([*data.confirmed, name])
-            yield f"{evidence} If the data is true as it stands, set data.confirmed: [{names}]."
+            text = f"{evidence} If the data is true as it stands, set data.confirmed: [{names}]."
+            yield Doubt(text, name, **getattr(evidence, "remedies", {}), confirmed=[name])
 
 
 def confirmed_table(doubts: Mapping[str, str], data: Data) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
 from survpipe.config.source import Data
@@ -20,7 +21,7 @@ from survpipe.ingest.parsing.cells import NULL_WORDS, Column
 from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.parsing.labels import read_labels
 from survpipe.ingest.parsing.locales import is_currency_code
-from survpipe.ingest.problems import printable, quoted
+from survpipe.ingest.problems import Doubt, printable, quoted
 
 _SAMPLE_CELLS, _SAMPLE_ROWS = 5_000_000, 20_000
 _MOST_LEVELS, _MOST_STATUSES = 200, 12
@@ -68,6 +69,8 @@ def contradicting_status(sample: Sample, data: Data) -> str | None:
     ended, running = customers.event, ~customers.event & np.isnat(customers.scheduled_end)
     if min(ended.sum(), running.sum()) < 4 * _FEWEST:
         return None
+    if any(_bears_out(name, labels, ended, running, data) for name, labels in sample.labels.items()):
+        return None
     for name, labels in sample.labels.items():
         if not 1 < len(levels := labels.categories) <= _MOST_STATUSES or _is_named(name, data.cancel_at_period_end):
             continue
@@ -89,6 +92,14 @@ def contradicting_status(sample: Sample, data: Data) -> str | None:
     return None
 
 
+def _bears_out(name: str, labels: pd.Categorical, ended: Bools, running: Bools, data: Data) -> bool:
+    """The status itself agrees with the dates, so another column that nearly does is no status."""
+    if "status" not in words_of(name).split():
+        return False
+    gone = np.array([*(bool(_SAYS_GONE.search(words_of(level))) for level in labels.categories), False])[labels.codes]
+    return bool(np.mean((gone & running) | (~gone & ended)) <= data.max_excluded)
+
+
 def _says_gone(name: str) -> bool:
     return bool(re.fullmatch(r"(?:is |has )?(?:churn(?:ed)?|cancel+ed|exited|left|active)(?: flag)?", words_of(name)))
 
@@ -108,14 +119,15 @@ def mixed_periods(sample: Sample, data: Data) -> str | None:
         if min(long.sum(), short.sum()) < _FEWEST:
             continue
         level = quoted(labels.categories[np.argmax(lengths >= 12)])
-        remedy = f"set data.interval: {quoted(name)}"
+        remedy, keys = f"set data.interval: {quoted(name)}", {"interval": name}
         if np.isnan(lengths).any():
-            remedy = "add a column with each row's period, and name it in data.interval"
+            remedy, keys = "add a column with each row's period, and name it in data.interval", {}
         ratio = np.nan if revenue is None else _typical(revenue[long]) / _typical(revenue[short])
         if ratio >= 6 and not data.interval:
-            return (
+            return Doubt(
                 f"column '{data.revenue}' is {ratio:.1f} times as high where column '{printable(name)}' says {level}. "
-                f"If it is the price of each row's own period, {remedy}."
+                f"If it is the price of each row's own period, {remedy}.",
+                **keys,
             )
         if ratio <= 1 / 6 and _is_named(name, data.interval):
             # Without the interval, a yearly payer would seem to leave after a month.
@@ -126,9 +138,10 @@ def mixed_periods(sample: Sample, data: Data) -> str | None:
                 f"{level}. If column '{data.revenue}' is monthly already, {remedy}."
             )
         if covers_a_guess and revenue is None:
-            return (
+            return Doubt(
                 f"each payment is taken to cover one {data.revenue_per}, but column '{printable(name)}' says {level} "
-                f"for some. If that is their billing period, {remedy}."
+                f"for some. If that is their billing period, {remedy}.",
+                **keys,
             )
     return None
 

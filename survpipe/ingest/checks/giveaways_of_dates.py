@@ -8,7 +8,7 @@ from survpipe.base.arrays import Floats
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
 from survpipe.ingest.histories.exclusions import Tally
-from survpipe.ingest.problems import counted
+from survpipe.ingest.problems import Doubt, counted
 
 _FEWEST_SPELLS = 20
 _LAST_WEEKS = 35  # days
@@ -79,9 +79,10 @@ def purged_history(customers: Customers, data: Data) -> str | None:
     at_entry, at_eve = (hazard[np.searchsorted(times, time[before], "right")] for time in (entry, until))
     if (due := -np.expm1(at_entry - at_eve).sum()) < _CHURNS_DUE:
         return None
-    return (
+    return Doubt(
         f"no customer ends before {days[0]} in column '{data.end_date}', although about {due:,.0f} would have at "
-        f"the rates seen since. If older cancellations were purged, set data.observed_from: {eve}."
+        f"the rates seen since. If older cancellations were purged, set data.observed_from: {eve}.",
+        observed_from=eve.item(),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from survpipe.base.arrays import Ints
 from survpipe.config.source import Data
 from survpipe.ingest.histories.joining import Joined
-from survpipe.ingest.problems import counted
+from survpipe.ingest.problems import Doubt, counted
 
 _FEWEST = 20
 _USUAL_GRACE = 30
@@ -46,9 +46,10 @@ def _stops_early(joined: Joined, data: Data) -> str | None:
     silence = int((np.datetime64(str(data.as_of)) - days[-1]).astype(np.int64))
     if silence <= max(7, data.grace / 2, 2 * np.diff(days[-_FEWEST:]).astype(np.int64).max()):
         return None
-    return (
+    return Doubt(
         f"the last day in column '{data.date}' is {days[-1]}, {silence:,} days before data.as_of, so active "
-        f"customers seem to end there. If the export is that old, set data.as_of: {days[-1]}."
+        f"customers seem to end there. If the export is that old, set data.as_of: {days[-1]}.",
+        as_of=days[-1].item(),
     )
 
 

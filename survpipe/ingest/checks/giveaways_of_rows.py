@@ -6,7 +6,7 @@ from survpipe.base.arrays import Floats
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
 from survpipe.ingest.histories.result import Histories
-from survpipe.ingest.problems import quoted
+from survpipe.ingest.problems import Doubt, quoted
 
 _FEWEST = 20
 _BY_CHANCE = 1e-4
@@ -33,8 +33,10 @@ def totals_row(histories: Histories, data: Data) -> str | None:
         return None
     what = f"sum of the others in column '{sums[0]}'" if sums else f"mean of the others in column '{means[0]}'"
     label = customers.id.iloc[-1]
-    ignore = f", or set data.ignore: {{{data.id}: [{quoted(label)}]}}" if data.id and label.isalpha() else ""
-    return f"the last row (data row {customers.row[-1]}) holds the {what}. If it is a row of totals, delete it{ignore}."
+    text = f"the last row (data row {customers.row[-1]}) holds the {what}. If it is a row of totals, delete it"
+    if data.id and label.isalpha():
+        return Doubt(f"{text}, or set data.ignore: {{{data.id}: [{quoted(label)}]}}.", ignore={data.id: [label]})
+    return f"{text}."
 
 
 def _half_a_digit(written: float) -> float:
@@ -56,7 +58,8 @@ def repeated_tenures(customers: Customers, data: Data) -> str | None:
     step = float(np.median(steps))
     if step <= 0 or np.mean(np.abs(steps - step) <= 0.1 * step) < 0.8:
         return None
-    return (
+    return Doubt(
         f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising by {step:g} from row to row. If "
-        "each row is the same customer at a later time, set data.rows: snapshots."
+        "each row is the same customer at a later time, set data.rows: snapshots.",
+        rows="snapshots",
     )

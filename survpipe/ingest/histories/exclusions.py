@@ -1,5 +1,6 @@
 """The rows that cannot be used, and the refusal when there are too many."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -11,7 +12,7 @@ from survpipe.base.arrays import Bools, Ints
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
-from survpipe.ingest.problems import counted, data_rows
+from survpipe.ingest.problems import Doubt, counted, data_rows
 
 IGNORED = "ignored"
 
@@ -22,6 +23,7 @@ class Exclusion:
     column: str | None
     is_fault: bool = True  # counts against `max_excluded`
     remedy: str = ""
+    check: str = ""  # the name in `confirmed` that lets these rows through
 
 
 Tests = list[tuple[Exclusion, Bools]]
@@ -76,10 +78,11 @@ class Tally:
     def check(self, data: Data) -> None:
         """Refuses data with too many unusable rows."""
         by_reason = dict(list(self.excluded.groupby("reason")["row"]))
-        lines, faults = [], []
+        lines, faults, checks = [], [], []
         for exclusion in self.reasons:
             if exclusion.is_fault and (rows := by_reason.pop(exclusion.reason, None)) is not None:
                 faults.append(rows)
+                checks += [exclusion.check] * bool(exclusion.check)
                 lines.append(
                     f"\n  {exclusion.reason}: {counted(len(rows), 'row')} in column '{exclusion.column}' "
                     f"({data_rows(rows[:6].tolist())}). {exclusion.remedy}".rstrip()
@@ -88,10 +91,13 @@ class Tally:
         if count == 1 and faults[0].iloc[0] == self.read:
             lines.append("\n  If the last row holds totals or a note, delete it.")
         if count and count / total > data.max_excluded:
-            raise Refusal(
+            text = (
                 f"{count:,} of {total:,} rows ({count / total:.1%}) are unusable, and data.max_excluded allows "
                 f"{100 * data.max_excluded:g}%. Correct them, or raise it to leave them out.{''.join(lines)}"
             )
+            allowance = min(100, math.ceil(100 * count / total + 0.5)) / 100
+            remedies = {"confirmed": checks} if checks else {}
+            raise Refusal(Doubt(text, "unusable_rows", **remedies, max_excluded=allowance))
         if not self.used:
             raise Refusal(
                 f"no usable row is left. Check data.as_of, data.observed_from and data.ignore, if set.{''.join(lines)}"

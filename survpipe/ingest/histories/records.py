@@ -144,7 +144,7 @@ def _end_has_passed(data: Data) -> Exclusion:
         "If the status is right, and the date only a last visit or a renewal that is due, set data.confirmed: "
         "[active_past_end]. If they ended without churn, list that status under data.censored."
     )
-    return Exclusion(END_HAS_PASSED, data.event, remedy=remedy)
+    return Exclusion(END_HAS_PASSED, data.event, remedy=remedy, check="active_past_end")
 
 
 def left_before(data: Data) -> Exclusion:

@@ -12,8 +12,8 @@ from survpipe.ingest.propose.profile import Profile, iso, share
 from survpipe.ingest.propose.statuses import Status
 
 _REPLACE = "Replace it if the export is from a later day."
-_BAND = 61  # days of tenure that share one rate of churn
-_USUAL_NOTICE, _LONG_NOTICE = 62, 123  # days: one month and three, to the end of a month
+_BAND = 61  # days of tenure that share one rate of churn, at most
+_USUAL_NOTICE = 62  # days: one month, to the end of a month
 
 
 def write_as_of(draft: Draft, day: float, first: float, why: str) -> None:
@@ -58,10 +58,14 @@ def settle_as_of(
         ):
             day, source = gone.max(), end
     else:
-        happened = bool(later.any()) and _have_happened(draft, start, end, day, is_told=status is not None)
+        is_told = status is not None or end.hint("end") == 3  # a name such as `churned_on`, unlike `cancel_at`
+        happened = bool(later.any()) and _have_happened(draft, start, end, day, is_told)
     if later.any() and happened and (last := latest_past(end.values)) <= _today() and last > day:
         day, source = last, end
-    write_as_of(draft, day, first, f"The latest day in {quoted(source.name)}, the last on which something happened.")
+    why = f"The latest day in {quoted(source.name)}, the last on which something happened."
+    if "event" not in draft.keys and end.filled.all() and share(end.values == day) >= 0.2:
+        day, why = day - 1, f"The eve of the day that {quoted(end.name)} gives for all who were still there."
+    write_as_of(draft, day, first, why)
 
 
 def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_told: bool) -> bool:
@@ -77,12 +81,13 @@ def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_to
         return True
     if end.filled.all() and not is_told:  # each row runs for a term
         return False
-    ratio = later.sum() / max(_ends_due(start.values, end.values, day, last), 1e-9)
-    if ratio >= 0.65 and overrun > _LONG_NOTICE:
-        return True
-    # A status that calls them cancelled may mean that they have gone, or only that they have given notice.
+    due = _ends_due(start.values, end.values, day, last)
+    ratio = later.sum() / max(due, 1e-9)
     if not is_told and (ratio <= 0.4 or 2 * pause < overrun <= _USUAL_NOTICE):
         return False
+    # Scheduled or not, those customers have left by now. The later day misleads only if many other ends are missing.
+    if ratio >= 0.65 or due - later.sum() <= 0.02 * len(end):
+        return True
     text = f"Nobody starts after {iso(day)}, but {later.sum():,} rows end later. On which day was the file exported?"
     return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, f"{iso(last)}": True})
 
@@ -96,19 +101,18 @@ def _ends_due(start: Floats, end: Floats, day: float, last: float) -> float:
     """How many would end between `day` and `last`, at the rates by tenure that held before."""
     known = (start <= day) & ~(end < start)
     start, end = start[known], np.nan_to_num(end[known], nan=np.inf)
-    edges = np.arange(0, last - start.min() + 2 * _BAND, _BAND)
+    band = np.clip((day - start.min()) // 10, 1, _BAND)
+    edges = np.arange(0, last - start.min() + 2 * band, band)
 
     def exposure(until: float) -> Floats:
         tenure = np.sort(np.minimum(end, until) - start)
         below = np.searchsorted(tenure, edges)
         return np.diff(np.r_[0, np.cumsum(tenure)][below] + edges * (len(tenure) - below))
 
-    before, ends = exposure(day), np.histogram((end - start)[end <= day], edges)[0]
-    # Tenures that few have reached take the rate of the later half of the experience.
-    old = np.cumsum(before) >= before.sum() / 2
-    usual = ends[old].sum() / max(before[old].sum(), 1)
-    rates = np.where(before > 10 * _BAND, ends / np.maximum(before, 1), usual)
-    return float(rates @ (exposure(last) - before))
+    before, lengths = exposure(day), end - start
+    earlier, later = (np.histogram(lengths[rows], edges)[0] for rows in (end <= day, (end > day) & (end <= last)))
+    # At tenures that few had reached, nothing says that more were due than came.
+    return float(np.where(before > 10 * band, earlier / np.maximum(before, 1) * (exposure(last) - before), later).sum())
 
 
 def _today() -> int:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from survpipe.base.arrays import Bools
 from survpipe.base.errors import Failure
 from survpipe.config.rules import DETAILS, ROLES
 
@@ -36,11 +37,19 @@ class Draft:
     """The reasoning is run once for each answer worth showing, so a question needs no more than its wording."""
 
     answers: Sequence[int] = ()  # to the first questions, from 0. The others get their first answer, on trial.
+    needless: Sequence[str] = ()  # the texts of the questions whose answer makes no difference
+    notes: list[str] = field(default_factory=list)
+    leavers: Bools | None = None  # the rows that say that the customer left, where each is one subscription
     questions: list[Question] = field(default_factory=list)
     data: dict[str, Setting] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
 
     def ask(self, key: str, text: str, answers: Mapping[str, T]) -> T:
+        if text in self.needless:
+            self.notes.append(
+                f"Not asked, since each answer gives about the same: {text} Taken: {next(iter(answers))}."
+            )
+            return next(iter(answers.values()))
         place = len(self.questions)
         self.questions.append(Question(key, text, tuple(answers)))
         choice = self.answers[place] if place < len(self.answers) else 0
@@ -59,6 +68,11 @@ class Draft:
 
     def ignore(self, column: str, values: Sequence[str], why: str) -> None:
         self.set("ignore", self.keys.get("ignore", {}) | {column: list(values)}, why)
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the reader takes these keys, with the first answer to each open question."""
+        return not self.questions or bool(self.questions[-1].answers)
 
     @property
     def keys(self) -> dict[str, Any]:

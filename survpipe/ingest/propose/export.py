@@ -7,14 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
-from survpipe.config.rules import conflicts
+from survpipe.config.rules import conflicts, mentions
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
 from survpipe.ingest.formats.delimited import DelimitedFile
+from survpipe.ingest.formats.header import locate
 from survpipe.ingest.formats.source import Source, open_source
 from survpipe.ingest.formats.workbook import Workbook
-from survpipe.ingest.problems import about, quoted
+from survpipe.ingest.histories.assembly import read_histories
+from survpipe.ingest.problems import Problems, about, quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.sample import Sample, sampled
@@ -53,6 +56,14 @@ class Export:
             except Refusal as refusal:
                 self._trials[key] = refusal
         return self._trials[key]
+
+    def unusable(self, data: dict[str, Any]) -> tuple[Bools, list[str]]:
+        """The rows that these keys cannot use, and the reason for each, whatever else the reader objects to."""
+        config = Config.model_validate({"data": data | {"max_excluded": 1}})
+        positions = locate(self.examined.names, mentions(config), Problems())
+        tally = read_histories(self.examined, positions, config, Problems()).tally
+        faults = tally.excluded[tally.excluded["reason"].isin([it.reason for it in tally.reasons if it.is_fault])]
+        return np.isin(np.arange(1, len(self.profiles[0]) + 1), faults["row"]), faults["reason"].tolist()
 
     def describe(self, draft: Draft) -> None:
         # An absolute path works wherever the config is saved, which is not known here.

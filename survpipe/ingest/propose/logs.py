@@ -91,7 +91,7 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
     pairs = Successions.of(ids, day.values)
     unpaid = _ignore_unsettled(draft, others)
     has_outcome = bool(telling(possible_statuses(others)))
-    is_billed = ((unpaid.any() or day.hint("activity")) and not has_outcome) or _interval_by_gaps(others, day, pairs)
+    is_billed = ((unpaid.any() or day.hint("billing")) and not has_outcome) or _interval_by_gaps(others, day, pairs)
     if not is_billed and _are_snapshots(day, pairs):
         draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
         draft.set("date", day.name)

@@ -10,7 +10,6 @@ from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
-from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.vocabulary import PERIODS, period_in
@@ -49,11 +48,20 @@ def propose_revenue(
     currencies = next((it for it in free if it.kind == "text" and _codes(it) and it.levels), None)
     own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
     codes = [own] if own else _codes(currencies) if currencies else []
+    quantity = _quantity(draft, amount, free, stated)
+    is_per_unit = "quantity" in stated or amount.hint("per_unit")
     if stated and "revenue" not in stated:
         draft.offer("revenue", amount.name, "Take this up if it is recurring revenue, and is not in cents.")
     elif period is None:
         why = "Take this up if it is recurring revenue, with the period that it covers as revenue_per or interval."
         draft.offer("revenue", amount.name, why)
+    elif quantity and not is_per_unit:
+        why = f"Take this up if it is the price of all. If it is that of one, add `quantity: {quantity.name}`."
+        draft.offer("revenue", amount.name, why)
+        for key in period:
+            draft.offer(key, period[key], "")
+    elif draft.keys.get("time_unit") == "periods":
+        draft.offer("revenue", amount.name, "Take this up once time_unit is known, with its own period as revenue_per.")
     elif currencies and len(codes) > 1:
         why = f"The amounts are in {', '.join(codes)}. For money in the report, take up these lines and give the rates."
         keys = period | {"currency_column": currencies.name, "currency": codes[0]}
@@ -64,7 +72,7 @@ def propose_revenue(
         draft.set("revenue", amount.name, "Recurring revenue, and what it covers.")
         for key in (key for key in period if key not in draft.keys):
             draft.set(key, period[key])
-        if quantity := _quantity(draft, amount, free, stated):
+        if quantity:
             draft.set("quantity", quantity.name, "The amount is the price of one.")
         if currency := codes[0] if codes else _sign(amount):
             draft.set("currency", currency)
@@ -162,7 +170,7 @@ def _log_mean(values: Floats) -> float:
 def _quantity(
     draft: Draft, amount: Profile, profiles: Sequence[Profile], stated: Mapping[str, Profile]
 ) -> Profile | None:
-    """A price list is short, so the price of one has fewer values than the price of all."""
+    """One that may multiply the amount. A price list is short, so the price of one has the fewer values."""
     whole = best_named((it for it in profiles if it.is_whole and (it.values > 1).any()), "quantity")
     if not whole or amount.hint("sum"):
         return None
@@ -172,7 +180,4 @@ def _quantity(
         return None
     if "quantity" in stated or amount.hint("per_unit"):
         return quantity
-    if grows_with(amount.values, quantity.values) or draft.keys.get("rows") == "payments":
-        return None
-    text = f"Is {quoted(amount.name)} the price for one of {quoted(quantity.name)}, or for all of them?"
-    return draft.ask("quantity", text, {"for one": quantity, "for all": None})
+    return None if grows_with(amount.values, quantity.values) or draft.keys.get("rows") == "payments" else quantity

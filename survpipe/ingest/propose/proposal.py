@@ -51,21 +51,15 @@ def _outcomes(export: Export, draft: Draft, place: int) -> list[Outcome]:
     earlier = [*draft.answers, *[0] * place][:place]
     question = draft.questions[place]
     drafts = [reason(export, [*earlier, choice]) for choice in range(len(question.answers))]
-    figures = [_figures(export, it) if _is_readable(it) else {} for it in drafts]
+    figures = [_figures(export, it) if it.is_readable else {} for it in drafts]
     # Beside the counts, an answer shows the figures that tell it from the others.
     shown = [name for name in ("counts", "retained", "revenue") if len({it.get(name) for it in figures if it}) > 1]
-    if question.key == "time_unit":
-        shown = []
-    elif "counts" in shown or not shown:
+    if "counts" in shown or not shown:
         shown = ["counts"]
     return [
         Outcome(other, ": ".join([label, *(known[name] for name in shown[:1] if name in known)]))
         for other, label, known in zip(drafts, question.answers, figures, strict=True)
     ]
-
-
-def _is_readable(draft: Draft) -> bool:
-    return not draft.questions or bool(draft.questions[-1].answers)
 
 
 def _figures(export: Export, draft: Draft) -> dict[str, str]:
@@ -87,7 +81,7 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
     places = [place for place, it in enumerate(draft.questions) if place >= len(draft.answers) or not it.answers]
     outcomes = {place: _outcomes(export, draft, place) for place in places}
     sections: dict[str, Any] = {}
-    if _is_readable(draft):
+    if draft.is_readable:
         drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
         is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
         shared = ("interval", *["revenue"] * is_plain_amount)
@@ -104,7 +98,7 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
         )
     left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
     below = ["Left out of the model:", *left_out, _WAY_BACK] if left_out else []
-    return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}"], below)
+    return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}", *draft.notes], below)
 
 
 def _with_questions(draft: Draft, outcomes: dict[int, list[Outcome]]) -> dict[str, Setting]:
@@ -113,7 +107,7 @@ def _with_questions(draft: Draft, outcomes: dict[int, list[Outcome]]) -> dict[st
     asked: dict[str, list[str]] = {}
     for place, each in outcomes.items():
         question = draft.questions[place]
-        drafts = [it.draft for it in each if _is_readable(it.draft)]
+        drafts = [it.draft for it in each if it.draft.is_readable]
         keys = list(dict.fromkeys(key for it in drafts for key in it.keys))
         differing = [key for key in keys if any(it.keys.get(key) != drafts[0].keys.get(key) for it in drafts)]
         for key in (*differing, question.key):
@@ -130,7 +124,7 @@ def _lines(
         yield f"  {number}. {outcome.wording}"
         later = [it.key for it in outcome.draft.questions[place + 1 :]]
         # An answer that leads to other questions than those shown here cannot be given by its lines alone.
-        if later == [it.key for it in draft.questions[place + 1 :]] and _is_readable(outcome.draft):
+        if later == [it.key for it in draft.questions[place + 1 :]] and outcome.draft.is_readable:
             known = outcome.draft.keys
             lines = [config_line(key, known[key]) for key in keys if key in known and key not in later]
             yield from (f"       {line}" for line in lines or ["(no line)"])

@@ -1,19 +1,17 @@
 """From an export's values to the `data` section: the shape of the rows first, then whatever the reader objects to."""
 
-import math
-import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import yaml
 
-from survpipe.base.errors import Refusal
+from survpipe.ingest.propose.alike import are_alike
 from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
-from survpipe.ingest.propose.logs import NO_PERIODS, are_invoices, log_date, propose_invoices, propose_log
-from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue, withdraw_revenue
+from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
+from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
+from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
 from survpipe.ingest.propose.statuses import possible_statuses, telling
@@ -21,24 +19,27 @@ from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
 from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
 
-_MOST_OBJECTIONS = 4
-_UNUSABLE = re.compile(r"\(([\d.]+)%\) are unusable")
-_REMEDY = re.compile(
-    r"\b[Ss]et data\.(observed_from|as_of|rows|ignore|interval|confirmed): (\[.*?\]|\{.*?\}|'.*?'|[\w-]+)"
-)
-
 
 def reason(export: Export, answers: Sequence[int]) -> Draft:
-    draft = Draft(answers)
+    """A question whose answers all give about the same customers is not put, and gets its first answer."""
+    needless: list[str] = []
+    draft, place = _reason(export, [], needless), 0
+    while place < len(draft.questions):
+        question, earlier = draft.questions[place], [*answers, *[0] * place][:place]
+        if are_alike(export, (_reason(export, [*earlier, it], needless) for it in range(len(question.answers)))):
+            needless = [*needless, question.text]
+        else:
+            place += 1
+        draft = _reason(export, answers[:place], needless)
+    return replace(draft, answers=answers)
+
+
+def _reason(export: Export, answers: Sequence[int], needless: Sequence[str]) -> Draft:
+    draft = Draft(answers, needless)
     export.describe(draft)
     try:
         _read_shape(draft, export)
-        for _ in range(_MOST_OBJECTIONS):
-            if not isinstance(refusal := export.trial(draft.keys), Refusal):
-                return draft
-            _ask_about(draft, refusal)
-        if isinstance(refusal := export.trial(draft.keys), Refusal):
-            raise DeadEnd("confirmed", str(refusal))
+        meet_objections(draft, export)
     except DeadEnd as dead_end:
         draft.questions.append(dead_end.question)
     return draft
@@ -89,35 +90,3 @@ def _is_open_at_last(span: Span, ids: Profile, day: Profile) -> bool:
     pairs = Successions.of(ids, day.values)
     is_latest = share(~span.has_end[pairs.before]) < 0.5 * share(~span.has_end)
     return span.is_open and (is_latest or pairs.changes(span.start) < 0.5)
-
-
-def _ask_about(draft: Draft, refusal: Refusal) -> None:
-    """A refusal gives its evidence and the config lines that settle it. Each such line is an answer."""
-    problem = refusal.problems[0]
-    answers: dict[str, dict[str, Any]] = {}
-    for key, value in _REMEDY.findall(problem):
-        label = "the data is true as it stands" if key == "confirmed" else f"set {key}"
-        answers[label] = {key: yaml.load(value, yaml.BaseLoader)}
-    # A remedy repeats the checks that are confirmed already.
-    doubts = set(re.findall(r"\w+", problem)) - set(draft.keys.get("confirmed", []))
-    if "active_past_end" in doubts and "event" in draft.keys:
-        answers = {label: keys for label, keys in answers.items() if keys != {"confirmed": ["active_past_end"]}}
-        answers["the status is right: those customers are active"] = {"confirmed": ["active_past_end"]}
-    has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
-    if has_prices and "mixed_periods" in doubts and "set interval" not in answers:
-        withdraw_revenue(draft)
-        return
-    if unusable := _UNUSABLE.search(problem):
-        answers["leave those rows out"] = {"max_excluded": min(100, math.ceil(float(unusable[1]) + 0.5)) / 100}
-    if not answers:
-        raise DeadEnd("confirmed", " ".join(refusal.problems))
-    first_key = next(key for keys in answers.values() for key in keys)
-    if draft.keys.get("rows") == "payments" and "mixed_periods" in doubts and "set interval" not in answers:
-        answers["the rows pay for different periods"] = {}
-    if not (chosen := draft.ask(first_key, " ".join(problem.split()), answers)):
-        raise DeadEnd("interval", NO_PERIODS)
-    for key, value in chosen.items():
-        if key == "confirmed":
-            draft.add(key, value, "As answered.")
-        else:
-            draft.set(key, draft.keys.get(key, {}) | value if key == "ignore" else value, "As answered.")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from survpipe.base.arrays import Bools
-from survpipe.ingest.parsing.events import NO, YES, event_key, words_of
+from survpipe.ingest.parsing.events import NO, YES, event_key
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import hint, meaning
+from survpipe.ingest.propose.vocabulary import is_made_of, meaning
 
 _OUTCOMES = ("active", "churned", "censored", "unpaid")
 _MOST_OFFERED = 6
@@ -54,8 +54,7 @@ def _by_words(profile: Profile) -> Status:
 
 def _says_left(profile: Profile) -> bool:
     """As `has_churned` does, and `cancellation_option` does not."""
-    words = words_of(profile.name).split()
-    return profile.hint("left") > 0 and all(hint(word, "left") or hint(word, "neutral") for word in words)
+    return profile.hint("left") > 0 and is_made_of(profile.name, "left", "neutral")
 
 
 def is_named_status(profile: Profile) -> bool:

@@ -10,6 +10,7 @@ from survpipe.ingest.propose.as_of import settle_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
 from survpipe.ingest.propose.spans import Span, is_notice
 from survpipe.ingest.propose.statuses import (
@@ -58,7 +59,8 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     settle_as_of(draft, profiles, start, end, status)
     _find_unpaid(draft, profiles)
     if reported is None:
-        find_cause(draft, profiles, status.rows("churned") if status else span.ended)
+        draft.leavers = status.rows("churned") if status else span.ended
+        find_cause(draft, profiles, draft.leavers)
     return span
 
 
@@ -144,6 +146,8 @@ def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]
     passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
     if share(undated | passed, paid) <= 0.01:
         return status, False
+    if are_few(undated | passed, status.rows("churned") | passed):
+        return status, True
     name, end = quoted(status.profile.name), quoted(span.end.name)
     faults = [f"{counted(undated.sum(), 'row')} that left by {name} lack a date in {end}"] * bool(undated.any())
     faults += [f"{counted(passed.sum(), 'row')} that are active by {name} have ended by {end}"] * bool(passed.any())
@@ -167,11 +171,11 @@ def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
         return
     name, end = quoted(status.profile.name), quoted(span.end.name)
     text = f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}. What is that date?"
-    if not draft.ask(
-        "confirmed", text, {"a last visit or a renewal, and the end of those who left": True, "neither": False}
-    ):
+    answers = {"a last visit or a renewal, and the end of those who left": True, "neither": False}
+    is_last_visit = span.end.hint("last_seen") and span.end.hint("activity") and not span.end.hint("end")
+    if not (is_last_visit or draft.ask("confirmed", text, answers)):
         raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
-    draft.add("confirmed", ["active_past_end"], "An active customer's date is no end.")
+    draft.add("confirmed", ["active_past_end"], "The date is the end of those who left, and of nobody else.")
 
 
 def _ask_about_placeholder(draft: Draft, start: Profile) -> None:

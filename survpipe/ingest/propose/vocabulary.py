@@ -23,6 +23,11 @@ def hint(name: str, role: str) -> int:
     return next((len(patterns) - place for place, pattern in enumerate(patterns) if pattern.search(words)), 0)
 
 
+def is_made_of(name: str, *roles: str) -> bool:
+    """Whether each word of the name suggests one of the roles."""
+    return all(any(hint(word, role) for role in roles) for word in words_of(name).split())
+
+
 def period_in(name: str) -> str | None:
     periods = [period for period in PERIODS if hint(name, period)]
     return periods[0] if len(periods) == 1 else None

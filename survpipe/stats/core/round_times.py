@@ -7,7 +7,7 @@ import numpy as np
 from survpipe.base.arrays import Floats
 from survpipe.data.units import TIME_TOLERANCE
 
-ABOUT_A_MONTH = {"days": 30.0, "weeks": 4.0, "months": 1.0, "quarters": 1.0, "years": 0.25}
+ABOUT_A_MONTH = {"days": 30.0, "weeks": 4.0, "months": 1.0, "quarters": 1.0, "years": 0.25, "periods": 1.0}
 """The round step in each unit that stands in for a billing month."""
 
 # Steps that people use for each unit; outside them, 1, 2 and 5 times a power of ten.
@@ -17,6 +17,7 @@ _CALENDAR_STEPS = {
     "years": (0.25, 0.5, 1, 2, 5, 10),
     "weeks": (1, 2, 4, 8, 13, 26, 52, 104, 156, 260, 520),
     "days": (1, 2, 5, 7, 14, 30, 60, 90, 180, 365, 730, 1095, 1825, 3650),
+    "periods": (1, 2, 5, 10),
 }
 
 

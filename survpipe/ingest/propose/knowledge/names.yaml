@@ -45,15 +45,30 @@ happened: | # a day that cannot lie after the export
 aside: | # a date that is neither the start nor the end
   birth*|dob|born|geburt*|nacimiento|trial|current|next|due|renew*|schedul*|updat*|modif*|upgrad*|downgrad*|promot*|review|complain*|ticket|contact*|ship*|deliver*|refund*|verif*|pause*|card|convert*|conversion
 activity: |
-  order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*|visit*|login|log in|session|event|activity|usage|seen
+  order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*|visit*|login|log in|session|event|activ(?:e|ity)|usage|seen|trip|watch*|access*|interaction
+billing: |
+  order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*
 period: |
   period|invoice|billing|service
 
 tenure: |
-  *tenure*|ancienneté|antig*|vertragsdauer|kundendauer
+  *tenure*|anciennet[ée]|antig*|vertragsdauer|kundendauer|seniority|permanencia|permanência|anzianit[àa]|стаж|staż
   (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
-  ^(?:duration|lifetime|survival|surv|follow up|time to (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$|^(?:day|week|month|year)s (?:active|subscribed|employed)$|^active (?:day|week|month|year)s$
+  ^(?:duration|lifetime|lifespan|survival|surv|follow up|(?:time|(?:day|week|month|year)s) (?:to|until) (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
+# Any other name is a tenure's if it joins a length or a period to a word of belonging, with only fillers beside them.
+tenure_word: |
+  tenure|antig*|anciennet[ée]
+length: |
+  length|duration|life(?:time|span)?|age|tempo|tiempo|dura[cç]*|dur[ée]e|durata|dauer|laufzeit|lama|срок|süre*
+belonging: |
+  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrolled|assinatura|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
+contract: |
+  account|workspace|subscription|membership|policy
+age: |
+  age|edad|idade|alter|возраст
+filler: |
+  n|no|num|number|of|in|as|at|on|with|being|a|the|our|us|total|de|del|da|do|la|como|comme|als|en|em|na|con|com
 entry: |
   ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
 gone_by: | # the tenure at which a customer was first seen to be gone
@@ -63,8 +78,8 @@ count: |
   ^(?:n|count|cnt|freq|frequency|customers|subscribers|users|accounts|members|anzahl)$|^(?:n|num|number|no|count)(?: of)? (?:customers|subscribers|users|accounts|members)$|^(?:customer|subscriber|user|account|member) count$
 
 left: | # yes means that the customer left
-  *churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|closed|lost|inactive|해지*|이탈*|流失*|解約*
-  ^(?:event|event observed|observed|dead|died|death)$
+  *churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|desist*|deserci*|fuga|d[ée]part|abgewandert|отток|ушел|离职*|closed|lost|inactive|해지*|이탈*|流失*|解約*
+  ^(?:e|event|event observed|observed|dead|died|death)$
 stayed: | # yes means that the customer is still there
   (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$
 neutral: | # words that do not change what the yes of `churned` means
@@ -110,8 +125,8 @@ day: |
 week: |
   *weeks?|weekly|wochen|semaines|semanas
 month: |
-  *month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|aylık|*월*|*月*
+  *month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|mes|mês|bulan|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|aylık|*월*|*月*
 quarter: |
   quarters?|quarterly
 year: |
-  *years?|years*|yearly|yrs?|annual*|arr|jahr*|annuel*|anual*|años|anos
+  *years?|years*|yearly|yrs?|annual*|arr|jahr*|annuel*|anual*|años|anos|ann[ée]es|anni|tahun|лет

@@ -8,6 +8,7 @@
 active: |
   active|aktiv|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
   past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|leave of absence
+  paused?|on (?:hold|leave)|frozen|at risk
 churned: | # a change of plan ends a row too, and joining it to the next shows that nobody left
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
@@ -18,6 +19,6 @@ unpaid: |
   trial*|in trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test
 # In a log of payments or orders.
 settled: |
-  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partially refunded|late|renew*
+  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*
 unsettled: |
   open|unpaid|pending|past due|overdue|payment due|refund*|charge back|disputed|cancel*|reversed|returned|error|rejected|fail*

@@ -1,0 +1,78 @@
+"""What the reader objects to. A remedy that is safe whatever the cause is applied, and the others become answers."""
+
+from collections import Counter
+
+from survpipe.base.arrays import Bools
+from survpipe.base.errors import Refusal
+from survpipe.ingest.problems import Doubt, counted
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.logs import NO_PERIODS
+from survpipe.ingest.propose.money import withdraw_revenue
+from survpipe.ingest.propose.profile import share
+
+_MOST_OBJECTIONS = 4
+_FEW = 0.1
+
+
+def meet_objections(draft: Draft, export: Export) -> None:
+    for _ in range(_MOST_OBJECTIONS):
+        if not isinstance(refusal := export.trial(draft.keys), Refusal):
+            return
+        if not isinstance(doubt := refusal.problems[0], Doubt):
+            raise DeadEnd("confirmed", " ".join(refusal.problems))
+        if not _remedy_safely(draft, export, doubt):
+            _ask_about(draft, doubt)
+    if isinstance(refusal := export.trial(draft.keys), Refusal):
+        raise DeadEnd("confirmed", str(refusal))
+
+
+def are_few(rows: Bools, leavers: Bools) -> bool:
+    """Whether these rows can be left out with little change in the share that churned."""
+    return share(rows) <= _FEW and abs(share(leavers, ~rows) - share(leavers)) <= _FEW * share(leavers)
+
+
+def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
+    if doubt.check == "purged_history":
+        why = (
+            "No earlier end is on record, though many were due. Churn is estimated from this day on, which holds "
+            "whether older cancellations were purged or there were none."
+        )
+        draft.set("observed_from", doubt.remedies["observed_from"], why)
+        return True
+    has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
+    if doubt.check == "mixed_periods" and has_prices and "interval" not in doubt.remedies:
+        withdraw_revenue(draft)
+        return True
+    return doubt.check == "unusable_rows" and _set_aside(draft, export, doubt.remedies["max_excluded"])
+
+
+def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:
+    """Not in a log, where a lost row would look like churn, nor where the faults may come from misread dates."""
+    if draft.leavers is None:
+        return False
+    rows, reasons = export.unusable(draft.keys)
+    ends = next((it.readings for it in export.profiles if it.name == draft.keys.get("end_date")), None)
+    if "end before start" in reasons and ends and share(~ends.fixed, ends.filled) > 0.5 and share(rows) > 0.03:
+        return False
+    if not are_few(rows, draft.leavers):
+        return False
+    listed = ", ".join(f"{counted(count, 'row')} ({reason})" for reason, count in Counter(reasons).items())
+    draft.set("max_excluded", allowance, f"Leaves out {listed}. The report counts them.")
+    return True
+
+
+def _ask_about(draft: Draft, doubt: Doubt) -> None:
+    labels = {"confirmed": "the data is true as it stands", "max_excluded": "leave those rows out"}
+    if doubt.check == "unusable_rows":
+        labels["confirmed"] = "the status is right: those customers are active"
+    answers = {labels.get(key, f"set {key}"): key for key in doubt.remedies}
+    if doubt.check == "mixed_periods" and draft.keys.get("rows") == "payments" and "interval" not in doubt.remedies:
+        answers["the rows pay for different periods"] = ""
+    if not (key := draft.ask(next(iter(doubt.remedies)), " ".join(doubt.split()), answers)):
+        raise DeadEnd("interval", NO_PERIODS)
+    value = doubt.remedies[key]
+    if key == "confirmed":
+        draft.add(key, value, "As answered.")
+    else:
+        draft.set(key, draft.keys.get(key, {}) | value if key == "ignore" else value, "As answered.")
