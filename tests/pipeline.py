@@ -10,7 +10,8 @@ from survpipe.workflow.job import Job
 
 TUTORIAL = Path(__file__).parent / "data" / "tutorial.csv"
 MODEL_STEPS = ["fit_cox", "validate_cox", "check_form", "cross_check", "check_hazards", "predict_effects"]
-MODEL_STEPS += ["measure_concordance", "review_model"]
+MODEL_STEPS += ["measure_concordance", "measure_influence", "review_model"]
+FORECAST_STEPS = ["fit_forecaster", "score_customers", "value_customers", "forecast"]
 
 
 def config_of(frame, folder, data=None, **keys):
@@ -36,9 +37,7 @@ def run_steps(config, folder, *steps):
 def analysis_steps(config):
     steps = ["simulate"] * bool(config.data.simulate) + ["read_data", "estimate_curves", "time_churn"]
     steps += MODEL_STEPS * bool(config.model)
-    steps += ["estimate_causes"] + [*["read_events"] * bool(config.events), "fit_forecaster", "forecast"] * (
-        not config.data.gone_by
-    )
+    steps += ["estimate_causes"] + [*["read_events"] * bool(config.events), *FORECAST_STEPS] * (not config.data.gone_by)
     return steps + ["backtest"] * bool(config.backtest)
 
 

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from tests.pipeline import TUTORIAL, config_of, run_steps
+from tests.pipeline import FORECAST_STEPS, TUTORIAL, config_of, run_steps
 
 
 def test_one_overlapping_customer_does_not_make_every_earlier_row_active(tmp_path):
@@ -26,7 +26,7 @@ def test_a_large_table_reads_its_numbers_on_demand_with_the_same_results(tmp_pat
     )
     config = config_of(frame, tmp_path, model={"covariates": ["fee", "fee.net", "contract_type"]})
     steps = ("read_data", "estimate_curves", "time_churn", "fit_cox", "check_hazards", "predict_effects")
-    steps += ("fit_forecaster", "forecast")
+    steps += tuple(FORECAST_STEPS)
     run_steps(config, tmp_path / "kept", *steps)
     monkeypatch.setattr("survpipe.data.customers._ROWS_KEPT_IN_MEMORY", 10)
     job = run_steps(config, tmp_path / "read", *steps)

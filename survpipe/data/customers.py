@@ -92,6 +92,8 @@ class Customers:
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         """Some of the rows. Labels keep all their categories."""
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # once, not for each column
         return replace(
             self,
             id=self.id.iloc[rows].reset_index(drop=True),
@@ -101,6 +103,10 @@ class Customers:
             kept={name: text.iloc[rows].reset_index(drop=True) for name, text in self.kept.items()},
             **{name: values[rows] for name, values in self._arrays().items()},
         )
+
+    def is_known_to_be_filled(self, name: str) -> bool:
+        """Whether a number has no blank, where that can be told without reading it."""
+        return isinstance(self.numbers, _StoredNumbers) and name in self.numbers.filled
 
     def spells(self) -> Ints:
         """A number for each row, which the start-stop rows of one spell share. It may have gaps."""
@@ -151,6 +157,7 @@ class Customers:
         columns |= {_LABEL + name: values.codes for name, values in self.labels.items()}
         levels = {name: list(values.categories) for name, values in self.labels.items()}
         stored: dict[str, Any] = {"facts": asdict(self.facts), "levels": levels}
+        stored["filled"] = [name for name, values in self.numbers.items() if not np.isnan(values).any()]
         columns |= {_KEPT + name: text for name, text in self.kept.items()}
         if self.cause is not None:
             columns["cause"], stored["causes"] = self.cause.codes, list(self.cause.categories)
@@ -161,7 +168,7 @@ class Customers:
     def read(cls, path: Path) -> Self:
         file = pq.ParquetFile(path)
         stored, names = json.loads(file.schema_arrow.metadata[_FACTS]), file.schema_arrow.names
-        numbers = _StoredNumbers(file)
+        numbers = _StoredNumbers(file, stored.get("filled", []))
         return cls(
             facts=Facts(**stored["facts"]),
             id=_column(file, "id").to_pandas().rename("id"),
@@ -186,8 +193,8 @@ class Customers:
 class _StoredNumbers(Mapping[str, Floats]):
     """Columns that are read each time they are asked for. Most steps need few, or copy them into a matrix."""
 
-    def __init__(self, file: pq.ParquetFile) -> None:
-        self._file = file
+    def __init__(self, file: pq.ParquetFile, filled: list[str]) -> None:
+        self._file, self.filled = file, filled
         self._names = [name.removeprefix(_NUMBER) for name in file.schema_arrow.names if name.startswith(_NUMBER)]
 
     def __getitem__(self, name: str) -> Floats:

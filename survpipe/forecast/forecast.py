@@ -1,10 +1,11 @@
 """Every active customer's forecast."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.schema import Config
@@ -12,6 +13,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.units import days_in
 from survpipe.forecast.interface import Chances, Forecaster
 from survpipe.forecast.renewals import next_renewal
+from survpipe.forecast.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Forecast:
     customers: Customers
     config: Config
     forecaster: Forecaster
+    stored_scores: pd.DataFrame | None = None  # the `scores` of an earlier step
 
     @cached_property
     def prepared(self) -> Customers:
@@ -51,7 +54,17 @@ class Forecast:
 
     @cached_property
     def chances(self) -> Chances:
-        return self.forecaster.chances(self.active, self.horizon)
+        if self.stored_scores is None:
+            return self.forecaster.chances(self.active, self.horizon)
+        return Chances(*(self.stored_scores[each.name].to_numpy() for each in fields(Chances)))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """The chances and their reasons: the costly part, which no setting about money changes."""
+        if self.stored_scores is not None:
+            return self.stored_scores
+        factors, why_unscored = self.forecaster.reasons(self.active, self.horizon)
+        return pd.DataFrame({**vars(self.chances), "factors": factors, "why_unscored": why_unscored})
 
     @property
     def probability(self) -> Floats:
@@ -60,6 +73,14 @@ class Forecast:
     @property
     def scored(self) -> Bools:
         return self.chances.scored
+
+    @cached_property
+    def sample(self) -> Sample:
+        return Sample.of(self.active, self.scored, self.config.seed)
+
+    @cached_property
+    def drawn(self) -> Customers:
+        return self.active.take(self.sample.rows)
 
     def chances_by(self, horizon: Floats | float) -> Floats:
         """Each active customer's chance of leaving within another horizon."""

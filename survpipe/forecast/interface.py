@@ -1,7 +1,7 @@
 """What every forecaster offers. The list, the totals, the backtests and the check of the last forecast use no more."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -97,6 +97,10 @@ class Forecaster(ABC):
 
     @abstractmethod
     def chance_error(self, customers: Customers, horizon: float) -> TotalError: ...
+
+    def path_errors(self, customers: Customers, horizons: Sequence[float]) -> Iterator[TotalError]:
+        """The `chance_error` of each horizon."""
+        return (self.chance_error(customers, horizon) for horizon in horizons)
 
     @abstractmethod
     def time_error(self, customers: Customers, horizon: float, discount: float) -> TotalError:

@@ -23,10 +23,8 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
     drawn = recent.take(sample.rows)
     new = replace(drawn, duration=np.zeros(len(drawn)), scheduled_end=None, lapsing=None)
     time, discounted, _ = forecaster.remaining(new, horizon, forecast.discount)
-    retained, error = (
-        1 - forecaster.chances(new, horizon).probability,
-        forecaster.time_error(new, horizon, forecast.discount),
-    )
+    retained = 1 - forecaster.chances(new, horizon).probability
+    error = None if forecast.revenue is None else forecaster.time_error(new, horizon, forecast.discount)
     # Forecasts start after time 0, so those who leave at once are counted from the data.
     stays = ~(drawn.event & (drawn.duration == 0))
     revenue, is_priced = _revenue(drawn)
@@ -39,7 +37,7 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
         size, priced = (np.where(each > 0, each, np.nan) for each in (size, total(is_priced)))
         table = pd.DataFrame({"variable": name, "level": levels, "customers": count, "horizon": horizon})
         table["expected_lifetime"], table["retained"] = total(stays * time) / size, total(stays * retained) / size
-        if forecast.revenue is not None:
+        if error:
             value = total(stays * revenue * discounted) / priced
             margin = Z_95 * error(sample.weight * stays * revenue, group, len(levels)) / priced
             table["mean_revenue"], table["lifetime_value"] = total(revenue) / priced, value

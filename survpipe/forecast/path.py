@@ -1,5 +1,7 @@
 """Today's customers and their revenue month by month, and the renewals that lie ahead of them."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -8,26 +10,28 @@ from survpipe.data.units import TIME_TOLERANCE, days_in
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.forecast import Forecast
-from survpipe.forecast.sample import Sample
 from survpipe.forecast.totals import hidden_if_few, limits, whole_limits
 
 _MONTHS = 12
 _MOST_MONTHS = 120
 
 
-def path_table(forecast: Forecast, sample: Sample) -> pd.DataFrame:
+def path_table(forecast: Forecast) -> pd.DataFrame:
     """No new customers join, and revenue stays as it is."""
     table, active, revenue = _months(forecast), forecast.active, forecast.revenue
-    gone = np.maximum.accumulate(forecast.forecaster.path(active, list(table["time"])), axis=0)
-    drawn, everyone = active.take(sample.rows), np.zeros_like(sample.rows)
+    times = list(table["time"])
+    gone = forecast.forecaster.path(active, times)
+    for before, now in pairwise(gone):
+        np.maximum(before, now, out=now)
+    sample, everyone = forecast.sample, np.zeros_like(forecast.sample.rows)
     amounts = {"customers": np.ones(len(active))} | ({} if revenue is None else {"revenue": revenue})
     errors = np.zeros((len(table), len(amounts)))
-    for step, time in enumerate(table["time"].iloc[1:], 1):
-        error = forecast.forecaster.chance_error(drawn, time)
+    for step, error in enumerate(forecast.forecaster.path_errors(forecast.drawn, times[1:]), 1):
         errors[step] = [error(sample.weight * amount[sample.rows], everyone, 1)[0] for amount in amounts.values()]
     for (name, amount), shared in zip(amounts.items(), errors.T, strict=True):
         lost, total = gone @ amount, amount.sum()
-        least, most = limits(lost, (gone * (1 - gone)) @ amount**2 + shared**2, total)
+        luck = np.array([(chance * (1 - chance)) @ amount**2 for chance in gone])
+        least, most = limits(lost, luck + shared**2, total)
         if name == "customers":
             least, most = whole_limits(lost, least, most)
         table[name], table[f"{name}_lower"], table[f"{name}_upper"] = total - lost, total - most, total - least

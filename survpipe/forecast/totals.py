@@ -58,34 +58,43 @@ class Quantity:
         return dict(zip(self.names, (mean, *limits(mean, variance + error**2, most)), strict=True))
 
 
+def _churners(forecast: Forecast) -> Quantity:
+    p, error = forecast.probability, forecast.forecaster.chance_error(forecast.drawn, forecast.horizon)
+    names = _names("expected_churners", "churners")
+    return Quantity(names, p, p * (1 - p), np.ones(len(p)), error, forecast.sample.weight)
+
+
+def limits_of_all(forecast: Forecast) -> tuple[float, float]:
+    """Of the number who leave, as in the summary."""
+    everyone = np.zeros(len(forecast.active), dtype=np.intp)
+    lower, upper = whole_limits(*_churners(forecast).by_group(everyone, 1, forecast.sample).values())
+    return lower[0], upper[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Totals:
     forecast: Forecast
-    sample: Sample
     quantities: list[Quantity]
 
     @classmethod
     def of(cls, forecast: Forecast) -> Self:
-        p, revenue, forecaster = forecast.probability, forecast.revenue, forecast.forecaster
-        sample = Sample.of(forecast.active, forecast.scored, forecast.config.seed)
-        drawn = forecast.active.take(sample.rows)
-        error = forecaster.chance_error(drawn, forecast.horizon)
-        chance = p * (1 - p)
-        quantities = [
-            Quantity(_names("expected_churners", "churners"), p, chance, np.ones(len(p)), error, sample.weight)
-        ]
+        p, revenue, sample = forecast.probability, forecast.revenue, forecast.sample
+        quantities = [churners := _churners(forecast)]
         if revenue is not None:
             _, time, spread = forecast.remaining
             discount, horizon = forecast.discount, forecast.value_horizon
             longest = -np.expm1(-discount * horizon) / discount if discount else horizon
-            weight, time_error = sample.weight * revenue[sample.rows], forecaster.time_error(drawn, horizon, discount)
-            lost = revenue * p, revenue**2 * chance, revenue
+            weight, time_error = (
+                sample.weight * revenue[sample.rows],
+                forecast.forecaster.time_error(forecast.drawn, horizon, discount),
+            )
+            lost = revenue * p, revenue**2 * churners.variance, revenue
             value = revenue * time, revenue**2 * spread, revenue * longest
             quantities += [
-                Quantity(_names("revenue_at_risk", "revenue"), *lost, error, weight),
+                Quantity(_names("revenue_at_risk", "revenue"), *lost, churners.error, weight),
                 Quantity(_names("total_value", "value"), *value, time_error, weight),
             ]
-        return cls(forecast, sample, quantities)
+        return cls(forecast, quantities)
 
     def summary(self) -> dict[str, Any]:
         forecast, p = self.forecast, self.forecast.probability
@@ -106,7 +115,7 @@ class Totals:
             row["revenue_missing"] = int(np.isnan(forecast.active.revenue).sum())
             row["value_horizon"], row["discount_rate"] = forecast.value_horizon, forecast.config.forecast.discount_rate
         forecaster, is_scheduled = forecast.forecaster, ends_in(forecast.active) <= forecast.horizon + TIME_TOLERANCE
-        row |= {"coefficient_error": forecaster.has_coefficient_error, "sampled": len(self.sample.rows)}
+        row |= {"coefficient_error": forecaster.has_coefficient_error, "sampled": len(forecast.sample.rows)}
         row |= {"method": forecaster.method, "scheduled": int(is_scheduled.sum()), "widened": forecaster.widening > 0}
         return row | {"as_of_text": forecast.customers.facts.as_of or ""}
 
@@ -120,28 +129,11 @@ class Totals:
         table["in_model"] = variable in forecast.forecaster.columns
         return table[table["active"] > 0]
 
-    def deciles(self) -> pd.DataFrame:
-        forecast, group = self.forecast, self.forecast.decile - 1
-        customers, churners = np.bincount(group + 1, minlength=11)[1:], _sums(forecast.probability, group, 10)
-        table = pd.DataFrame({"decile": np.arange(1, 11), "customers": customers})
-        table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
-        if forecast.revenue is not None:
-            table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
-        return hidden_if_few(table, _sums(forecast.pays, group, 10), forecast.pays.sum())[customers > 0]
-
-    def causes(self) -> pd.DataFrame:
-        forecast, chances = self.forecast, np.array(list(self.forecast.by_cause.values()))
-        table = pd.DataFrame({"cause": list(forecast.by_cause), "expected_churners": chances.sum(axis=1)})
-        table["share"] = table["expected_churners"] / table["expected_churners"].sum()
-        if forecast.revenue is not None:
-            table["revenue_at_risk"] = chances @ forecast.revenue
-        return hidden_if_few(table, forecast.pays.sum())
-
     def _by_group(self, group: Ints, groups: int) -> pd.DataFrame:
         forecast, group = self.forecast, group.astype(np.intp)
         columns: dict[str, Any] = {"active": np.bincount(group + 1, minlength=groups + 1)[1:]}
         for quantity in self.quantities:
-            columns |= quantity.by_group(group, groups, self.sample)
+            columns |= quantity.by_group(group, groups, forecast.sample)
         expected, size = columns["expected_churners"], np.where(columns["active"] > 0, columns["active"], np.nan)
         bounds = ["churners_lower", "churners_upper"]
         columns |= zip(bounds, whole_limits(expected, *(columns[name] for name in bounds)), strict=True)
@@ -151,6 +143,25 @@ class Totals:
             columns["mean_remaining"] = _sums(forecast.remaining[0], group, groups) / size
             columns["mean_value"] = columns["total_value"] / size
         return hidden_if_few(pd.DataFrame(columns), _sums(forecast.pays, group, groups), forecast.pays.sum())
+
+
+def decile_table(forecast: Forecast) -> pd.DataFrame:
+    group = forecast.decile - 1
+    customers, churners = np.bincount(group + 1, minlength=11)[1:], _sums(forecast.probability, group, 10)
+    table = pd.DataFrame({"decile": np.arange(1, 11), "customers": customers})
+    table["mean_probability"], table["expected_churners"] = churners / np.maximum(customers, 1), churners
+    if forecast.revenue is not None:
+        table["revenue_at_risk"] = _sums(forecast.revenue * forecast.probability, group, 10)
+    return hidden_if_few(table, _sums(forecast.pays, group, 10), forecast.pays.sum())[customers > 0]
+
+
+def cause_table(forecast: Forecast) -> pd.DataFrame:
+    chances = np.array(list(forecast.by_cause.values()))
+    table = pd.DataFrame({"cause": list(forecast.by_cause), "expected_churners": chances.sum(axis=1)})
+    table["share"] = table["expected_churners"] / table["expected_churners"].sum()
+    if forecast.revenue is not None:
+        table["revenue_at_risk"] = chances @ forecast.revenue
+    return hidden_if_few(table, forecast.pays.sum())
 
 
 def whole_limits(mean: Floats | float, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:

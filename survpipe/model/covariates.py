@@ -17,6 +17,8 @@ from survpipe.stats.core.splines import NaturalSpline
 
 # By covariate: an array of numbers, or a pandas Categorical.
 Values = Mapping[str, Any]
+# Which of its columns each row may fill, and with what. A row has one of many levels, but every column of a spline.
+Cells = tuple[Ints, Floats | Bools]
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,17 @@ class Numeric:
     def column_levels(self) -> list[str]:
         return [f"spline {number + 1}" for number in range(self.spline.df)] if self.spline else [""]
 
+    @property
+    def width(self) -> int:
+        """Of `cells`."""
+        return len(self.column_levels)
+
     def is_known(self, values: Floats) -> Bools:
         return ~np.isnan(values)
+
+    def cells(self, values: Floats) -> Cells:
+        amounts = self.encode(values)
+        return np.arange(amounts.shape[1])[None], amounts
 
     def encode(self, values: Floats) -> Floats:
         if self.spline:
@@ -60,8 +71,16 @@ class Categorical:
     def column_levels(self) -> list[str]:
         return [level for level in self.levels if level != self.reference]
 
+    @property
+    def width(self) -> int:
+        return min(len(self.levels) - 1, 1)
+
     def is_known(self, values: pd.Categorical) -> Bools:
         return positions_in(self.levels, values) >= 0
+
+    def cells(self, values: pd.Categorical) -> Cells:
+        place = positions_in(self.column_levels, values)[:, None][:, : self.width]
+        return np.maximum(place, 0), place >= 0
 
     def encode(self, values: pd.Categorical) -> Bools:
         return positions_in(self.column_levels, values)[:, None] == np.arange(len(self.levels) - 1)

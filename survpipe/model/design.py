@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints, Matrix
 from survpipe.config.model import Model
 from survpipe.data.customers import Customers
-from survpipe.model.covariates import Covariate, Values, learn_covariate, positions_in
+from survpipe.model.covariates import Cells, Covariate, Values, learn_covariate, positions_in
+from survpipe.stats.cox.covariates import MOST_FILLED, WIDE
 
 INTERACTION = " × "
 
@@ -44,6 +45,17 @@ class Term:
         for other in others:
             first = (first[:, :, None] * other[:, None, :]).reshape(len(first), first.shape[1] * other.shape[1])
         return first
+
+    def cells(self, values: Values) -> Cells:
+        """`encode` without the zeros of the levels that a row does not have."""
+        place, amount = self.covariates[0].cells(values[self.covariates[0].name])
+        for other in self.covariates[1:]:
+            other_place, other_amount = other.cells(values[other.name])
+            width = place.shape[1] * other_place.shape[1]
+            place = place[:, :, None] * len(other.column_levels) + other_place[:, None, :]
+            place = place.reshape(len(place), width)
+            amount = (amount[:, :, None] * other_amount[:, None, :]).reshape(len(amount), width)
+        return place, amount
 
     def period_at(self, start: Floats | float) -> Ints:
         """Which of this term's periods holds the follow-up just after `start`."""
@@ -129,6 +141,22 @@ class Design:
             for period in range(periods):
                 X[:, span.start + period : span.stop : periods] = block * (current == period)
         return X
+
+    def compact_matrix(self, values: Values, rows: int, start: Floats | float = 0.0) -> Matrix:
+        """`matrix`, but sparse if it is wide and nearly all zeros."""
+        filled = sum(math.prod(each.width for each in term.covariates) for term in self.terms)
+        if len(self.columns) <= max(WIDE, filled / MOST_FILLED):
+            return self.matrix(values, rows, start)
+        from scipy import sparse
+
+        places, amounts = [], []
+        for term, span in self.spans():
+            place, amount = term.cells(values)
+            place = span.start + place * len(term.periods) + np.reshape(term.period_at(start), (-1, 1))
+            places.append(np.broadcast_to(place, amount.shape))
+            amounts.append(amount.astype(float))
+        cells = np.hstack(amounts).ravel(), np.hstack(places).ravel(), np.arange(rows + 1) * filled
+        return sparse.csr_array(cells, shape=(rows, len(self.columns))).tocsc()
 
     def stratum_of(self, labels: Values, rows: int) -> Ints:
         """Each row's place in `strata`; -1 if it is missing or was never seen."""

@@ -1,5 +1,6 @@
 """Whether, and by how much, each term's effect drifts with tenure."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from survpipe.model.covariates import Categorical
 from survpipe.model.design import Term
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import verdicts
+from survpipe.stats.core.inputs import dense
 from survpipe.stats.cox.fit import CoxModel
 from survpipe.stats.cox.proportional_hazards import PHTest, proportional_hazards_test
 from survpipe.stats.cox.residuals import Schoenfeld, schoenfeld_residuals
@@ -48,21 +50,24 @@ class Drift:
         return np.searchsorted(cuts + tolerance_at(cuts), time, side="left")
 
     def coef_at(self, term: Term, span: slice, time: Floats) -> Floats:
-        """The fitted effect of each level at each time; NaN where it is not estimable."""
+        """Times x levels: the fitted effect; NaN where it is not estimable."""
         coef = np.where(self.fit.status == "ok", self.fit.coef, np.nan)[span]
-        by_period = coef.reshape(-1, len(term.periods)).T
-        return by_period[self.period(term, time)] if term.cuts else np.broadcast_to(by_period, (len(time), len(coef)))
+        return coef.reshape(-1, len(term.periods)).T[self.period(term, time)]
 
-    def departures(self, term: Term, span: slice) -> Floats:
-        """Events x levels: what each event says about the effect at its time, less the fitted effect."""
-        centred = self.scaled.residuals[:, span] - self.fit.coef[span]
-        if term.cuts:
-            # A period's column is informed by that period's events alone, but was scaled by all of them.
-            period = self.period(term, self.scaled.time)
-            share = np.bincount(period)[period] / len(period)
-            by_period = centred.reshape(len(period), -1, len(term.periods))
-            centred = by_period[np.arange(len(period)), :, period] * share[:, None]
-        return np.nan_to_num(centred, copy=False) if (self.fit.status[span] != "ok").any() else centred
+    def departures(self, term: Term, span: slice) -> Iterator[tuple[Floats, Floats]]:
+        """For each level: what each event says about the effect at its time less the fitted one, and the fitted one."""
+        residuals, periods = self.scaled.residuals, len(term.periods)
+        is_ok, coef = self.fit.status == "ok", self.fit.coef
+        period = self.period(term, self.scaled.time)
+        # A period's column is informed by that period's events alone, but was scaled by all of them.
+        share = np.bincount(period)[period] / len(period)
+        for first in range(span.start, span.stop, periods):
+            if periods == 1 and is_ok[first]:
+                yield residuals[:, first] - coef[first], coef[first]
+            else:
+                column = first + period
+                departure = (residuals[np.arange(len(period)), column] - coef[column]) * share
+                yield np.where(is_ok[column], departure, 0), np.where(is_ok[column], coef[column], 0)
 
     def table(self) -> pd.DataFrame:
         records = []
@@ -80,15 +85,14 @@ class Drift:
 
         It is that of the level with the clearest trend, or that between numbers two standard deviations apart.
         """
-        departures = self.departures(term, span)
         centred = self._within_periods(self.period(term, self.scaled.time)) if term.cuts else self._centred
-        change = self._middle_span * (centred @ departures) / (centred @ centred or np.inf)
+        trend, noise = np.transpose([(centred @ each, each.std()) for each, _ in self.departures(term, span)])
+        change = self._middle_span * trend / (centred @ centred or np.inf)
         if all(isinstance(covariate, Categorical) for covariate in term.covariates):
-            noise = departures.std(axis=0)
             clearest = int(np.argmax(np.abs(change) / np.where(noise > 0, noise, np.inf)))
             return float(change[clearest]), term.levels[clearest]
-        every = max(1, len(self.rows.X) // _ROWS_FOR_SPREAD)
-        by_period = self.rows.X[::every, span].reshape(-1, len(term.levels), len(term.periods))
+        every = max(1, len(self.rows.event) // _ROWS_FOR_SPREAD)
+        by_period = dense(self.rows.X[::every, span]).reshape(-1, len(term.levels), len(term.periods))
         return 2 * float((by_period.sum(axis=2) @ change).std()), ""
 
     def _within_periods(self, period: Ints) -> Floats:

@@ -13,7 +13,6 @@ from survpipe.data.customers import Customers
 from survpipe.data.units import tolerance_at
 from survpipe.model.covariates import Categorical, Numeric, Values, values_of
 from survpipe.model.design import Design, Term
-from survpipe.stats.cox.covariates import scores
 from survpipe.stats.cox.risk import risk_of
 
 _ARRAYS = ("coef", "status", "covariance", "baseline_stratum", "baseline_time", "baseline_hazard")
@@ -68,9 +67,11 @@ class FittedModel:
 
     def contribution(self, term: Term, span: slice, values: Values) -> Floats:
         """A term's part of the linear predictor: rows x the design's periods."""
-        block = np.asfortranarray(term.encode(values), dtype=float)
+        place, amount = term.cells(values)
         coef = np.nan_to_num(self.coef[span]).reshape(-1, len(term.periods))
-        by_period = np.column_stack([scores(block, column, np.zeros(len(column))) for column in coef.T])
+        by_period = np.zeros((len(amount), len(term.periods)))
+        for places, amounts in zip(place.T, amount.T, strict=True) if coef.any() else ():
+            by_period += amounts[:, None] * coef[places]
         return by_period[:, term.period_at(np.array(self.design.period_starts))]
 
     @cached_property

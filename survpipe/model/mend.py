@@ -72,7 +72,7 @@ def _holds(trial: Trial, original: Trial) -> bool:
 
 def _passing(original: Trial, config: Config) -> Iterator[Trial]:
     """A best-first search: it always goes on from the stable model with the least evidence against it."""
-    budget = min(_MOST_TRIALS, _MOST_CELLS / original.rows.X.size)
+    budget = min(_MOST_TRIALS, _MOST_CELLS / (len(original.rows.event) * len(original.fit.coef)))
     seen, waiting = [original.rows.settings], [(0.0, list(_next_steps(original, original, config)))]
     while waiting and len(seen) <= budget:
         waiting.sort(key=lambda each: each[0])

@@ -10,6 +10,7 @@ from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import NotEstimable
 from survpipe.model.covariates import Categorical
 from survpipe.model.rows import ModelRows
+from survpipe.stats.core.inputs import dense
 from survpipe.stats.cox.fit import CoxModel
 
 MOST_COLUMNS = 300
@@ -61,9 +62,9 @@ def check_penalised(rows: ModelRows, fit: CoxModel, strength: float, l1_ratio: f
 
     PHReg's own penalised search stops too early to compare with.
     """
-    columns = rows.X.std(axis=0) > 0
-    model, scale = _phreg(rows, np.ones(len(rows.X), dtype=bool), columns)
-    coef, n = fit.coef[columns] * scale, len(rows.X)
+    columns = dense(rows.X).std(axis=0) > 0
+    model, scale = _phreg(rows, np.ones(len(rows.event), dtype=bool), columns)
+    coef, n = fit.coef[columns] * scale, len(rows.event)
     lasso, ridge, active = strength * l1_ratio, strength * (1 - l1_ratio), coef != 0
     with np.errstate(all="ignore"):
         slope = model.score(coef) / n - ridge * coef
@@ -79,11 +80,11 @@ def check_penalised(rows: ModelRows, fit: CoxModel, strength: float, l1_ratio: f
 
 def _finite_part(rows: ModelRows, status: np.ndarray) -> tuple[Bools, Bools]:
     """A level without churn has the coefficient minus infinity, which is the same as leaving its rows out."""
-    kept, explained = np.ones(len(rows.X), dtype=bool), status != "infinite"
+    kept, explained = np.ones(len(rows.event), dtype=bool), status != "infinite"
     for term, span in rows.design.spans():
         is_level = all(isinstance(covariate, Categorical) for covariate in term.covariates)
         for column in span.start + np.flatnonzero(status[span] == "infinite"):
-            members = rows.X[:, column] != 0
+            members = dense(rows.X[:, [column]])[:, 0] != 0
             if is_level and not rows.event[members].any():
                 kept &= ~members
                 explained[column] = True
@@ -93,7 +94,7 @@ def _finite_part(rows: ModelRows, status: np.ndarray) -> tuple[Bools, Bools]:
 
 
 def _phreg(rows: ModelRows, kept: Bools, columns: Bools) -> tuple[PHReg, Floats]:
-    X = rows.X[np.ix_(kept, columns)]
+    X = dense(rows.X)[np.ix_(kept, columns)]
     scale = X.std(axis=0)
     require_room(len(X), len(scale) if scale.all() else 0)
     # PHReg counts a row as at risk at its entry time, so entries go half a rank later.

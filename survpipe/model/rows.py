@@ -1,12 +1,13 @@
 """The rows that a model is fitted on: those without a missing value, split wherever an effect may change."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints, Matrix
 from survpipe.base.errors import NotEstimable
 from survpipe.config.model import Model
 from survpipe.data.customers import Customers
@@ -19,11 +20,12 @@ from survpipe.stats.cox.fit import CoxFit, fit_cox
 def missing_by_column(customers: Customers, model: Model) -> dict[str, Bools]:
     values = values_of(customers)
     labels = {name: customers.labels[name] for name in [*model.strata, *filter(None, [model.cluster])]}
-    return {name: pd.isna(values[name]) for name in model.covariates} | {name: labels[name].isna() for name in labels}
+    missing = {name: pd.isna(values[name]) for name in model.covariates if not customers.is_known_to_be_filled(name)}
+    return missing | {name: labels[name].isna() for name in labels}
 
 
 def is_incomplete(customers: Customers, model: Model) -> Bools:
-    return np.logical_or.reduce(list(missing_by_column(customers, model).values()))
+    return reduce(np.logical_or, missing_by_column(customers, model).values(), np.zeros(len(customers), dtype=bool))
 
 
 def complete_rows(customers: Customers, model: Model) -> Customers:
@@ -46,23 +48,31 @@ class ModelRows:
     event: Bools
     entry: Floats | None
     strata: Ints | None
-    X: Floats
+    start: Floats | float  # of the design's period in which each row lies
 
     @classmethod
     def of(cls, customers: Customers, settings: Model, design: Design | None = None) -> Self:
         """The design is learnt from these customers, unless one is given."""
         customers = complete_rows(customers, settings)
         design = design or Design.learn(customers, settings)
-        values = values_of(customers)
         source: Ints = np.arange(len(customers))
         duration, event, entry = customers.duration, customers.event, customers.entry
         start: Floats | float = 0.0
         if len(design.period_starts) > 1:
             source, start, duration, event, entry = _split(customers, np.array(design.period_starts[1:]))
-            values = {name: values[name][source] for name in design.covariates}
         strata = design.stratum_of(customers.labels, len(customers))[source] if design.strata_columns else None
-        X = design.matrix(values, len(source), start)
-        return cls(customers, settings, design, source, duration, event, entry, strata, X)
+        return cls(customers, settings, design, source, duration, event, entry, strata, start)
+
+    @cached_property
+    def X(self) -> Matrix:
+        values = values_of(self.customers)
+        if len(self.design.period_starts) > 1:
+            values = {name: values[name][self.source] for name in self.design.covariates}
+        return self.design.compact_matrix(values, len(self.source), self.start)
+
+    def own_scores(self, linear_predictor: Floats) -> Floats:
+        """Each row's, from a table with a row for each customer row and a column for each of the design's periods."""
+        return linear_predictor[self.source, np.searchsorted(self.design.period_starts, self.start)]
 
     @property
     def risk_options(self) -> dict[str, Any]:
@@ -85,10 +95,9 @@ class ModelRows:
         """Rows with different units are independent."""
         return self.customer if self.cluster is None else self.cluster
 
-    def fit(self, X: Floats | None = None, start: Floats | None = None, cluster: Ints | None = None) -> CoxFit:
-        """An unpenalised fit of the design's columns, or of others."""
-        columns = self.X if X is None else X
-        return fit_cox(self.duration, self.event, columns, start=start, cluster=cluster, **self.risk_options)
+    def fit(self, start: Floats | None = None, cluster: Ints | None = None) -> CoxFit:
+        """An unpenalised fit."""
+        return fit_cox(self.duration, self.event, self.X, start=start, cluster=cluster, **self.risk_options)
 
     def with_events(self, counted: Bools) -> Self:
         """The same rows, in which only the churn of the marked customer rows counts. Any other is censored."""

@@ -90,6 +90,10 @@ class Job:
         with self.output(f"{folder}/{name}.csv") as path:
             write_csv(path, table)
 
+    def write_unless_empty(self, name: str, table: "pd.DataFrame") -> None:
+        if not table.empty:
+            self.write_table(name, table)
+
     def write_text(self, name: str, text: str) -> None:
         with self.output(name) as path:
             path.write_text(text, encoding="utf-8", newline="\n")

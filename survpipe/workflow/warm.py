@@ -11,9 +11,16 @@ import socket
 import sys
 from contextlib import suppress
 from importlib import import_module
+from select import select
 
 SOCKET_VARIABLE = "SURVPIPE_WARM_SOCKET"
 _ALWAYS_NEEDED = ("survpipe.workflow.execution", "pandas", "pyarrow.parquet", "survpipe.data.tables")
+# Imported while no job waits, which is mostly while Snakemake starts and the data are read. Each takes only a moment.
+_NEEDED_LATER = (
+    *("survpipe.workflow.steps.read_data", "scipy.sparse", "scipy.linalg", "survpipe.workflow.steps.forecast"),
+    *("scipy.special", "scipy.optimize", "scipy.stats", "matplotlib", "matplotlib.figure", "sklearn.ensemble"),
+    *("survpipe.workflow.steps.cross_check", "survpipe.workflow.steps.write_report"),
+)
 
 
 def delegate(arguments: list[str]) -> int | None:
@@ -30,12 +37,18 @@ def delegate(arguments: list[str]) -> int | None:
 
 
 def serve(address: str) -> None:
+    from survpipe.workflow.environment import available_cores
+
     listener = socket.create_server(address, family=socket.AF_UNIX)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.set_threshold(200_000)
     for name in _ALWAYS_NEEDED:
         import_module(name)
+    later = list(_NEEDED_LATER) if available_cores() > 1 else []
     while True:
+        while later and not select([listener], [], [], 0)[0]:
+            with suppress(Exception):
+                import_module(later.pop(0))
         # A command may have been killed since it connected.
         with listener.accept()[0] as connection, suppress(EOFError, ValueError, ConnectionError):
             [log] = socket.recv_fds(connection, 1, 1)[1]

@@ -11,7 +11,7 @@ from survpipe.config.schema import Config
 from survpipe.data.customers import METHOD, Customers, Facts
 from survpipe.data.tables import Tables
 from survpipe.data.units import tenure_between
-from tests.pipeline import run_steps
+from tests.pipeline import FORECAST_STEPS, run_steps
 
 OPENING = date(2020, 1, 1)
 MONTH = 30.4375
@@ -86,9 +86,7 @@ def finished_run(frame, folder, data=None, **keys):
     """A folder with what a comparison reads of a run."""
     config = config_for(frame, folder, data, **keys)
     model_steps = ["fit_cox", "measure_concordance"] if config.model else []
-    job = run_steps(
-        config, folder, "read_data", "estimate_curves", "time_churn", *model_steps, "fit_forecaster", "forecast"
-    )
+    job = run_steps(config, folder, "read_data", "estimate_curves", "time_churn", *model_steps, *FORECAST_STEPS)
     (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
     return job
 

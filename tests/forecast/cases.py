@@ -11,7 +11,7 @@ from survpipe.forecast.flexible.learning import learn
 from survpipe.forecast.forecast import Forecast
 from survpipe.model.estimation import fit_model
 from tests.forecast.cox_forecast import CoxForecast
-from tests.pipeline import config_of, run_steps
+from tests.pipeline import FORECAST_STEPS, config_of, run_steps
 
 COVARIATES = ["contract", "price"]
 COX = {"horizon": 3, "method": "cox"}
@@ -89,6 +89,5 @@ def run_forecast(frame, folder, model=None, data=None, **keys):
         "estimate_curves",
         "time_churn",
         *["fit_cox"] * (model is not None),
-        "fit_forecaster",
-        "forecast",
+        *FORECAST_STEPS,
     )

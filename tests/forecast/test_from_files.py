@@ -22,7 +22,7 @@ from survpipe.forecast.published import published_forecaster
 from survpipe.forecast.scoring import score
 from survpipe.ingest.describe import describe
 from tests.forecast.businesses import BUSINESSES, Business, add_months, all_at_once, fading_use, simulate, steady
-from tests.pipeline import run_steps
+from tests.pipeline import FORECAST_STEPS, run_steps
 
 SCRIPT = Path(__file__).parents[2] / "templates/calculator-model.js"
 DATA = "path: customers.csv, id: customer_id, start_date: signup_date, end_date: cancel_date, as_of: 2025-11-30"
@@ -41,7 +41,7 @@ def run(folder, files, config):
     config = load_config(folder / "churn.yaml")
     (folder / "manifest.json").write_text(json.dumps({"config": config.model_dump(mode="json")}))
     reading = ["read_data", "read_events"] if config.events else ["read_data"]
-    return run_steps(config, folder, *reading, "time_churn", "fit_forecaster", "forecast")
+    return run_steps(config, folder, *reading, "time_churn", *FORECAST_STEPS)
 
 
 def listed(job):

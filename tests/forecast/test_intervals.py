@@ -53,7 +53,7 @@ def test_limits_from_a_sample_are_close_to_those_from_everyone(monkeypatch):
     forecast = cox_forecast(subscribers(8000), {})
     whole = summary_of(forecast)
     monkeypatch.setattr(sample, "SAMPLE_ROWS", 1500)
-    assert len(Totals.of(forecast).sample.rows) < len(forecast.active) / 2
+    assert len(forecast.sample.rows) < len(forecast.active) / 2
     sampled = summary_of(forecast)
     for name, total in TOTALS.items():
         assert sampled[total] == whole[total]

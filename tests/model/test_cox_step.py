@@ -36,7 +36,7 @@ def test_the_tutorial_gives_the_figures_of_r(tmp_path):
 
 
 def test_influence_is_r_dfbetas(tmp_path):
-    table = fitted(tmp_path).table("influence")
+    table = fitted(tmp_path, "measure_influence").table("influence")
     assert list(table["lowest"]) == approx([-0.0935625338228, -0.099925639985, -0.100229385061, -0.2026227736347])
     assert list(table["highest"]) == approx([0.1250900555859, 0.132667733726, 0.133559105471, 0.0842375115237])
     listed = pd.read_csv(tmp_path / "customers/influence.csv")
@@ -74,7 +74,7 @@ def test_splitting_shuffling_and_shifting_change_nothing(tmp_path, model):
     cut = whole["tenure"] * rng.uniform(0.1, 0.9, 1000)
     pieces = pd.concat([whole.assign(tenure=cut, churn=0), whole.assign(entry=cut)]).sample(frac=1, random_state=2)
     pieces["monthly_charges"] += 1e6
-    steps, data = ("check_hazards", "measure_concordance"), {"entry": "entry"}
+    steps, data = ("check_hazards", "measure_concordance", "measure_influence"), {"entry": "entry"}
     one, other = (
         fitted(tmp_path / name, *steps, frame=frame, data=data, **model)
         for name, frame in [("a", whole), ("b", pieces)]

@@ -47,7 +47,7 @@ def test_a_smooth_is_least_squares_with_whites_errors():
     basis = np.c_[np.ones(500), spline.basis(x)]
     weights = np.c_[np.ones(7), spline.basis(grid)] @ np.linalg.pinv(basis)
     residual = y - basis @ np.linalg.lstsq(basis, y)[0]
-    fitted, error = smoother.smooth(y)
+    fitted, error, means = smoother.smooth(y)
     assert fitted == approx(weights @ y)
     assert error == approx(np.sqrt(weights**2 @ residual**2))
-    assert smoother.bin_means(y) @ smoother.bin_sizes == approx(y.sum())
+    assert means @ smoother.bin_sizes == approx(y.sum())

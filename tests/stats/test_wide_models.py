@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from survpipe import fit_cox
+from survpipe.stats.cox.covariates import SparseCovariates
 from survpipe.stats.cox.neighbours import expected_without, extended
 
 
@@ -21,10 +22,10 @@ def wide_case(rows=2500):
 def test_sparse_products_give_the_dense_fit(monkeypatch):
     outcome, X, options = wide_case()
     quick = fit_cox(*outcome, X, **options)
-    for module in ("covariates", "newton"):
+    for module in ("covariates", "information", "newton"):
         monkeypatch.setattr(f"survpipe.stats.cox.{module}.WIDE", 1000)
     plain = fit_cox(*outcome, X, **options)
-    assert quick.covariates._sparse is not None
+    assert isinstance(quick.covariates, SparseCovariates)
     assert_allclose([quick.coef, quick.std_error], [plain.coef, plain.std_error], rtol=1e-6, atol=1e-9)
     assert quick.tests["score"].statistic == pytest.approx(plain.tests["score"].statistic)
 

@@ -25,6 +25,8 @@ PLAN = SESSION.plan
 INPUT_MB = sum(source.size for source in (PLAN.source, *PLAN.side_sources)) // 1_000_000
 # On a small input threads gain nothing, and would keep other jobs waiting for a core.
 THREADS = 4 if INPUT_MB >= 20 else 1
+# Later jobs have others to run beside them, which use a core better than their own threads do.
+SOME_THREADS = min(THREADS, max((workflow.resource_settings.cores or 2 * THREADS) // 2, 1))
 
 
 wildcard_constraints:

@@ -42,31 +42,75 @@ rule fit_forecaster:
         step("fit_forecaster")
 
 
+rule score_customers:
+    """Each active customer's chance of leaving, and the reasons."""
+    input:
+        customers=CUSTOMERS,
+        forecaster=rules.fit_forecaster.output,
+    output:
+        file("work/scores.parquet"),
+    log:
+        log_of("score_customers"),
+    priority: 7
+    conda:
+        environment
+    threads: SOME_THREADS
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest(),
+    shell:
+        step("score_customers")
+
+
+rule value_customers:
+    """The action list, and the totals with what customers are worth."""
+    input:
+        customers=CUSTOMERS,
+        forecaster=rules.fit_forecaster.output,
+        scores=rules.score_customers.output,
+    output:
+        file("customers/at_risk.csv"),
+        tables("forecast_summary", "forecast_groups", "lifetime_value"),
+    log:
+        log_of("value_customers"),
+    priority: 7
+    conda:
+        environment
+    threads: SOME_THREADS
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest("forecast", "seed"),
+    shell:
+        step("value_customers")
+
+
 rule forecast:
-    """Score the active customers."""
+    """The months ahead, what drives them, and what to try."""
     input:
         customers=CUSTOMERS,
         model=with_model(MODEL),
         forecaster=rules.fit_forecaster.output,
+        scores=rules.score_customers.output,
         comparisons=with_model(rules.fit_cox.output.comparisons),
         repeats=with_model(*tables("repeated_facts")),
         tables=tables("logrank", "logrank_groups", "hazard_by_tenure"),
     output:
-        file("customers/at_risk.csv"),
         file("customers/recommended.csv"),
         file("work/calculator.json"),
-        tables("forecast_path", "forecast_renewals", "forecast_terms", "forecast_causes", "lifetime_value"),
-        tables("forecast_summary", "forecast_deciles", "forecast_groups", "drivers", "recommendations"),
+        tables("forecast_path", "forecast_renewals", "forecast_terms", "forecast_causes", "forecast_deciles"),
+        tables("drivers", "recommendations"),
     log:
         log_of("forecast"),
-    priority: 7
+    priority: 5
     conda:
         environment
-    threads: THREADS
+    threads: SOME_THREADS
     resources:
         **MODEL_JOB,
     params:
-        settings=digest("model", "forecast", "seed"),
+        settings=digest("model", "seed"),
     shell:
         step("forecast")
 

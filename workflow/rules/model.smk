@@ -7,15 +7,14 @@ rule fit_cox:
         model=MODEL,
         comparisons=file("work/comparisons.csv"),
         residuals=file("customers/residuals.parquet"),
-        influence=file("customers/influence.csv"),
-        estimates=tables("cox_summary", "cox_coefficients", "cox_tests", "baseline_hazard", "influence"),
+        estimates=tables("cox_summary", "cox_coefficients", "cox_tests", "baseline_hazard"),
         notes=tables("cox_missing", "repeated_facts", "cox_not_estimable", "penalty_path", "penalty_cv"),
     log:
         log_of("fit_cox"),
     priority: 8
     conda:
         environment
-    threads: THREADS
+    threads: SOME_THREADS
     resources:
         **MODEL_JOB,
     params:
@@ -86,6 +85,27 @@ rule cross_check:
         step("cross_check")
 
 
+rule measure_influence:
+    """How far single customers move each coefficient."""
+    input:
+        customers=CUSTOMERS,
+        model=MODEL,
+    output:
+        file("customers/influence.csv"),
+        tables("influence"),
+    log:
+        log_of("measure_influence"),
+    priority: 2
+    conda:
+        environment
+    resources:
+        **MODEL_JOB,
+    params:
+        settings=digest("model"),
+    shell:
+        step("measure_influence")
+
+
 rule check_hazards:
     """Test whether each effect is constant over time."""
     input:
@@ -97,7 +117,7 @@ rule check_hazards:
         tables("proportional_hazards_not_estimable"),
     log:
         log_of("check_hazards"),
-    priority: 1
+    priority: 4
     conda:
         environment
     resources:

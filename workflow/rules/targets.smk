@@ -11,12 +11,19 @@ def results(segment=""):
     """Every file that depends on the data and the config alone."""
     settings = config_in(segment)
     made_by = [rules.read_segment if segment else rules.read_data, rules.estimate_curves]
-    made_by += [] if settings.data.gone_by else [rules.time_churn, rules.fit_forecaster, rules.forecast]
+    if not settings.data.gone_by:
+        made_by += [
+            rules.time_churn,
+            rules.fit_forecaster,
+            rules.score_customers,
+            rules.value_customers,
+            rules.forecast,
+        ]
     made_by += [rules.read_events] if settings.events and not segment else []
     made_by += [rules.estimate_causes] if settings.data.cause else []
     made_by += [rules.simulate] if settings.data.simulate and not segment else []
     if settings.model:
-        made_by += [rules.fit_cox, rules.check_form, rules.check_hazards, rules.cross_check]
+        made_by += [rules.fit_cox, rules.check_form, rules.check_hazards, rules.measure_influence, rules.cross_check]
         made_by += [rules.validate_cox, rules.predict_effects, rules.measure_concordance, rules.review_model]
     made_by += [rules.measure_experiment] if settings.experiment else []
     made_by += [rules.backtest] if settings.backtest else []

@@ -31,7 +31,9 @@ def action_list(forecast: Forecast) -> pd.DataFrame:
         columns["expected_remaining"], columns["value"] = if_scored(time), if_scored(paid * discounted)
         if settings.rank_by == "revenue":
             order = order[np.argsort(-columns["revenue_at_risk"][order], kind="stable")]
-    columns["risk_factors_text"], columns["reason"] = forecast.forecaster.reasons(active, forecast.horizon)
+    columns["risk_factors_text"], columns["reason"] = (
+        forecast.scores[name].array for name in ("factors", "why_unscored")
+    )
     if settings.control_share:
         columns["control"] = control_flags(active.id, forecast.config.seed, settings.control_share)
     columns["as_of"] = pd.Categorical.from_codes(

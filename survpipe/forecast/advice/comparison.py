@@ -30,6 +30,7 @@ from survpipe.stats.curves.logrank import holm
 MOST_INFLATION = 5.0  # of a comparison's variance by the other columns, which then explain 80% of it
 _FEWEST_CHURNERS = 10
 _STANDARD_CELLS = 50_000  # customers x variables
+_COLUMNS_PER_VARIABLE = 20  # one of many levels counts as several
 _FEWEST_STANDARD_ROWS = 500
 
 
@@ -44,7 +45,8 @@ def comparison_table(
     names, customers = [*model.design.covariates, *model.design.strata_columns], rows.customers
     # Past and present customers, as if they all signed up today.
     chosen = np.flatnonzero(customers.is_latest())
-    if len(chosen) > (most := max(_STANDARD_CELLS // len(names), _FEWEST_STANDARD_ROWS)):
+    variables = max(len(names), len(model.coef) // _COLUMNS_PER_VARIABLE)
+    if len(chosen) > (most := max(_STANDARD_CELLS // variables, _FEWEST_STANDARD_ROWS)):
         chosen = np.random.default_rng(seed).choice(chosen, most, replace=False)
     standard = Population.of(model, customers.take(chosen), repeats)
     table = pd.DataFrame(filter(None, map(_Comparer(customers, fit, Evidence.of(model, rows), standard).row, names)))

@@ -23,24 +23,27 @@ _MOST_LEVELS = 30  # of a column whose combinations are listed
 def form_content(forecast: Forecast) -> dict[str, Any]:
     customers = forecast.prepared
     names = forecast.forecaster.columns + [TERM_START] * (TERM_START in customers.numbers)
-    numbers = {name: customers.numbers[name] for name in names if name in customers.numbers}
+    numbers = [name for name in names if name in customers.numbers]
     labels = {name: customers.labels[name] for name in names if name not in numbers}
     few = {name: cells for name, cells in labels.items() if len(cells.categories) <= _MOST_LEVELS}
+    fields, ranges = [], list[dict[str, Any]]()
+    for name in names:
+        if name in labels:
+            fields.append({"name": name, "levels": _levels(labels[name]), "blanks": bool(labels[name].isna().any())})
+        else:
+            values = customers.numbers[name]
+            fields.append({"name": name, "range": _range(values), "blanks": bool(np.isnan(values).any())})
+            ranges += _narrower_ranges(few, name, values)
     by_risk = np.argsort(-forecast.probability, kind="stable")
     by_risk = by_risk[forecast.scored[by_risk]]
     fifth = max(len(by_risk) // 5, _FEWEST)
     ends = by_risk[:fifth], by_risk[-fifth:]
     examples = [forecast.active.take(rows) if len(rows) >= _FEWEST else customers for rows in ends]
     return {
-        "fields": [
-            {"name": name, "range": _range(numbers[name]), "blanks": bool(np.isnan(numbers[name]).any())}
-            if name in numbers
-            else {"name": name, "levels": _levels(labels[name]), "blanks": bool(labels[name].isna().any())}
-            for name in names
-        ],
-        "examples": [_typical(group, list(labels), list(numbers)) for group in examples],
+        "fields": fields,
+        "examples": [_typical(group, list(labels), numbers) for group in examples],
         "never": list(_pairs_that_nobody_has(few)),
-        "ranges": list(_narrower_ranges(few, numbers)),
+        "ranges": ranges,
     }
 
 
@@ -49,8 +52,7 @@ def _levels(cells: pd.Categorical) -> list[str]:
 
 
 def _range(values: Floats) -> list[float]:
-    known = values[~np.isnan(values)]
-    low, high = (known.min(), known.max()) if len(known) else (0.0, 0.0)
+    low, high = np.nan_to_num([np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)])
     coarse = 10 * ((high - low) or abs(high))
     return [float(rounded(low, coarse, np.floor)), float(rounded(high, coarse, np.ceil))]
 
@@ -84,12 +86,11 @@ def _pairs_that_nobody_has(labels: dict[str, pd.Categorical]) -> Iterator[list[t
             yield [(name, cells.categories[level]), (other_name, others.categories[other])]
 
 
-def _narrower_ranges(labels: dict[str, pd.Categorical], numbers: dict[str, Floats]) -> Iterator[dict[str, Any]]:
+def _narrower_ranges(labels: dict[str, pd.Categorical], number: str, values: Floats) -> Iterator[dict[str, Any]]:
     """Where a level covers under three quarters of a number's range, as a plan does of the prices."""
-    for number, values in numbers.items():
-        whole = np.ptp(_range(values))
-        for name, cells in labels.items():
-            extremes = pd.Series(values).groupby(cells, observed=True).agg(["min", "max", "count"])
-            for level, low, high, rows in extremes.itertuples():
-                if rows >= _FEWEST and np.ptp(own := _range(np.array([low, high]))) < 0.75 * whole:
-                    yield {"level": (name, level), "name": number, "range": own}
+    whole = np.ptp(_range(values))
+    for name, cells in labels.items():
+        extremes = pd.Series(values).groupby(cells, observed=True).agg(["min", "max", "count"])
+        for level, low, high, rows in extremes.itertuples():
+            if rows >= _FEWEST and np.ptp(own := _range(np.array([low, high]))) < 0.75 * whole:
+                yield {"level": (name, level), "name": number, "range": own}

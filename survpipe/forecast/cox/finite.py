@@ -8,6 +8,7 @@ from survpipe.base.arrays import Floats
 from survpipe.model.estimation import detach
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows
+from survpipe.stats.core.inputs import dense
 from survpipe.stats.core.threads import one_blas_thread
 from survpipe.stats.cox.fit import CoxModel, cox_at
 from survpipe.stats.cox.likelihood import Likelihood
@@ -27,7 +28,8 @@ def fit_at(rows: ModelRows, coef: Floats) -> CoxModel:
 def made_finite(model: FittedModel, rows: ModelRows) -> FittedModel:
     """Refits with a normal prior on the infinite coefficients alone. `status` still names them."""
     infinite, free = model.status == "infinite", model.status != "aliased"
-    precision = np.where(infinite, (np.ptp(rows.X, axis=0) / PRIOR_SD) ** 2, 0.0)
+    diverging, precision = dense(rows.X[:, infinite]), np.zeros(len(infinite))
+    precision[infinite] = (np.ptp(diverging, axis=0) / PRIOR_SD) ** 2
     start = fit_at(rows, np.where(infinite, 0.0, model.coef))
     coef, likelihood = np.nan_to_num(start.coef), start.likelihood
     covariance: Floats = np.zeros((len(coef), len(coef)))
@@ -50,7 +52,7 @@ def made_finite(model: FittedModel, rows: ModelRows) -> FittedModel:
         coef = coef + step
     if rows.cluster is not None:
         covariance = _widened(covariance, model)
-    if (model.coef[infinite] < 0).all() and not rows.X[np.ix_(rows.event, infinite)].any():
+    if (model.coef[infinite] < 0).all() and not diverging[rows.event].any():
         # Levels without churn drop out of the fit, so everyone else keeps the reported coefficients and baseline.
         return replace(model, coef=np.where(infinite, coef, model.coef), covariance=covariance)
     finite = detach(rows, fit_at(rows, np.where(free, coef, np.nan)))

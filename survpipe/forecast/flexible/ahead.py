@@ -1,6 +1,6 @@
 """Some customers' coming periods, each cut in two where their tenure enters the next bin. Times are in periods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,10 @@ class Ahead:
     rows: list[Ints]  # of the layout's designs
     rate: Floats  # the hazard of the piece's whole bin
     unannounced: Floats  # the share of that which is left once scheduled ends are counted
+
+    def first(self, pieces: int) -> "Ahead":
+        tables = {name: getattr(self, name)[:pieces] for name in ("stage", "rate", "unannounced")}
+        return replace(self, rows=[each[:pieces] for each in self.rows], **tables)
 
     @cached_property
     def opens(self) -> Floats:

@@ -1,6 +1,6 @@
 """The fitted hazards, applied to active customers. `templates/calculator-model.js` mirrors `ahead` and `chances`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -32,6 +32,9 @@ from survpipe.forecast.renewals import INTERVAL
 from survpipe.stats.core.threads import in_parallel, slices
 
 _BLOCK_CELLS = 200_000
+
+# Each customer touches few rows of a design, so groups are summed by row before the design multiplies out.
+Rows = tuple[sparse.csr_array, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +81,9 @@ class FlexibleForecaster(Forecaster):
 
     def path(self, customers: Customers, horizons: Sequence[Floats | float]) -> Floats:
         # However short a horizon, those who have left unseen are gone by then.
-        times = np.array([np.maximum(self.periods_in(customers, each), 1e-12) * (each > 0) for each in horizons])
-
+        times = np.empty((len(horizons), len(customers)))
+        for row, each in zip(times, horizons, strict=True):
+            row[:] = np.maximum(self.periods_in(customers, each), 1e-12) * (each > 0)
         longest = times.max(initial=0)
 
         def chances(rows: slice, some: Customers) -> Floats:
@@ -97,13 +101,20 @@ class FlexibleForecaster(Forecaster):
         return moments * [[length], [length], [length**2]]
 
     def chance_error(self, customers: Customers, horizon: float) -> TotalError:
-        ahead = self.ahead(customers, horizon / self.period.length, self.chance_phases)
-        return self._total_error(customers, ahead, ahead.chance_slopes(horizon / self.period.length))
+        return next(self.path_errors(customers, [horizon]))
+
+    def path_errors(self, customers: Customers, horizons: Sequence[float]) -> Iterator[TotalError]:
+        periods, shares = np.array(horizons) / self.period.length, self._shares(customers)
+        whole = self.ahead(customers, periods.max(), self.chance_phases)
+        for own in periods:
+            ahead = whole.first(_pieces_in(own))
+            yield self._total_error(customers, shares, ahead, ahead.chance_slopes(own))
 
     def time_error(self, customers: Customers, horizon: float, discount: float) -> TotalError:
         length = self.period.length
         ahead = self.ahead(customers, horizon / length, self.phases)
-        return self._total_error(customers, ahead, length * ahead.time_slopes(horizon / length, discount * length))
+        slopes = length * ahead.time_slopes(horizon / length, discount * length)
+        return self._total_error(customers, self._shares(customers), ahead, slopes)
 
     @property
     def term_column(self) -> str:
@@ -175,7 +186,7 @@ class FlexibleForecaster(Forecaster):
     def _tenures_ahead(self, customers: Customers, periods: float) -> tuple[Floats, Ints, list[Ints], Ints]:
         """Today's tenure in periods, and each coming piece's bin, rows of the designs and stage."""
         age, layout = self.period.count(customers, np.maximum(customers.duration, 0)), self.layout
-        bins = age.astype(np.intp) + 1 + (np.arange(2 * int(periods) + 2)[:, None] + 1) // 2
+        bins = age.astype(np.intp) + 1 + (np.arange(_pieces_in(periods))[:, None] + 1) // 2
         kinds = layout.kinds(columns_of(customers), len(customers))
         return age, bins, *layout.rows_at(kinds, bins, term_bins(customers, self.period))
 
@@ -190,20 +201,21 @@ class FlexibleForecaster(Forecaster):
         passed = self._periods_since(customers)
         return np.array([lead_row(passed + piece // 2) for piece in range(pieces)])
 
-    def _total_error(self, customers: Customers, ahead: Ahead, slopes: Floats) -> TotalError:
+    def _shares(self, customers: Customers) -> list[Rows]:
+        """Of the constant, and of each input."""
+        columns, constant = columns_of(customers), (sparse.csr_array(np.ones((len(customers), 1))), np.ones((1, 1)))
+        return [constant, *((each.shares(columns[each.name]), each.design) for each in self.layout.inputs)]
+
+    def _total_error(self, customers: Customers, shares: list[Rows], ahead: Ahead, slopes: Floats) -> TotalError:
         """By the delta method, from the derivatives of each customer's figure by the log rate of each piece."""
         count, own = len(customers), slopes.sum(axis=0)
-        customer = np.broadcast_to(np.arange(count), slopes.shape).ravel()
         lead = np.broadcast_to(np.arange(len(slopes))[:, None] // 2, slopes.shape)
 
         def by(index: Ints, size: int) -> sparse.csr_array:
-            return sparse.csr_array((slopes.ravel(), (customer, index.ravel())), shape=(count, size))
+            cells = slopes.T.ravel(), index.T.ravel(), np.arange(count + 1) * len(slopes)
+            return sparse.csr_array(cells, shape=(count, size))
 
-        columns, layout = columns_of(customers), self.layout
-        # Each customer touches few rows of each design, so groups are summed by row before the designs multiply out.
-        parts: list[tuple[sparse.csr_array, Floats]] = [(sparse.csr_array(own[:, None]), np.ones((1, 1)))]
-        parts += [(each.shares(columns[each.name], own), each.design) for each in layout.inputs]
-        parts += [(by(row, len(design)), design) for row, design in zip(ahead.rows, layout.designs, strict=True)]
+        timed = [(by(row, len(design)), design) for row, design in zip(ahead.rows, self.layout.designs, strict=True)]
         if self.calendar:
             of_month = by(self._calendar_rows(customers, len(slopes))[2 * lead], LEADS)
         if self.known_ends:
@@ -212,7 +224,8 @@ class FlexibleForecaster(Forecaster):
         def error(weight: Floats, group: Ints, groups: int) -> Floats:
             rows = np.flatnonzero(group >= 0)
             adder = sparse.csr_array((weight[rows], (group[rows], rows)), shape=(groups, count))
-            of_coef = np.column_stack([(adder @ touched) @ design for touched, design in parts])
+            parts = [((adder * own).tocsr(), shares), (adder, timed)]
+            of_coef = np.column_stack([(add @ touched) @ design for add, some in parts for touched, design in some])
             variance = _quadratic(of_coef, self.covariance) + (self.widening * (adder @ own)) ** 2
             if self.calendar:
                 variance += _quadratic((adder @ of_month).toarray(), self.calendar.covariance)
@@ -223,10 +236,14 @@ class FlexibleForecaster(Forecaster):
         return error
 
 
+def _pieces_in(periods: float) -> int:
+    return 2 * int(periods) + 2
+
+
 def _quadratic(slopes: Floats, covariance: Floats) -> Floats:
     return ((slopes @ covariance) * slopes).sum(axis=1)
 
 
 def _by_block(customers: Customers, periods: float, work: Callable[[slice, Customers], Floats]) -> Floats:
-    blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // (2 * int(periods) + 2), 1)) or [slice(0, 0)]
+    blocks = slices(slice(0, len(customers)), max(_BLOCK_CELLS // _pieces_in(periods), 1)) or [slice(0, 0)]
     return np.hstack(in_parallel(lambda rows: work(rows, customers.take(rows)), blocks, rows=len(customers)))

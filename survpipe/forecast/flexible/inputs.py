@@ -55,12 +55,12 @@ class Input:
             return self.design[row]
         return self.design[row] + (place - row)[:, None] * np.diff(self.design, axis=0, append=0)[row]
 
-    def shares(self, values: Any, weight: Floats) -> sparse.csr_array:
-        """Each customer's weight, shared among the rows of the design as `matrix` mixes them."""
+    def shares(self, values: Any) -> sparse.csr_array:
+        """Each customer, shared among the rows of the design as `matrix` mixes them."""
         place = self.place(values)
         row = place.astype(np.intp)
-        rows, beyond = np.column_stack([row, np.minimum(row + 1, self.size + 1)]), weight * (place - row)
-        cells = np.column_stack([weight - beyond, beyond]).ravel(), rows.ravel(), 2 * np.arange(len(row) + 1)
+        rows, beyond = np.column_stack([row, np.minimum(row + 1, self.size + 1)]), place - row
+        cells = np.column_stack([1 - beyond, beyond]).ravel(), rows.ravel(), 2 * np.arange(len(row) + 1)
         return sparse.csr_array(cells, shape=(len(row), len(self.design)))
 
     def effect(self, values: Any, coef: Floats) -> Floats:

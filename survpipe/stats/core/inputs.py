@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats, Ints, Matrix
 from survpipe.stats.core.risk_set import RiskSet, distinct
 from survpipe.stats.core.threads import over_blocks, slices
 
@@ -101,7 +101,15 @@ def as_labels(name: str, values: ArrayLike, rows: int, where: Bools | None = Non
     return found, codes
 
 
-def as_matrix(X: Any, rows: int | None = None) -> tuple[Floats, tuple[str, ...]]:
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsc")
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix.toarray(order="F") if is_sparse(matrix) else matrix
+
+
+def as_matrix(X: Any, rows: int | None = None) -> tuple[Matrix, tuple[str, ...]]:
     """The covariates as float64 with contiguous columns, and their names. Such an array is used without a copy."""
     if hasattr(X, "to_frame"):
         X = X.to_frame("x0" if X.name is None else X.name)
@@ -113,14 +121,16 @@ def as_matrix(X: Any, rows: int | None = None) -> tuple[Floats, tuple[str, ...]]
                 "Code categories with pandas.get_dummies(X, drop_first=True)."
             )
         X = X.to_numpy(dtype=float, na_value=np.nan)
-    matrix = _numeric("X", X)
-    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    matrix: Matrix = X if is_sparse(X) else _numeric("X", X)
+    matrix = matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
     if matrix.ndim != 2:
         raise ValueError(f"X must be a table of rows and columns, but its shape is {matrix.shape}.")
-    if rows is not None and len(matrix) != rows:
-        raise ValueError(f"X has {len(matrix):,} rows, but duration has {rows:,}.")
+    if rows is not None and matrix.shape[0] != rows:
+        raise ValueError(f"X has {matrix.shape[0]:,} rows, but duration has {rows:,}.")
     names = names or tuple(f"x{column}" for column in range(matrix.shape[1]))
-    return _checked_columns(matrix, names), names
+    if is_sparse(matrix) and (np.abs((matrix := matrix.tocsc()).data) <= _LARGEST_COVARIATE).all():
+        return matrix.astype(float, copy=False), names
+    return _checked_columns(dense(matrix), names), names  # which also says where a sparse one is at fault
 
 
 def _checked_columns(matrix: np.ndarray, names: tuple[str, ...]) -> Floats:

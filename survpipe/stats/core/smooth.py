@@ -40,16 +40,14 @@ class Smoother:
         self.bin_sizes = np.bincount(self._bin, self._sizes)
         self.bin_centres = np.bincount(self._bin, self._sizes * values) / self.bin_sizes
 
-    def smooth(self, series: Floats) -> tuple[Floats, Floats]:
-        """The fit on the grid, and White's standard error, since residuals spread unevenly."""
-        coef = self._inverse @ (np.bincount(self._place, series) @ self._basis)
-        squares = np.bincount(self._place, (series - (self._basis @ coef)[self._place]) ** 2)
+    def smooth(self, series: Floats) -> tuple[Floats, Floats, Floats]:
+        """The fit on the grid; White's standard error, since residuals spread unevenly; and each bin's mean."""
+        totals = np.bincount(self._place, series)
+        coef = self._inverse @ (totals @ self._basis)
+        squares = np.bincount(self._place, (series - (self._basis @ coef).take(self._place)) ** 2)
         leverage = self._at_grid @ self._inverse
         variance = ((leverage @ self._cross_product(squares)) * leverage).sum(axis=1)
-        return self._at_grid @ coef, np.sqrt(np.maximum(variance, 0))
-
-    def bin_means(self, series: Floats) -> Floats:
-        return np.bincount(self._bin, np.bincount(self._place, series)) / self.bin_sizes
+        return self._at_grid @ coef, np.sqrt(np.maximum(variance, 0)), np.bincount(self._bin, totals) / self.bin_sizes
 
     def bin_customers(self, customer: Ints) -> Ints:
         bins = len(self.bin_sizes)

@@ -59,7 +59,7 @@ def baseline_error(model: CoxModel, origin: ArrayLike | None = None, rows: Ints 
     means = np.empty((len(hazard), len(offset)), order="F")
 
     def fill(j: int) -> None:
-        steps = likelihood.column_means(j)[1] - offset[j] * likelihood.hazard
+        steps = likelihood.column_means(*model.covariates.filled(j))[1] - offset[j] * likelihood.hazard
         means[:, j] = _accumulate(model, steps, log_unit)[chosen]
 
     in_parallel(fill, range(len(offset)), rows=model.n)

@@ -68,7 +68,7 @@ class ElasticNet:
         if len(working) <= _FEW_COLUMNS or working.all():
             working, likelihood = np.ones_like(working), self._likelihood
         else:
-            chosen = Covariates(np.asfortranarray(self._covariates.matrix[:, working]))
+            chosen = self._covariates.take(columns=working)
             likelihood = Likelihood.at(self._times, chosen, (self._coef * self._per_unit)[working])
         per_unit = self._per_unit[working]
         self._curvature = likelihood.information.matrix * np.outer(per_unit, per_unit / self._covariates.rows)

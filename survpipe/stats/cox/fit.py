@@ -11,7 +11,7 @@ from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.stats.core.distributions import Z_95, chi_square_tail, normal_p_value
 from survpipe.stats.core.inputs import Outcome, as_labels, as_matrix, as_outcome
 from survpipe.stats.core.threads import in_parallel, one_blas_thread, slices
-from survpipe.stats.cox.covariates import Covariates, per_column, scores
+from survpipe.stats.cox.covariates import Covariates, covariates_of, per_column, scores
 from survpipe.stats.cox.event_times import EventTimes, Ties
 from survpipe.stats.cox.information import Information
 from survpipe.stats.cox.likelihood import Likelihood
@@ -178,7 +178,7 @@ def cox_at(
 def prepare(outcome: Outcome, X: Any, ties: Ties) -> tuple[EventTimes, Covariates, tuple[str, ...]]:
     """What every likelihood of these rows shares, and the columns' names."""
     matrix, names = as_matrix(X, len(outcome))
-    return EventTimes(outcome.risk_set, ties), Covariates(matrix), names
+    return EventTimes(outcome.risk_set, ties), covariates_of(matrix), names
 
 
 def _padded_inverse(information: Information, free: Bools) -> Floats:
@@ -191,7 +191,7 @@ def _sandwich(likelihood: Likelihood, covariance: Floats, clusters: Ints) -> Flo
     totals = np.empty((len(covariance), clusters.max() + 1))
 
     def fill(j: int) -> None:
-        totals[j] = np.bincount(clusters, likelihood.score_residuals(j))
+        totals[j] = np.bincount(clusters, likelihood.score_residuals(likelihood.covariates.column(j)))
 
     in_parallel(fill, range(len(covariance)), rows=len(clusters))
     for block in slices(slice(0, totals.shape[1]), 65_536):

@@ -1,16 +1,20 @@
 """Solving with an information matrix that may be singular, whatever the units of its columns."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.stats.cox.covariates import WIDE
 
 # A column is redundant if the earlier ones leave it less than this share of its gross information.
 _REDUNDANT = 1e-11
 # Less than this share is rounding noise.
 _NOISE = 1e-14
+# If every column keeps this share, none is near either limit.
+_AMPLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,8 @@ class Information:
     def independent(self) -> Bools:
         """Which columns add something to those before them: Cholesky's method, skipping vanishing pivots."""
         scaled = self._scaled
+        if self._cholesky is not None:
+            return np.ones(len(scaled), dtype=bool)
         factor, kept = np.zeros_like(scaled), np.zeros(len(scaled), dtype=bool)
         for j in range(len(scaled)):
             rest = scaled[j:, j] - factor[j:, :j] @ factor[j, :j]
@@ -51,8 +57,21 @@ class Information:
 
     @cached_property
     def _inverse_root(self) -> Floats:
+        if self._cholesky is not None:
+            from scipy.linalg.lapack import dtrtri
+
+            return dtrtri(self._cholesky.T)[0] / self._scale[:, None]
         values, vectors = np.linalg.eigh(self._scaled)
         return vectors / np.sqrt(np.maximum(values, _NOISE)) / self._scale[:, None]
+
+    @cached_property
+    def _cholesky(self) -> Floats | None:
+        """For a wide matrix that is far from singular, which spares it the eigenvalues."""
+        if len(self.matrix) > WIDE:
+            with suppress(np.linalg.LinAlgError):
+                if np.diag(factor := np.linalg.cholesky(self._scaled)).min() ** 2 > _AMPLE:
+                    return factor
+        return None
 
     @cached_property
     def _scale(self) -> Floats:

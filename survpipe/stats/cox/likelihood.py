@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Floats, Ints
 from survpipe.stats.core.threads import cached_parts, in_parallel, over_blocks, slices
 from survpipe.stats.cox.covariates import Covariates
 from survpipe.stats.cox.event_times import EventTimes
@@ -66,16 +66,17 @@ class Likelihood:
         """
         tied, (r2, fr2, f2r2) = self.times.tied, self._second_order
         m, u = np.empty((self.covariates.columns, self.times.slots)), np.empty((self.covariates.columns, len(tied)))
+        # The sum of r^2 (m - f u)^2 over a slot's steps is two squares: at the mean of f, and for the spread of f.
+        mean_f = fr2 / r2[tied]
 
         def fill(j: int) -> None:
-            u[j] = self._shares(j, m[j])[1]
+            u[j] = self._shares(*self.covariates.filled(j), out=m[j])[1]
+            m[j, tied] -= mean_f * u[j]
 
         in_parallel(fill, range(self.covariates.columns), rows=self.covariates.rows)
-        results = []
+        spread_f, results = f2r2 - mean_f * fr2, []
         for gross, factor in zip(self.covariates.weighted_squares(expected), factors, strict=True):
-            mixed = _weighted_product(m[:, tied], fr2 * factor[tied], u)
-            matrix = gross - _weighted_product(m, r2 * factor, m) - _weighted_product(u, f2r2 * factor[tied], u)
-            matrix += mixed + mixed.T
+            matrix = gross - _weighted_square(m, r2 * factor) - _weighted_square(u, spread_f * factor[tied])
             results.append(Information((matrix + matrix.T) / 2, np.diag(gross)))
         return results
 
@@ -83,7 +84,8 @@ class Likelihood:
         """Some columns of the information matrix, for the price of a gradient each."""
         columns = np.empty((self.covariates.columns, len(chosen)))
         for place, j in enumerate(chosen):
-            by_row = self.expected * self.covariates.column(j) - self.sums.per_row(*self.column_means(j)[1:])
+            column = self.covariates.column(j)
+            by_row = self.expected * column - self.sums.per_row(*self.column_means(column)[1:])
             columns[:, place] = self.covariates.weighted_sum(by_row.__getitem__)
         return columns
 
@@ -92,9 +94,9 @@ class Likelihood:
         """The variance of each `hazard` step if the coefficients were known, in units of exp(-2 log_scale)."""
         return self._second_order[0] / self.sums.total**2
 
-    def column_means(self, j: int) -> tuple[Floats, Floats, Floats]:
-        """Column j's mean over each slot's steps; the sum of mean x hazard; and a tied event's discount on that."""
-        m, u = self._shares(j)
+    def column_means(self, cells: Floats, rows: Ints | None = None) -> tuple[Floats, Floats, Floats]:
+        """A column's mean over each slot's steps; the sum of mean x hazard; and a tied event's discount on that."""
+        m, u = self._shares(cells, rows)
         tied, total = self.times.tied, self.sums.total
         (r, fr), (r2, fr2, f2r2) = self._first_order, self._second_order
         mean, by_hazard = r * m, r2 * m
@@ -102,18 +104,17 @@ class Likelihood:
         by_hazard[tied] -= fr2 * u
         return mean / np.maximum(self.times.count, 1), by_hazard / total, (fr2 * m[tied] - f2r2 * u) / total[tied]
 
-    def score_residuals(self, j: int) -> Floats:
-        """Each row's part of the gradient for column j (Therneau and Grambsch 2000, section 4.5)."""
-        mean, by_hazard, discount = self.column_means(j)
-        residuals = self.sums.per_row(by_hazard, discount)
-        column, expected = self.covariates.column(j), self.expected
+    def score_residuals(self, column: Floats) -> Floats:
+        """Each row's part of the gradient for a column (Therneau and Grambsch 2000, section 4.5)."""
+        mean, by_hazard, discount = self.column_means(column)
+        residuals, expected = self.sums.per_row(by_hazard, discount), self.expected
         for part in cached_parts(len(column)):
             residuals[part] += (column[part] - mean.take(self.times.spans.last[part])) * self.times.event[part]
             residuals[part] -= column[part] * expected[part]
         return residuals
 
-    def _shares(self, j: int, out: Floats | None = None) -> tuple[Floats, Floats]:
-        at_risk, tied = self.sums.per_slot(self.covariates.column(j))
+    def _shares(self, cells: Floats, rows: Ints | None, out: Floats | None = None) -> tuple[Floats, Floats]:
+        at_risk, tied = self.sums.per_slot(cells, rows)
         return np.divide(at_risk, self.sums.total, out=out), tied / self.sums.total[self.times.tied]
 
     @cached_property
@@ -132,13 +133,12 @@ class Likelihood:
         return r2, fr2, self._f2r2
 
 
-def _weighted_product(left: Floats, weights: Floats, right: Floats) -> Floats:
-    """left diag(weights) right', for weights of 0 or more."""
+def _weighted_square(table: Floats, weights: Floats) -> Floats:
+    """table diag(weights) table', for weights of 0 or more."""
 
     def multiply(part: slice) -> Floats:
-        root = np.sqrt(weights[part])
-        scaled = left[:, part] * root
-        return np.dot(scaled, (scaled if right is left else right[:, part] * root).T)
+        scaled = table[:, part] * np.sqrt(weights[part])
+        return np.dot(scaled, scaled.T)
 
-    zero = np.zeros((len(left), len(right)))
+    zero = np.zeros((len(table), len(table)))
     return sum(over_blocks(lambda block: sum(map(multiply, slices(block, 8192)), zero), len(weights)), zero)

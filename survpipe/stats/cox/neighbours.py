@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from survpipe.base.arrays import Bools, Floats
+from survpipe.base.arrays import Bools, Floats, Matrix
 from survpipe.stats.core.threads import one_blas_thread
-from survpipe.stats.cox.covariates import WIDE, Covariates
+from survpipe.stats.cox.covariates import WIDE, covariates_of
 from survpipe.stats.cox.fit import CoxFit, fit_cox
 from survpipe.stats.cox.information import Information
 from survpipe.stats.cox.likelihood import Likelihood
@@ -29,7 +29,7 @@ def expected_without(fit: CoxFit, dropped: Bools) -> Floats:
     """Each row's expected events under the model without some columns."""
     if not _can_lend(fit) or ((fit.status[dropped] == "ok").any() and (fit.status == "aliased").any()):
         # An aliased column may come to life once another goes.
-        return _fresh(fit, fit.covariates.matrix.T[~dropped].T, _start(fit)[~dropped]).likelihood.expected
+        return _fresh(fit, fit.covariates.matrix[:, ~dropped], _start(fit)[~dropped]).likelihood.expected
     free, gone, covariance = (fit.status == "ok") & ~dropped, (fit.status == "ok") & dropped, fit.model_covariance
     # What the other coefficients would be, and their covariance, were the likelihood quadratic.
     slopes = covariance[:, gone] @ np.linalg.pinv(covariance[np.ix_(gone, gone)], hermitian=True)
@@ -42,12 +42,12 @@ def expected_without(fit: CoxFit, dropped: Bools) -> Floats:
 def extended(fit: CoxFit, added: Floats) -> Extension:
     """The model with more columns."""
     own, start = len(fit.coef), np.r_[_start(fit), np.zeros(added.shape[1])]
-    matrix = np.concatenate([fit.covariates.matrix.T, added.T]).T
+    matrix = fit.covariates.joined(added)
     if not _can_lend(fit):
         larger = _fresh(fit, matrix, start)
         df = int(np.sum(larger.status != "aliased") - np.sum(fit.status != "aliased"))
         return Extension(np.nan_to_num(larger.coef[own:]), df, larger.log_likelihood)
-    likelihood = Likelihood.at(fit.times, Covariates(matrix), start)
+    likelihood = Likelihood.at(fit.times, covariates_of(matrix), start)
     columns = likelihood.information_columns(range(own, len(start)))
     slopes = fit.model_covariance @ columns[:own]
     left = Information(columns[own:] - columns[:own].T @ slopes, likelihood.expected @ added**2)
@@ -63,7 +63,7 @@ def _can_lend(fit: CoxFit) -> bool:
     return len(fit.coef) > WIDE and not (fit.status == "infinite").any()
 
 
-def _fresh(fit: CoxFit, X: Floats, start: Floats) -> CoxFit:
+def _fresh(fit: CoxFit, X: Matrix, start: Floats) -> CoxFit:
     rows = fit.outcome
     return fit_cox(rows.duration, rows.event, X, entry=rows.entry, strata=rows.strata, ties=fit.times.ties, start=start)
 

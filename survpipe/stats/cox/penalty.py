@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.base.errors import NotEstimable
-from survpipe.stats.core.inputs import Outcome, as_labels, as_outcome
+from survpipe.stats.core.inputs import Outcome, as_labels, as_outcome, dense
 from survpipe.stats.core.threads import one_blas_thread
 from survpipe.stats.cox.covariates import Covariates
 from survpipe.stats.cox.elastic_net import ElasticNet
@@ -109,7 +109,8 @@ class _Path:
         self._last = self.largest_slope / max(l1_ratio, 1e-3)
         self._basis = None
         if l1_ratio == 0 and covariates.columns > covariates.rows:
-            scaled = (covariates.matrix - covariates.matrix.mean(axis=0)) * per_unit
+            matrix = dense(covariates.matrix)
+            scaled = (matrix - matrix.mean(axis=0)) * per_unit
             basis, rotated = np.linalg.qr(scaled.T)
             self.net = ElasticNet(times, Covariates(np.asfortranarray(rotated.T)), np.ones(covariates.rows))
             self._basis = basis * per_unit[:, None]
@@ -159,7 +160,7 @@ def _cross_validate(
     gains = np.empty((len(sizes), len(strengths)))
     for held_out, gain in enumerate(gains):
         rows = np.flatnonzero(fold != held_out)
-        training = Covariates(covariates.matrix.T.take(rows, axis=1).T)
+        training = covariates.take(rows=rows)
         solver = _Path(EventTimes(outcome.take(rows).risk_set, ties), training, l1_ratio)
         for step, strength in enumerate(strengths):
             everyone = Likelihood.at(times, covariates, solver.at(strength, _PATH_TOLERANCE)).value - null

@@ -4,13 +4,15 @@ Rows are in the caller's order. An aliased column's dfbeta is 0; scaled Schoenfe
 column's status is "ok".
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.stats.core.sorting import stable_order
-from survpipe.stats.core.threads import in_parallel, one_blas_thread, over_blocks
+from survpipe.stats.core.threads import in_parallel
+from survpipe.stats.cox.covariates import Result
 from survpipe.stats.cox.fit import CoxModel
 
 
@@ -46,7 +48,7 @@ def score_residuals(model: CoxModel) -> Floats:
     residuals = np.empty((model.n, len(model.coef)), order="F")
 
     def fill(j: int) -> None:
-        residuals[:, j] = likelihood.score_residuals(j)
+        residuals[:, j] = likelihood.score_residuals(model.covariates.column(j))
 
     in_parallel(fill, range(len(model.coef)), rows=model.n)
     return residuals
@@ -54,8 +56,15 @@ def score_residuals(model: CoxModel) -> Floats:
 
 def dfbeta(model: CoxModel) -> Floats:
     """About how much each coefficient would fall if a row were left out: rows x columns."""
-    covariance = model.model_covariance
-    return _multiply_in_place(score_residuals(model), covariance)
+    return _side_by_side(map_dfbeta(model, lambda shifts: shifts), model.n, len(model.coef))
+
+
+def map_dfbeta(model: CoxModel, work: Callable[[Floats], Result]) -> Iterator[Result]:
+    """`work` for each column of `dfbeta`. Residuals are linear in X, so they are those of X @ covariance."""
+    likelihood = model.likelihood
+    return model.covariates.map_products(
+        lambda column: work(likelihood.score_residuals(column)), model.model_covariance
+    )
 
 
 def schoenfeld_residuals(model: CoxModel, *, scaled: bool = False) -> Schoenfeld:
@@ -64,26 +73,23 @@ def schoenfeld_residuals(model: CoxModel, *, scaled: bool = False) -> Schoenfeld
     If `scaled`: coefficient + events x covariance x that, whose trend over time estimates the coefficient's own.
     """
     likelihood, risk = model.likelihood, model.outcome.risk_set
-    covariance = model.model_covariance if scaled else None
     rows = np.flatnonzero(risk.event)
     rows = rows.take(stable_order(risk.slot.take(rows))[0])
-    slot = model.times.spans.last[rows]
-    residuals = np.empty((len(rows), len(model.coef)), order="F")
+    slot, columns = model.times.spans.last[rows], len(model.coef)
 
-    def fill(j: int) -> None:
-        residuals[:, j] = model.covariates.column(j).take(rows) - likelihood.column_means(j)[0].take(slot)
+    def less_the_mean(column: Floats) -> Floats:
+        return column.take(rows) - likelihood.column_means(column)[0].take(slot)
 
-    in_parallel(fill, range(len(model.coef)), rows=model.n)
-    if covariance is not None:
-        _multiply_in_place(residuals, model.events * covariance)
-        residuals += np.where(model.status == "ok", model.coef, np.nan)
-    return Schoenfeld(rows, risk.time[risk.slot[rows]], residuals)
+    parts = (less_the_mean(model.covariates.column(j)) for j in range(columns))
+    if scaled:
+        departures = model.covariates.map_products(less_the_mean, model.events * model.model_covariance)
+        coef = np.where(model.status == "ok", model.coef, np.nan)
+        parts = (departure + own for departure, own in zip(departures, coef, strict=True))
+    return Schoenfeld(rows, risk.time[risk.slot[rows]], _side_by_side(parts, len(rows), columns))
 
 
-@one_blas_thread()
-def _multiply_in_place(residuals: Floats, square: Floats) -> Floats:
-    def multiply(block: slice) -> None:
-        residuals[block] = (square.T @ residuals[block].T).T
-
-    over_blocks(multiply, len(residuals))
-    return residuals
+def _side_by_side(parts: Iterator[Floats], rows: int, columns: int) -> Floats:
+    table = np.empty((rows, columns), order="F")
+    for j, part in enumerate(parts):
+        table[:, j] = part
+    return table

@@ -27,6 +27,9 @@ class _Band:
     weight: Floats
     rescale: Floats | None
 
+    def take(self, rows: Ints) -> "_Band":
+        return _Band(slice(None), self.spans.take(rows), self.bin[rows], self.weight[rows], self.rescale)
+
 
 class RiskSums:
     """Weights exp(score), summed by slot. A slot's sums are in units of exp(log_scale).
@@ -62,9 +65,17 @@ class RiskSums:
             self.total, self.tied_total = self.per_slot()
         self.total[-1] = 1  # the spare slot has no events, and may be empty
 
-    def per_slot(self, column: Floats | None = None) -> tuple[Floats, Floats]:
-        """Sums of weight x column: over the rows at risk in each slot, and over the events of each tied slot."""
-        parts = [self._band_per_slot(band, column) for band in self._bands]
+    def per_slot(self, column: Floats | None = None, rows: Ints | None = None) -> tuple[Floats, Floats]:
+        """Sums of weight x column: over the rows at risk in each slot, and over the events of each tied slot.
+
+        With `rows`, the column holds only their cells, and all others are 0.
+        """
+        bands = self._bands
+        if rows is not None and self.bands == 1:
+            bands = [bands[0].take(rows)]
+        elif rows is not None:
+            column = totals_by(rows, column, len(self.times.event))
+        parts = [self._band_per_slot(band, column) for band in bands]
         at_risk, tied = parts[0]
         for more_at_risk, more_tied in parts[1:]:
             at_risk, tied = at_risk + more_at_risk, tied + more_tied
@@ -101,7 +112,7 @@ class RiskSums:
             # Each part fills all the bins, so it must be much longer than they are.
             rows = len(band.weight)
             binned = reduce(
-                np.add, in_parallel(scatter, slices(slice(0, rows), max(131_072, 16 * times.bins)), rows=rows)
+                np.add, in_parallel(scatter, slices(slice(0, max(rows, 1)), max(131_072, 16 * times.bins)), rows=rows)
             )
             leaving, tied = binned[: times.slots], binned[times.slots :]
             leaving[times.tied] += tied

@@ -13,7 +13,7 @@ from survpipe.model.rows import ModelRows
 from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.core.smooth import Smoother, grid_across
 from survpipe.workflow.job import Job
-from survpipe.workflow.parquet import write_parquet
+from survpipe.workflow.parquet import repeated, write_parquet
 from survpipe.workflow.stored_model import load_model
 
 _GRID_POINTS = 41
@@ -31,8 +31,9 @@ def run(job: Job) -> None:
         return
     fit = rows.fit()
     residuals = {name: residuals_without(rows, fit, name) for name in numeric_covariates(rows)}
+    ids = repeated(rows.customers.id)
     parts = (
-        {"id": rows.customers.id, "variable": name, "value": rows.customers.numbers[name], "martingale": martingale}
+        {"id": ids, "variable": name, "value": rows.customers.numbers[name], "martingale": martingale}
         for name, martingale in residuals.items()
     )
     write_parquet(job, "customers/functional_form.parquet", parts)
@@ -51,10 +52,10 @@ def _write_smooths(job: Job, rows: ModelRows, residuals: dict[str, Floats]) -> N
         # The covariate may be what customers pay.
         if not (is_shown := smoother.bin_customers(rows.customers.customer) >= FEWEST_FOR_REVENUE).any():
             continue
-        fitted, error = smoother.smooth(martingale)
+        fitted, error, bin_means = smoother.smooth(martingale)
         limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
         smooths.append(pd.DataFrame({"variable": name, "value": smoother.grid, **limits}))
-        means = {"value": smoother.bin_centres, "mean": smoother.bin_means(martingale)}
+        means = {"value": smoother.bin_centres, "mean": bin_means}
         bins.append(pd.DataFrame({"variable": name, "rows": smoother.bin_sizes, **means})[is_shown])
     if smooths:
         job.write_table("functional_form_smooth", pd.concat(smooths))

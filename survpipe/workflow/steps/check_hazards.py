@@ -14,7 +14,7 @@ from survpipe.model.rows import ModelRows
 from survpipe.stats.core.distributions import Z_95
 from survpipe.stats.core.smooth import Smoother
 from survpipe.workflow.job import Job
-from survpipe.workflow.parquet import write_parquet
+from survpipe.workflow.parquet import repeated, write_parquet
 from survpipe.workflow.stored_model import load_model, with_its_data
 
 _GRID_POINTS = 41
@@ -40,7 +40,7 @@ def run(job: Job) -> None:
 
 def _residuals(drift: Drift) -> Iterator[dict[str, Any]]:
     scaled = drift.scaled
-    ids = drift.rows.customers.id.iloc[drift.rows.source[scaled.rows]]
+    ids = repeated(drift.rows.customers.id.iloc[drift.rows.source[scaled.rows]])
     for place, column in enumerate(drift.rows.design.columns):
         if drift.fit.status[place] == "ok":
             names = {"variable": column.variable, "level": column.level, "period_start": column.period_start}
@@ -52,16 +52,15 @@ def _write_smooths(job: Job, drift: Drift) -> None:
     grid_time = np.interp(smoother.grid, drift.test.transformed_time, drift.test.time)
     smooths, bins = [], []
     for term, span in drift.rows.design.spans():
-        effects = drift.departures(term, span) + np.nan_to_num(drift.coef_at(term, span, drift.scaled.time))
-        for level, effect, coef in zip(term.levels, effects.T, drift.coef_at(term, span, grid_time).T, strict=True):
+        effects = (departure + fitted for departure, fitted in drift.departures(term, span))
+        for level, effect, coef in zip(term.levels, effects, drift.coef_at(term, span, grid_time).T, strict=True):
             if np.isnan(coef).all():
                 continue
             names = {"variable": term.name, "level": level}
-            fitted, error = smoother.smooth(effect)
+            fitted, error, means = smoother.smooth(effect)
             limits = {"fitted": fitted, "lower": fitted - Z_95 * error, "upper": fitted + Z_95 * error}
             smooths.append({**names, "position": smoother.grid, "time": grid_time, **limits, "coef": coef})
-            means = {"position": smoother.bin_centres, "mean": smoother.bin_means(effect)}
-            bins.append({**names, "events": smoother.bin_sizes, **means})
+            bins.append({**names, "events": smoother.bin_sizes, "position": smoother.bin_centres, "mean": means})
     job.write_table("schoenfeld_smooth", _stacked(smooths))
     job.write_table("schoenfeld_bins", _stacked(bins))
 

@@ -1,4 +1,4 @@
-"""The Cox fit: hazard ratios, tests, the drivers' comparisons, the baseline, residuals and influence."""
+"""The Cox fit: hazard ratios, tests, the drivers' comparisons, the baseline and residuals."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from survpipe.forecast.advice.comparison import comparison_table
 from survpipe.model.coefficients import coefficient_table, column_table, with_truth
 from survpipe.model.estimation import detach, estimate
 from survpipe.model.fitted import FittedModel
-from survpipe.model.influence import influence_tables
 from survpipe.model.repeats import repeated_facts
 from survpipe.model.rows import ModelRows, missing_by_column
 from survpipe.stats.cox.fit import CoxFit
@@ -49,10 +48,6 @@ def run(job: Job) -> None:
         return
     tests = [{"test": name, **test._asdict()} for name, test in fit.tests.items()]
     job.write_table("cox_tests", pd.DataFrame(tests))
-    if (fit.std_error > 0).any():
-        summary, influential = influence_tables(rows, fit)
-        job.write_table("influence", summary)
-        job.write_table("influence", influential, folder="customers")
 
 
 def _require_enough_churn(job: Job) -> None:
@@ -110,7 +105,8 @@ def _write_path(job: Job, rows: ModelRows, fit: PenalisedFit) -> None:
     path = column_table(rows.design).drop(columns="period_end").iloc[column].reset_index(drop=True)
     path.insert(0, "strength", fit.strengths[step])
     job.write_table(
-        "penalty_path", path.assign(coef=fit.path.ravel(), scaled_coef=(fit.path * rows.X.std(axis=0)).ravel())
+        "penalty_path",
+        path.assign(coef=fit.path.ravel(), scaled_coef=(fit.path * fit.covariates.standard_deviation()).ravel()),
     )
     if fit.cv_error is not None:
         errors = {"error": fit.cv_error, "std_error": fit.cv_std_error, "nonzero": np.count_nonzero(fit.path, axis=1)}

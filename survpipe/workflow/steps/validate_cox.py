@@ -11,13 +11,12 @@ from survpipe.base.errors import NotEstimable
 from survpipe.config.model import Model
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
-from survpipe.data.units import tolerance_among, tolerance_at
+from survpipe.data.units import tolerance_among
 from survpipe.model.fitted import FittedModel
 from survpipe.model.folds import sample_of
 from survpipe.model.held_out import Folds, HeldOut, predict_held_out
 from survpipe.model.rows import ModelRows, complete_rows, is_incomplete
 from survpipe.model.spells import is_sign_up, outcome_ahead
-from survpipe.stats.cox.covariates import linear_predictor
 from survpipe.stats.curves.product_limit import Curves, numbers_at_risk
 from survpipe.stats.metrics.concordance import concordance
 from survpipe.stats.metrics.prediction_error import Outcomes, risk_bins
@@ -74,14 +73,13 @@ def _concordances(
     customers: Customers, settings: Model, model: FittedModel, folds: Folds, held_out: HeldOut
 ) -> dict[str, float]:
     rows = ModelRows.of(customers, settings, model.design)
-    cuts = np.array(model.design.period_starts[1:])
-    score = held_out.linear_predictor[rows.source, np.searchsorted(cuts + tolerance_at(cuts), rows.duration)]
+    score = rows.own_scores(held_out.linear_predictor)
     # Each fold has its own model, so only scores of one fold can be compared.
     strata = folds.of_row[rows.source] + (0 if rows.strata is None else rows.strata * folds.count)
     honest = concordance(rows.duration, rows.event, score, entry=rows.entry, strata=strata, cluster=rows.unit)
     if math.isnan(honest.concordance):
         raise NotEstimable("No fold holds a churner and a customer who outlasted them.")
-    score = linear_predictor(rows.X, model.coef)
+    score = rows.own_scores(model.score(customers).linear_predictor)
     apparent = concordance(rows.duration, rows.event, score, entry=rows.entry, strata=rows.strata, std_error=False)
     return {
         "apparent_concordance": apparent.concordance,
