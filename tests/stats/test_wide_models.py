@@ -1,10 +1,12 @@
-"""The short cuts for wide models, against the plain fits that they stand in for."""
+"""The short cuts for wide and long models, against the plain fits that they stand in for."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
-from survpipe import fit_cox
+from survpipe import baseline_hazard, cox_at, dfbeta, fit_cox, fit_penalised_cox, schoenfeld_residuals, score_residuals
+from survpipe.stats.core.stretches import Stretches
 from survpipe.stats.cox.covariates import SparseCovariates
 from survpipe.stats.cox.neighbours import expected_without, extended
 
@@ -41,3 +43,48 @@ def test_neighbouring_models_equal_fresh_fits():
     found, larger = extended(fit, added), fit_cox(*outcome, np.column_stack([X, added]), **options)
     assert (found.df, found.log_likelihood) == (2, pytest.approx(larger.log_likelihood, abs=1e-7))
     assert_allclose(found.coef, np.nan_to_num(larger.coef[-3:]), atol=1e-7)
+
+
+@pytest.mark.parametrize("scale", [1, 400], ids=["plain", "scores in several bands"])
+def test_a_sparse_matrix_gives_the_dense_residuals(scale):
+    outcome, X, options = wide_case(600)
+    X = np.column_stack([X[:, :9], np.zeros(len(X))])
+    coef = np.r_[0.5 * scale, 0, np.linspace(-1, 1, 7), np.nan]
+    quick, plain = (cox_at(*outcome, each, coef, **options) for each in (sparse.csr_array(X), X))
+    assert isinstance(quick.covariates, SparseCovariates)
+    assert_allclose(quick.likelihood.information.matrix, plain.likelihood.information.matrix, atol=1e-8)
+    assert_allclose(quick.linear_predictor(X[0]), plain.linear_predictor(X[0]), atol=1e-9)
+    if scale == 1:
+        assert_allclose(dfbeta(quick), score_residuals(plain) @ plain.model_covariance, atol=1e-10)
+        scaled = schoenfeld_residuals(plain).residuals @ plain.model_covariance * plain.events + coef
+        assert_allclose(schoenfeld_residuals(quick, scaled=True).residuals, scaled, atol=1e-8)
+        assert_allclose(*(baseline_hazard(each, X[0]).cumulative_hazard for each in (quick, plain)))
+
+
+def test_a_sparse_matrix_is_checked_and_can_be_penalised():
+    outcome, X, options = wide_case(400)
+    fits = [
+        fit_penalised_cox(*outcome, each, strength=0.02, path=False)
+        for each in (sparse.coo_matrix(X[:, :20]), X[:, :20])
+    ]
+    assert_allclose(fits[0].coef, fits[1].coef, atol=1e-7)
+    X[7, 1] = np.nan
+    with pytest.raises(ValueError, match="X column 'x1' is missing or infinite at position 7"):
+        fit_cox(*outcome, sparse.csc_array(X), **options)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_quick_running_sums_of_whole_numbers_are_exact(reverse):
+    values = np.random.default_rng(1).integers(-9, 99, 170_000).astype(float)
+    stretches = Stretches(np.array([0, 32_768, 32_800, 100_003]), len(values))
+    assert np.array_equal(*(stretches.cumsum(values, reverse=reverse, quick=quick) for quick in (True, False)))
+
+
+@pytest.mark.parametrize("rare", [0, 3000], ids=["a level that the pilot lacks", "a pilot that has every level"])
+def test_a_pilot_fit_leads_to_the_same_maximum(rare):
+    rng = np.random.default_rng(2)
+    X = np.column_stack([rng.normal(size=300_000), np.zeros(300_000)])
+    X[1:10, 1] = X[:rare, 1] = 1
+    outcome = rng.exponential(np.exp(-X.sum(axis=1))), rng.random(len(X)) < 0.5
+    quick, plain = fit_cox(*outcome, X), fit_cox(*outcome, X, start=[0, 0])
+    assert_allclose([quick.coef, quick.std_error], [plain.coef, plain.std_error], rtol=1e-7)

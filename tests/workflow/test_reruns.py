@@ -40,7 +40,7 @@ def test_a_new_discount_rate_and_currency_refit_nothing(project, command):
     before = results_of(project.latest)
     project.configure(data={"revenue": "price", "currency": "€"}, model=MODEL, forecast={"discount_rate": 0.3})
     command(*project.arguments())
-    assert not {"read_data", "estimate_curves", "fit_cox", "validate_cox", "fit_forecaster"} & project.jobs
+    assert project.jobs == PAGE_JOBS | {"value_customers", "write_action_list", "draw_figures"}
     assert results_of(project.latest)["customers/at_risk.csv"] != before["customers/at_risk.csv"]
 
 

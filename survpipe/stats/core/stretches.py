@@ -6,11 +6,15 @@ from itertools import pairwise
 import numpy as np
 
 from survpipe.base.arrays import Floats, Ints
+from survpipe.stats.core.threads import slices
 
 # A stretch this long repays a NumPy call of its own.
 _LONG = 2048
 # Up to this length, adding whole rows of a table beats a running sum down each column.
 _FEW = 32
+_RUN = 16
+_UP_TO = np.triu(np.ones((_RUN, _RUN)))
+_MOST_RUNS = 2048  # at a time, to stay in the cache
 
 
 class Stretches:
@@ -36,12 +40,18 @@ class Stretches:
         """The stretch of each item."""
         return np.repeat(np.arange(len(self.starts)), self.lengths)
 
-    def cumsum(self, values: Floats, *, reverse: bool = False) -> Floats:
-        """Inclusive running sums within stretches; from each stretch's end if `reverse`."""
+    def cumsum(self, values: Floats, *, reverse: bool = False, quick: bool = False) -> Floats:
+        """Inclusive running sums within stretches; from each stretch's end if `reverse`.
+
+        `quick` is for finite floats. It is as exact, but adding 0 may then change a sum's last digit.
+        """
         step = -1 if reverse else 1
         sums = np.empty(self.size + 1, dtype=values.dtype)
         for part in self._long:
-            np.cumsum(values[part][::step], out=sums[part][::step])
+            if quick and part.stop - part.start >= _RUN * _MOST_RUNS:
+                _cumsum_in_runs(values[part], sums[part], reverse)
+            else:
+                np.cumsum(values[part][::step], out=sums[part][::step])
         if self._short:
             padded = np.append(values, values.dtype.type(0))
             for items in self._short:
@@ -67,6 +77,20 @@ class Stretches:
             offsets = np.arange(lengths[chosen].max())[:, None]
             tables.append(np.where(offsets < lengths[chosen], starts[chosen] + offsets, self.size))
         return tables
+
+
+def _cumsum_in_runs(values: Floats, sums: Floats, reverse: bool) -> None:
+    """In a plain running sum, each addition waits for the one before. Short runs are one product of matrices."""
+    step, whole = -1 if reverse else 1, len(values) // _RUN * _RUN
+    runs, rest = (slice(-whole, None), slice(-whole)) if reverse else (slice(whole), slice(whole, None))
+    table, out, so_far = values[runs].reshape(-1, _RUN), sums[runs].reshape(-1, _RUN), 0.0
+    for part in slices(slice(0, len(table)), _MOST_RUNS)[::step]:
+        rows = table[part].copy()
+        totals = np.cumsum(np.append(so_far, np.dot(rows, _UP_TO[0])[::step]))
+        rows[::step, -1 if reverse else 0] += totals[:-1]
+        np.dot(rows, _UP_TO.T if reverse else _UP_TO, out=out[part])
+        so_far = totals[-1]
+    sums[rest][::step] = so_far + np.cumsum(values[rest][::step])
 
 
 def _cumsum_down(table: Floats) -> Floats:

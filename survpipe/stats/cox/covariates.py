@@ -107,7 +107,7 @@ class Covariates:
         return self.column(j), None
 
     def take(self, rows: Ints | None = None, columns: Bools | None = None) -> "Covariates":
-        matrix = self.matrix if rows is None else self.matrix[rows]
+        matrix = self.matrix if rows is None else self.matrix.T[:, rows].T
         return covariates_of(as_matrix(matrix if columns is None else matrix[:, columns])[0])
 
     def joined(self, added: Floats) -> Matrix:

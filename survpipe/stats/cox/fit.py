@@ -17,6 +17,10 @@ from survpipe.stats.cox.information import Information
 from survpipe.stats.cox.likelihood import Likelihood
 from survpipe.stats.cox.newton import maximise
 
+_PILOT_ROWS = 30_000
+_PILOT_EVENTS_PER_COLUMN = 200
+_MOST_PILOT_STRATA = 30  # a sample of small strata would leave their rows nobody to be compared with
+
 
 class ChiSquareTest(NamedTuple):
     """Without degrees of freedom there is no test, and the statistic and p-value are NaN."""
@@ -135,7 +139,10 @@ def fit_cox(
     clusters = None if cluster is None else as_labels("cluster", cluster, len(outcome))[1]
     null = Likelihood.at(times, covariates, np.zeros(covariates.columns))
     free = null.information.independent()
-    best = maximise(null, free, np.nan_to_num(per_column("start", start, covariates.matrix)))
+    guess = None
+    if start is None and (pilot := _pilot(outcome, covariates, ties, free)):
+        start, guess = pilot.coef, pilot.model_covariance * pilot.events / times.events
+    best = maximise(null, free, np.nan_to_num(per_column("start", start, covariates.matrix)), guess)
 
     coef, df = best.coef, int(free.sum())
     covariance = model_covariance = _padded_inverse(best.likelihood.information, free)
@@ -179,6 +186,19 @@ def prepare(outcome: Outcome, X: Any, ties: Ties) -> tuple[EventTimes, Covariate
     """What every likelihood of these rows shares, and the columns' names."""
     matrix, names = as_matrix(X, len(outcome))
     return EventTimes(outcome.risk_set, ties), covariates_of(matrix), names
+
+
+def _pilot(outcome: Outcome, covariates: Covariates, ties: Ties, free: Bools) -> CoxFit | None:
+    """A fit to a small part of many rows. To start from it spares about half the passes over all of them."""
+    if len(outcome) < 10 * _PILOT_ROWS or len(outcome.stratum_labels) > _MOST_PILOT_STRATA:
+        return None
+    rows = np.arange(0, len(outcome), len(outcome) // _PILOT_ROWS | 1)
+    some = outcome.take(rows)
+    if some.event.sum() < _PILOT_EVENTS_PER_COLUMN * max(covariates.columns, 1):
+        return None
+    X = covariates.take(rows).matrix
+    fit = fit_cox(some.duration, some.event, X, entry=some.entry, strata=some.strata, ties=ties)
+    return fit if fit.converged and np.array_equal(fit.status == "ok", free) else None
 
 
 def _padded_inverse(information: Information, free: Bools) -> Floats:

@@ -78,13 +78,17 @@ class _Point:
         return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
 
 
-def maximise(null: Likelihood, free: Bools, start: Floats) -> Maximum:
-    """Maximise over the `free` columns, from `start` if that is better than the null model."""
+def maximise(null: Likelihood, free: Bools, start: Floats, guess: Floats | None = None) -> Maximum:
+    """Maximise over the `free` columns, from `start` if that is better than the null model.
+
+    `guess` is at the covariance of all columns near `start`.
+    """
     point = _Point(np.zeros(free.sum()), null, free)
     null_covariance = point.information.inverse
-    if start.any():
-        point = point.moved(start[free]) or point
-    point, step, converged = _newton(_approach(point, null_covariance)[0])
+    inverse = null_covariance
+    if start.any() and (started := point.moved(start[free])):
+        point, inverse = started, inverse if guess is None else guess[np.ix_(free, free)]
+    point, step, converged = _newton(_approach(point, inverse)[0])
     infinite = _runs_away(point, step, null_covariance, converged)
     coef = point.coef + step if converged and not infinite.any() else point.coef
     return Maximum(point.padded(coef), point.likelihood, point.padded(infinite), converged)

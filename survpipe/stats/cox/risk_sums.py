@@ -116,7 +116,7 @@ class RiskSums:
             )
             leaving, tied = binned[: times.slots], binned[times.slots :]
             leaving[times.tied] += tied
-            at_risk = band.spans.strata.cumsum(leaving, reverse=True)
+            at_risk = band.spans.strata.cumsum(leaving, reverse=True, quick=True)
         if band.rescale is None:
             return at_risk, tied
         return at_risk * band.rescale, tied * band.rescale[times.tied]
@@ -128,8 +128,9 @@ class RiskSums:
         if self._exact and entering is not None:
             discount = np.append(np.zeros(times.slots), tied_discount).take(band.bin)
             return (band.weight * (band.spans.per_row(values) - discount)).__getitem__
-        running = band.spans.strata.cumsum(values)
-        running = np.append(running, running[times.tied] - tied_discount)
+        running = band.spans.strata.cumsum(values, quick=True)
+        if len(times.tied):
+            running = np.append(running, running[times.tied] - tied_discount)
 
         def for_rows(block: slice) -> Floats:
             found = running.take(band.bin[block])
