@@ -13,5 +13,5 @@ def load_forecast(job: Job) -> Forecast:
     customers = job.customers
     if job.has(SIDE_FEATURES):
         customers = with_stored_features(customers, job.path(SIDE_FEATURES))
-    scores = pd.read_parquet(job.path(SCORES)) if job.has(SCORES) else None
+    scores = pd.read_feather(job.path(SCORES)) if job.has(SCORES) else None
     return Forecast(customers, job.config, load(job.path(FORECASTER)), scores)

@@ -1,5 +1,7 @@
 """Forecasts against what then happens, in simulations whose future is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,7 @@ def test_limits_from_a_sample_are_close_to_those_from_everyone(monkeypatch):
     forecast = cox_forecast(subscribers(8000), {})
     whole = summary_of(forecast)
     monkeypatch.setattr(sample, "SAMPLE_ROWS", 1500)
+    forecast = replace(forecast)  # draws its sample again
     assert len(forecast.sample.rows) < len(forecast.active) / 2
     sampled = summary_of(forecast)
     for name, total in TOTALS.items():

@@ -48,7 +48,7 @@ rule score_customers:
         customers=CUSTOMERS,
         forecaster=rules.fit_forecaster.output,
     output:
-        file("work/scores.parquet"),
+        file("work/scores.feather"),
     log:
         log_of("score_customers"),
     priority: 7

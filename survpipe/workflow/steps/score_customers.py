@@ -9,4 +9,4 @@ from survpipe.workflow.stored_forecast import load_forecast
 @one_blas_thread()
 def run(job: Job) -> None:
     with job.output(SCORES) as path:
-        load_forecast(job).scores.to_parquet(path, compression=None, write_statistics=False)
+        load_forecast(job).scores.to_feather(path)
