@@ -13,6 +13,7 @@ from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
+from survpipe.data.units import days_in
 from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories.intervals import months_in
@@ -143,7 +144,28 @@ def mixed_periods(sample: Sample, data: Data) -> str | None:
                 f"for some. If that is their billing period, {remedy}.",
                 **keys,
             )
-    return None
+    return _pays_much_once(sample.customers, data) if covers_a_guess else None
+
+
+def _pays_much_once(customers: Customers, data: Data) -> str | None:
+    """A log may be too short for yearly payers to return, but they pay more than anyone who pays again."""
+    if customers.revenue is None or customers.lapsing is None:
+        return None
+    again = ~customers.lapsing & (customers.duration * days_in(data.time_unit) > 1.2 * days_in(data.revenue_per))
+    usual = customers.revenue[again & (customers.revenue > 0)]
+    if len(usual) < 4 * _FEWEST:
+        return None
+    limit = 2 * np.quantile(usual, 0.99)
+    high = customers.revenue > limit
+    if (gone := np.count_nonzero(high & customers.event & ~again)) < max(
+        2 * _FEWEST, 4 * np.count_nonzero(high & again)
+    ):
+        return None
+    return (
+        f"{gone:,} customers leave after one payment that is over twice as high in column '{data.revenue}' as that of "
+        f"those who pay again. If it covers more than a {data.revenue_per}, add a column with each row's period, and "
+        "name it in data.interval."
+    )
 
 
 def _typical(revenue: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """An opened export: its columns, how it is written, and how a config would read it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +22,7 @@ from survpipe.ingest.problems import Problems, about, quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.sample import Sample, sampled
-from survpipe.ingest.propose.vocabulary import hint
+from survpipe.ingest.propose.vocabulary import hint, meaning
 from survpipe.ingest.reader import Reading, read_source
 
 _ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"), "ymd": ("year first", "%y/%m/%d")}
@@ -132,5 +133,9 @@ def settle_writing(draft: Draft, profiles: Sequence[Profile], order: str) -> Non
     for profile in used:
         assert profile.readings is not None
         words = profile.readings.column.distinct.filter(profile.readings.unreadable).to_pylist()
-        if 0 < len(words) <= 3 and not any(char.isdigit() for word in words for char in word):
+        if profile.name == draft.keys.get("start_date") or (words and "event" in draft.keys):
+            is_safe = len(words) <= 20  # a row that needs the date is then unusable, and counted
+        else:
+            is_safe = len(words) <= 3 and not any(meaning(it, "unknown") or re.search(r"\d", it) for it in words)
+        if words and is_safe:
             draft.add("missing", words, f"Written in place of a date in column {quoted(profile.name)}.")

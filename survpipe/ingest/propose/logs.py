@@ -151,6 +151,8 @@ def _mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: 
             draft.ignore(status.profile.name, status.values("churned"), "Rows of customers who have left.")
             return
         else:
+            going_on = [it for it in status.values(None) if share(is_last, status.profile.levels[it]) < 0.5]
+            status = status.with_meaning(dict.fromkeys(going_on, "active"))
             write_status(draft, settled(draft, status), "Marks a customer's last row.")
             return
     for amount in amounts(profiles)[:1]:
@@ -162,7 +164,7 @@ def _mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: 
 def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
     """In a log of sign-ups and cancellations, silence means the opposite of churn."""
     for profile in (it for it in profiles if it.kind == "text" and it.levels):
-        gone = [value for value in profile.levels if hint(value, "left") or meaning(value, "churned")]
+        gone = [value for value in profile.levels if hint(value, "left") or meaning(value, "churned", "changed")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
         if gone and not is_settled and pairs.changes(profile) > 0.3:
             text = f"Some rows say {quoted(gone[0])} in {quoted(profile.name)}. How does this log show churn?"
@@ -196,11 +198,15 @@ def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
         elif _is_payment_status(profile, meanings):
             values = [it for it in levels if not _is_paid(draft, profile, it, meanings[it])]
         else:
-            continue
+            values = [it for it in levels if meaning(it, "trial") and _are_free(profiles, profile.levels[it])]
         if values:
             draft.ignore(profile.name, values, "Rows that were never paid for.")
             unpaid |= np.logical_or.reduce([profile.levels[value] for value in values])
     return unpaid
+
+
+def _are_free(profiles: Sequence[Profile], rows: Bools) -> bool:
+    return all(share(it.values > 0, rows) < 0.05 for it in amounts(profiles))
 
 
 def _is_payment_status(profile: Profile, meanings: Mapping[str, str | None]) -> bool:
@@ -248,6 +254,10 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pa
         draft.set("rows", "payments", f"{near[period]:.0%} of the gaps between a customer's rows are about a {period}.")
         draft.set("revenue_per", period, "The period that each row pays for.")
         return
+    if sum(near.values()) > 0.7 and day.hint("billing"):
+        text = "The rows come one billing period apart, but not the same one for all. What counts as churn?"
+        if draft.ask("rows", text, {"one length of silence for all": False, "the end of each row's own period": True}):
+            raise DeadEnd("interval", NO_PERIODS)
     _ask_about_fate(draft, profiles)
     usual = float(np.quantile(gaps, 0.95)) if len(gaps) else 0.0
     silence = next((days for days in _SILENCES if days >= usual), _SILENCES[-1])

@@ -149,6 +149,10 @@ def _profile(column: Column, notation: Notation) -> Profile:
                 return dates
     if values is not None:
         return Profile(column, "number", values)
+    if problem and hint(column.name, "tenure") and not column.missing:
+        words = [text for text in column.distinct[:_ENOUGH_TEXTS].to_pylist() if not any(map(str.isdigit, text))]
+        if 0 < len(words) <= MOST_STATUSES:
+            return _profile(Column(column.name, column.cells, tuple(words)), notation)
     # Plans such as 10, 20 and Unlimited are levels, and ids may be numbers in part.
     is_usable = (
         not problem

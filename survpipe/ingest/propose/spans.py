@@ -37,6 +37,13 @@ class Span:
         return self.end.filled & ~self.placeholders
 
     @property
+    def is_of_some(self) -> bool:
+        """Whether many rows have no start, and unlike the others never an end, as with users who never paid."""
+        started, ends = self.start.filled, self.end.filled
+        is_proven = share(ends, started) * np.count_nonzero(~started) >= 15 and share(started, ends) >= 0.99
+        return self.end.hint("end") > 0 and share(started) < 0.9 and is_proven and share(ends, started) < 0.95
+
+    @property
     def placeholders(self) -> Bools:
         return (self.end.values <= 0) & (self.end.values < np.nanmin(self.start.values))
 
@@ -59,6 +66,11 @@ def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> l
         for end in dates
         if end is not start and not start.hint("last_seen") and _runs_forward(span := Span(start, end))
     ]
+    named = (it for it in profiles if it.kind == "date" and not any(map(it.hint, ("end", "last_seen", "notice"))))
+    for start in (it for it in named if it.hint("conversion") or (it.hint("start") and not it.hint("aside"))):
+        spans += [
+            it for end in dates if start not in starts and (it := Span(start, end)).is_of_some and _runs_forward(it)
+        ]
     if ids:
         spans = [it for it in spans if not _starts_with_each_report(it, spans, Successions.of(ids, it.start.values))]
     statuses = possible_statuses(profiles)
@@ -92,7 +104,8 @@ def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
         gone, there = (end.values[clear[0].rows(side) & end.filled] for side in ("churned", "active"))
         is_possible &= not len(there) or not len(gone) or bool(np.median(gone) < np.quantile(there, 0.3))
     is_cancellation = span.is_open and not is_other
-    return is_possible, is_cancellation, agrees, end.hint("end"), span.start.hint("start"), end.hint("last_seen")
+    names = end.hint("end"), span.is_of_some, span.start.hint("start"), end.hint("last_seen")
+    return is_possible, is_cancellation, agrees, *names
 
 
 def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:

@@ -35,7 +35,7 @@ class Status:
 def possible_statuses(profiles: Sequence[Profile]) -> list[Status]:
     """Every column of few values, with what its name and its words say."""
     few = (it for it in profiles if 1 < len(it.levels) <= (MOST_STATUSES if it.kind == "text" else 4))
-    return [_by_words(it) for it in few if not it.hint("not_the_outcome")]
+    return [_by_words(it) for it in few if not it.hint("not_the_outcome") or _says_left(it)]
 
 
 def _by_words(profile: Profile) -> Status:
@@ -43,18 +43,27 @@ def _by_words(profile: Profile) -> Status:
     if profile.hint("stayed"):
         sides = {"yes": "active", "no": "churned"}
     values = [value for value in profile.levels if value]
+    if len(known := [it for it in values if any(map(str.isalnum, it)) and not meaning(it, "unknown")]) > 1:
+        values = known
     if all(meaning(value, "yes", "no") for value in values):
         meanings = {value: sides.get(str(meaning(value, "yes", "no"))) for value in values}
     else:
-        meanings = {value: meaning(value, *_OUTCOMES) for value in values}
+        meanings = {value: _outcome_of(value) for value in values}
     if "" in profile.levels and set(meanings.values()) == {"churned"}:
         meanings[""] = "active"
     return Status(profile, meanings)
 
 
+def _outcome_of(value: str) -> str | None:
+    """What a failed payment means, only the dates can say."""
+    meant = meaning(value, "failed", "changed", *_OUTCOMES)
+    return None if meant == "failed" else "active" if meant == "changed" else meant
+
+
 def _says_left(profile: Profile) -> bool:
-    """As `has_churned` does, and `cancellation_option` does not."""
-    return profile.hint("left") > 0 and is_made_of(profile.name, "left", "neutral")
+    """As `has_churned` and `churn_next_month` do, and `cancellation_option` does not."""
+    window = ["window"] * ("churn" in profile.name.lower())
+    return profile.hint("left") > 0 and is_made_of(profile.name, "left", "neutral", *window)
 
 
 def is_named_status(profile: Profile) -> bool:
@@ -64,6 +73,8 @@ def is_named_status(profile: Profile) -> bool:
 def telling(statuses: Sequence[Status]) -> list[Status]:
     """Those that say in words who left and who stayed. A name for leaving outranks one for being active."""
     clear = [it for it in statuses if it.values("churned") and (it.values("active") or it.profile.hint("status"))]
+    if plain := [it for it in clear if _says_left(it.profile) and not it.profile.hint("window")]:
+        clear = [it for it in clear if it in plain or not it.profile.hint("window")]
     for role in ("left", "status", "stayed"):
         if named := best_named((it.profile for it in clear), role):
             return [it for it in clear if it.profile in named]
@@ -147,6 +158,8 @@ def write_status(draft: Draft, status: Status, why: str) -> None:
     profile = status.profile
     draft.set("event", profile.name, why)
     ignore_unpaid(draft, status)
+    if unknown := [value for value in profile.levels if value and value not in status.meanings]:
+        draft.add("missing", unknown, f"Written where {quoted(profile.name)} is not known.")
     churned, active = ({event_key(it) for it in status.values(side)} for side in ("churned", "active"))
     if churned <= set(YES) and active <= set(NO) and profile.hint("left") and not profile.hint("stayed"):
         return

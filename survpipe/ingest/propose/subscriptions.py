@@ -28,6 +28,8 @@ from survpipe.ingest.propose.statuses import (
 )
 from survpipe.ingest.propose.vocabulary import meaning
 
+_FIRST_PERIOD = 45  # days: a month, and the attempts to collect
+
 
 def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
     dates = [it for it in profiles if it.kind == "date" and it is not span.start]
@@ -35,6 +37,8 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         span = Span(span.start, later[0])
     start, end = span.start, span.end
     draft.set("start_date", start.name, "Filled in, and never after the end.")
+    if span.is_of_some:
+        draft.ignore(start.name, [""], "Those without a start never began to pay, and none of them ever ends.")
     draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
     if span.placeholders.any():
         draft.add("missing", end.texts_at(span.placeholders), "Ends before every start, which stand for no end.")
@@ -42,14 +46,15 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     announcing = (it for it in dates if is_notice(it, end, 0 if it.hint("notice") > 1 else 0.9))
     if notices := best_named(announcing, "notice"):
         draft.set("notice_date", notices[0].name, "Comes with the end, and before it.")
-    if trials := best_named((it for it in dates if share(it.values >= start.values, it.filled) > 0.9), "trial_end"):
+    later_days = (it for it in dates if share(it.values >= start.values, it.filled & start.filled) > 0.9)
+    if trials := best_named(later_days, "trial_end"):
         draft.set("paid_from", trials[0].name, "A customer counts from the end of the trial.")
     flags = best_named((it for it in profiles if any(meaning(v, "yes") for v in it.levels)), "at_period_end")
     if flags and (periods := best_named((it for it in dates if it is not end), "period_end")):
         draft.set("cancel_at_period_end", flags[0].name, "Cancellations that are scheduled.")
         draft.set("period_end", periods[0].name)
     reported = _find_reports(draft, dates, span, ids) if ids else None
-    status = _find_status(draft, [it for it in profiles if it is not ids], span)
+    status = _find_status(draft, [it for it in profiles if it is not ids], span, ids)
     if status is None and span.is_open and not end.hint("end"):
         latest = start.filled.copy()
         if ids and reported:
@@ -95,8 +100,8 @@ def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profi
     return reported
 
 
-def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Status | None:
-    statuses = possible_statuses(profiles)
+def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Status | None:
+    statuses = [by_dates(it, span) for it in possible_statuses(profiles)]
     clear = telling(statuses)
     named = [it for it in statuses if is_named_status(it.profile)]
     agreeing = [found for it in (*clear, *named, *statuses) if (found := shown_by(it, span.ended))]
@@ -121,11 +126,25 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span) -> Statu
     levels = status.profile.levels
     status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
     status = settled(draft, status, have_ended=True)
-    status, is_needed = _reconciled(draft, status, span)
-    if is_needed or status.values("censored"):
+    status, is_needed = _reconciled(draft, status, span, ids)
+    if is_needed:
         write_status(draft, status, "Says which ends are churn.")
     ignore_unpaid(draft, status)
     return status if is_needed or agreeing else None
+
+
+def by_dates(status: Status, span: Span) -> Status:
+    """A pause or an upgrade that ends the row is an end without churn. A failure after months of service is churn."""
+    levels, meanings = status.profile.levels, dict(status.meanings)
+    ended = [it for it in status.values("active") if share(span.ended, levels[it]) > 0.9]
+    if len(ended) < len(status.values("active")):
+        meanings |= dict.fromkeys(ended, "censored")
+    for value in (it for it in status.values(None) if meaning(it, "failed")):
+        if share(span.ended & (span.end.values - span.start.values > _FIRST_PERIOD), levels[value]) > 0.5:
+            meanings[value] = "churned"
+        elif meaning(value, "unpaid"):
+            meanings[value] = "unpaid"
+    return Status(status.profile, meanings)
 
 
 def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:
@@ -139,13 +158,16 @@ def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:
         raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
 
 
-def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]:
+def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -> tuple[Status, bool]:
     """Asks about the rows where the status and the dates disagree. Also returns whether the status must be read."""
     paid = ~status.rows("unpaid")
     undated = status.rows("churned") & ~span.has_end
     passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
+    if ids:
+        passed[Successions.of(ids, span.start.values).before] = False  # an earlier period
     if share(undated | passed, paid) <= 0.01:
-        return status, False
+        runs_on = status.rows("active") & (span.end.values == np.nanmax(span.start.values))
+        return status, bool(status.values("censored") or runs_on.any())
     if are_few(undated | passed, status.rows("churned") | passed):
         return status, True
     name, end = quoted(status.profile.name), quoted(span.end.name)
@@ -157,7 +179,7 @@ def _reconciled(draft: Draft, status: Status, span: Span) -> tuple[Status, bool]
         answers[f"the rows with {', '.join(map(quoted, never))} were never paid for"] = "unpaid"
     choice = draft.ask("event", f"{', and '.join(faults)}. What should be done with them?", answers)
     if choice == "unpaid":
-        return _reconciled(draft, status.with_meaning(dict.fromkeys(never, "unpaid")), span)
+        return _reconciled(draft, status.with_meaning(dict.fromkeys(never, "unpaid")), span, ids)
     if choice == "out":
         _allow_exclusions(draft, share(undated | passed, paid))
     else:

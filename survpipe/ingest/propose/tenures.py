@@ -1,6 +1,7 @@
 """A file that gives each customer's tenure and says who left."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         return seen
     duration = _find_duration(draft, profiles)
     others = [it for it in profiles if it is not duration]
+    duration = _without_placeholders(draft, duration)
     times = duration.values
     below = (it for it in others if it.kind == "number" and share(it.values < times) > 0.9)
     if entries := best_named(below, "entry"):
@@ -82,7 +84,7 @@ def _could_be_time(profile: Profile) -> bool:
 def _is_term(profile: Profile) -> bool:
     """A length that is always one of 1, 6, 12 and 24 is the contract's."""
     values = profile.values[profile.filled]
-    return bool(profile.distinct <= 8 and values.max() >= 12 and np.isin(values, _TERMS).all())
+    return bool(profile.distinct <= 8 and values.max() >= 12 and (np.isin(values, _TERMS) | (values % 5 == 0)).all())
 
 
 def _is_window(profile: Profile) -> bool:
@@ -113,6 +115,15 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile]) -> Profile:
         raise DeadEnd("duration", NO_TIME)
     draft.set("duration", duration.name, "The tenure.")
     return duration
+
+
+def _without_placeholders(draft: Draft, duration: Profile) -> Profile:
+    """Words among the numbers, and nines such as 999 far above all the others, stand for an unknown tenure."""
+    *_, second, top = np.unique(duration.values[duration.filled])
+    nines = (duration.values == top) & (top in (99, 999, 9999) and top > 3 * second)
+    if texts := [*duration.column.missing, *duration.texts_at(nines)]:
+        draft.add("missing", texts, f"Written where {quoted(duration.name)} is not known.")
+    return replace(duration, values=np.where(nines, np.nan, duration.values))
 
 
 def _last_word(ids: Profile) -> str | None:

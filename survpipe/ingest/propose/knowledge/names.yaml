@@ -22,7 +22,7 @@ coordinate: |
 date: |
   *date*|*datum|timestamp|ts|dt|fecha|data|(?:at|on|time|created|since|utc|day|month|period)$|^(?:start|end|cancell?ed)$
 start: |
-  sign(?:ed)? up*|*join*|*hire*|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
+  sign(?:ed)? up*|*join*|*hire*|hiring|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
   start*|begin*|*beginn|d[ée]but|inicio|início|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
   creat*|regist*|open*|from|since|first
 end: |
@@ -34,6 +34,8 @@ notice: |
   request*
 trial_end: |
   trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
+conversion: |
+  convert*|conversion
 period_end: |
   (?:period|term|cycle) (?:end*|to|until)|paid (?:through|until|to)|next (?:billing|renewal|payment)*|renewal*|renews
 at_period_end: |
@@ -85,6 +87,8 @@ stayed: | # yes means that the customer is still there
 neutral: | # words that do not change what the yes of `churned` means
   is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+
+window: | # as in `churned_next_30d`
+  will|next|within|in|last|this|\d+[dm]|(?:day|week|month|quarter)s?
 status: |
   stat(?:us|ut)|^state$|(?:subscription|account|customer|payment|invoice) state|estado|outcome
 not_the_outcome: |

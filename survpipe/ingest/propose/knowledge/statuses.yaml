@@ -9,14 +9,22 @@ active: |
   active|aktiv|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
   past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|leave of absence
   paused?|on (?:hold|leave)|frozen|at risk
-churned: | # a change of plan ends a row too, and joining it to the next shows that nobody left
+changed: | # still a customer, on another plan
+  upgraded?|downgraded?|changed|switched(?! to)|replaced|superseded
+churned: |
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
-  upgraded?|downgraded?|changed|switched|replaced|superseded
+  (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered
 censored: |
   completed|matured|graduated|transferred|migrated|merged
 unpaid: |
-  trial*|in trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test
+  trial(?!\w{0,3} conver)*|(?:in|free) trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test
+failed: | # before the first payment, or after many
+  (?:payment )?fail*|(?:soft |hard )?declin*|non payment|refunded|charge back
+unknown: |
+  (?:unknown|unk|undefined|unspecified|invalid*|error|missing|not (?:a date|available|known)|tbd)$
+trial: |
+  (?:free )?trial$
 # In a log of payments or orders.
 settled: |
   paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*
