@@ -155,11 +155,9 @@ def _pays_much_once(customers: Customers, data: Data) -> str | None:
     usual = customers.revenue[again & (customers.revenue > 0)]
     if len(usual) < 4 * _FEWEST:
         return None
-    limit = 2 * np.quantile(usual, 0.99)
-    high = customers.revenue > limit
-    if (gone := np.count_nonzero(high & customers.event & ~again)) < max(
-        2 * _FEWEST, 4 * np.count_nonzero(high & again)
-    ):
+    high = customers.revenue > 2 * np.quantile(usual, 0.99)
+    gone, renewed = int(np.sum(high & customers.event & ~again)), int(np.sum(high & again))
+    if gone < max(2 * _FEWEST, 4 * renewed):
         return None
     return (
         f"{gone:,} customers leave after one payment that is over twice as high in column '{data.revenue}' as that of "

@@ -41,7 +41,7 @@ class Span:
         """Whether many rows have no start, and unlike the others never an end, as with users who never paid."""
         started, ends = self.start.filled, self.end.filled
         is_proven = share(ends, started) * np.count_nonzero(~started) >= 15 and share(started, ends) >= 0.99
-        return self.end.hint("end") > 0 and share(started) < 0.9 and is_proven and share(ends, started) < 0.95
+        return bool(self.end.hint("end") and share(started) < 0.9 and is_proven and share(ends, started) < 0.95)
 
     @property
     def placeholders(self) -> Bools:

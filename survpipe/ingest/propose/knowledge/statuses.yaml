@@ -27,6 +27,6 @@ trial: |
   (?:free )?trial$
 # In a log of payments or orders.
 settled: |
-  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*
+  paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*|trial conver*
 unsettled: |
   open|unpaid|pending|past due|overdue|payment due|refund*|charge back|disputed|cancel*|reversed|returned|error|rejected|fail*
