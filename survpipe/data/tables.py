@@ -92,7 +92,7 @@ def _declared_columns(path: Path) -> tuple[list[str], list[str]]:
 
 def _guarded(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
-        return _guarded(cells.dictionary).take(cells.indices).fill_null("")
+        return _guarded(cells.dictionary.cast(pa.large_string())).take(cells.indices).fill_null("")
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
         return pc.replace_substring_regex(cells, f"^{_FORMULA}", r"'\1", max_replacements=1).fill_null("")
     return cells
