@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from survpipe.ingest import limits
+from survpipe.ingest.parsing import locales
 from tests.ingest.reading import DURATIONS, read, refusal, saved, table
 
 FEE = {"covariates": ["fee"], "trusted": ["fee"]}
@@ -130,3 +131,8 @@ def test_settings_are_checked_against_the_data_all_at_once(tmp_path):
 def test_accounting_formats(tmp_path, cells):
     customers = read(saved(tmp_path, table(x=cells)), model={"covariates": "x"}).customers
     assert list(customers.numbers["x"]) == [0, 12, -3.5]
+
+
+def test_every_countrys_abbreviation_is_a_currency_and_a_word_is_none():
+    assert all(map(locales.is_currency, locales._abbreviations()))
+    assert not any(map(locales.is_currency, ["plan", "Tier", "store"]))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.forecast.flexible.pairs import Pair
-from survpipe.forecast.flexible.regression import Block, Family, Regression, design_of, regress, score_tests
+from survpipe.forecast.flexible.regression import Block, Family, Regression, regress, score_tests
 from survpipe.forecast.flexible.terms import is_renewal
 from survpipe.forecast.flexible.training import Training
 from survpipe.forecast.flexible.trees import COHORT, ERA, Trees, features_of, moment_of, reads_of, times_of
@@ -72,7 +72,7 @@ class Booster:
         training = self.training
         if not training.as_of:
             return np.zeros(1, dtype=bool)
-        level = design_of(training.blocks[-1].families) @ fit.coef[len(training.blocks) - 1]
+        level = training.blocks[-1].design @ fit.coef[len(training.blocks) - 1]
         around = pd.Series(level).rolling(7, center=True, min_periods=1).median().to_numpy()
         return np.abs(level - around) > _ODD_LEVEL
 
@@ -94,7 +94,7 @@ class Booster:
         if not pairs:
             return fit, None
         own = fit.coef[: len(training.blocks)]
-        values = [design_of(block.families) @ coef for block, coef in zip(blocks, fit.coef[len(own) :], strict=True)]
+        values = [block.design @ coef for block, coef in zip(blocks, fit.coef[len(own) :], strict=True)]
         trees = Trees.of_pairs(self._reads, pairs, values)
         return self._refitted(replace(fit, coef=own, sd=fit.sd[: sum(map(len, own))]), trees), trees
 

@@ -10,7 +10,7 @@ from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.layout import Layout, term_bins
 from survpipe.forecast.flexible.pieces import Period
-from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD, Block, Outcomes, design_of, regress
+from survpipe.forecast.flexible.regression import MOST_LOG_HAZARD, Block, Outcomes, regress
 from survpipe.forecast.flexible.training import Training
 from survpipe.forecast.interface import Forecaster
 from survpipe.model.causes import OTHER
@@ -42,7 +42,7 @@ class CauseShares:
             typical = np.log(-np.log1p(-(is_own.sum() + 0.5) / (len(own) + 1)))
             parts = regress(blocks, Outcomes(is_own, ones, 1.0 * is_own, ones), typical).coef
             if training.as_of:
-                typical += (design_of(blocks[-1].families) @ parts.pop())[:_RECENT].mean()
+                typical += (blocks[-1].design @ parts.pop())[:_RECENT].mean()
             parts[0][0] += typical
             coef.append(np.concatenate(parts))
         return cls(names, training.period, training.layout, np.array(coef))

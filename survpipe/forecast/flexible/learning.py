@@ -16,7 +16,7 @@ from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
 from survpipe.forecast.flexible.layout import Layout, term_bins
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS
-from survpipe.forecast.flexible.regression import Regression, design_of, regress
+from survpipe.forecast.flexible.regression import Regression, regress
 from survpipe.forecast.flexible.shapes import tail_slope
 from survpipe.forecast.flexible.side_effects import SideEffects
 from survpipe.forecast.flexible.side_features import with_side_features
@@ -107,7 +107,7 @@ def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: 
 def _calendar(training: Training, fit: Regression) -> Calendar:
     assert training.as_of
     outcomes, block = training.outcomes, training.blocks[-1]
-    effect = design_of(block.families) @ fit.coef[-1]
+    effect = block.design @ fit.coef[-1]
     sums = outcomes.weight * outcomes.event, outcomes.expected(fit.log_hazard)
     churners, expected = (np.bincount(block.index, each, len(effect)).astype(float) for each in sums)
     level = effect + (churners - expected) / np.maximum(expected, 1e-9)
@@ -117,7 +117,7 @@ def _calendar(training: Training, fit: Regression) -> Calendar:
 def _given_level(training: Training, fit: Regression, covariance: Floats) -> Floats:
     """The errors of the coefficients, once the constant moves to keep recent churn as it was."""
     due = training.outcomes.expected(fit.log_hazard) * (training.pieces.ago < _RECENT)
-    designs = [(block.index, design_of(block.families)) for block in training.blocks[:-1]]
+    designs = [(block.index, block.design) for block in training.blocks[:-1]]
     mean = np.concatenate([np.bincount(index, due, len(design)) @ design for index, design in designs])
     contrast = np.eye(len(mean))
     contrast[0] -= mean / max(due.sum(), 1e-12)

@@ -5,16 +5,19 @@ Each family's variance is learnt from the marginal likelihood (MacKay 1992), so 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy import linalg, sparse
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.stats.core.threads import slices
 
 _SCEPTICISM = 0.25  # of a degree of freedom, which a family must earn on top of its own
 _LEAST_SD = 1e-3
 _WIDE = 150  # columns
+_CACHED_ROWS = 1024
 _MOST_STEPS = 25
 _PRIOR_UPDATES = 4  # for each Newton step
 _CLOSE_ENOUGH = 0.05  # in log-likelihood
@@ -36,6 +39,10 @@ class Block:
 
     index: Ints
     families: Sequence[Family]
+
+    @cached_property
+    def design(self) -> Floats:
+        return design_of(self.families)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +88,7 @@ def regress(
     blocks: Sequence[Block], outcomes: Outcomes, offset: Floats | float, start: Regression | None = None
 ) -> Regression:
     """The posterior mode, by Newton's method, with the priors updated between its steps."""
-    designs = [design_of(block.families) for block in blocks]
+    designs = [block.design for block in blocks]
     families = [family for block in blocks for family in block.families]
     member = np.repeat(np.arange(len(families)), [family.columns.shape[1] for family in families])
     most = np.array([family.sd for family in families])[member]
@@ -126,7 +133,7 @@ def regress(
 def score_tests(blocks: Sequence[Block], more: Block, outcomes: Outcomes, fit: Regression) -> Floats:
     """For each column of one more block, Rao's chi-square for adding it alone."""
     blocks, expected, size = [*blocks, more], outcomes.expected(fit.log_hazard), len(fit.sd)
-    designs = [design_of(block.families) for block in blocks]
+    designs = [block.design for block in blocks]
     gradient = _gradient(blocks, designs, outcomes.weight * outcomes.event - expected)
     information = _information(blocks, designs, expected)
     shared = information[size:, :size]
@@ -148,8 +155,9 @@ def _gradient(blocks: Sequence[Block], designs: list[Floats], residual: Floats) 
 def _information(blocks: Sequence[Block], designs: list[Floats], expected: Floats) -> Floats:
     parts = {}
     for place, (block, design) in enumerate(zip(blocks, designs, strict=True)):
-        scaled = design * np.sqrt(np.bincount(block.index, expected, len(design)))[:, None]
-        parts[place, place] = scaled.T @ scaled
+        root = np.sqrt(np.bincount(block.index, expected, len(design)))[:, None]
+        scaled = (design[rows] * root[rows] for rows in slices(slice(0, len(design)), _CACHED_ROWS))
+        parts[place, place] = sum((each.T @ each for each in scaled), np.zeros((design.shape[1],) * 2))
     widest_first = sorted(range(len(blocks)), key=lambda place: -designs[place].shape[1])
     for wide, narrow in combinations(widest_first, 2):
         shape = len(designs[wide]), len(designs[narrow])

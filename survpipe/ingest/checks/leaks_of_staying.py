@@ -37,7 +37,9 @@ class Staying:
         dues = ((level, self._whole_due.compress(level[1]).sum()) for level in _levels(values) if not level[1].all())
         levels = [(level, due) for level, due in dues if due >= FEWEST_DUE]
         # A level may honestly be as safe as the safest other one. The end of a scale, such as age, may be safer still.
-        risks = [churned / due for (_, rows, _), due in levels if (churned := (self.customers.event & rows).sum())]
+        risks = [
+            churned / due for (_, rows, _), due in levels if (churned := np.count_nonzero(self.customers.event & rows))
+        ]
         risk = _LOWEST_RISK if _is_a_scale(values) else max(_LOWEST_RISK, min([1.0, *risks]))
         for (level, rows, months), _ in levels:
             term = self._term(rows, months)
@@ -81,8 +83,8 @@ class Staying:
         customers, churned = self.customers, rows & self.customers.event
         if not churned.any() or term:
             return None
-        first, active = customers.duration[rows & customers.is_latest()].min(), customers.is_active()
-        if (customers.duration[active] < first).sum() * rows[active].sum() <= _BEYOND_LUCK * active.sum():
+        first, tenures = customers.duration.compress(rows & self._is_latest).min(), self._active_tenures
+        if np.searchsorted(tenures, first) * np.count_nonzero(rows & self._is_active) <= _BEYOND_LUCK * len(tenures):
             return None
         before, due = self._due(rows, until=first - 1e-6).sum(), self._due(rows).sum()
         # A short gap, as for a plan that takes an upgrade to reach, hardly moves the forecast.
@@ -118,6 +120,18 @@ class Staying:
         return np.maximum(
             hazard[np.searchsorted(times, stop, "right")] - hazard[np.searchsorted(times, start, "right")], 0
         )
+
+    @cached_property
+    def _is_latest(self) -> Bools:
+        return self.customers.is_latest()
+
+    @cached_property
+    def _is_active(self) -> Bools:
+        return self.customers.is_active()
+
+    @cached_property
+    def _active_tenures(self) -> Floats:
+        return np.sort(self.customers.duration[self._is_active])
 
     @cached_property
     def _whole_due(self) -> Floats:

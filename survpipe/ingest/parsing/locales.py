@@ -54,7 +54,9 @@ def is_currency(text: str) -> bool:
     """A sign, a code, or a country's own abbreviation."""
     if len(text) <= 3 and unicodedata.category(text[-1]) == "Sc":
         return True
-    return is_currency_code(text) or text.rstrip(".") in _abbreviations()
+    # The abbreviations take long to load, and none is a plain word such as "plan" or "Tier".
+    is_word = len(text) > 3 and text.isascii() and text.isalpha() and not text.isupper()
+    return not is_word and (is_currency_code(text) or text.rstrip(".") in _abbreviations())
 
 
 @cache
