@@ -21,6 +21,7 @@ _NEEDED_LATER = (
     *("scipy.special", "scipy.optimize", "scipy.stats", "matplotlib", "matplotlib.figure", "sklearn.ensemble"),
     *("survpipe.workflow.steps.cross_check", "survpipe.workflow.steps.write_report"),
 )
+_LONG_RUN_BYTES = 500_000
 
 
 def delegate(arguments: list[str]) -> int | None:
@@ -37,14 +38,12 @@ def delegate(arguments: list[str]) -> int | None:
 
 
 def serve(address: str) -> None:
-    from survpipe.workflow.environment import available_cores
-
     listener = socket.create_server(address, family=socket.AF_UNIX)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.set_threshold(200_000)
     for name in _ALWAYS_NEEDED:
         import_module(name)
-    later = list(_NEEDED_LATER) if available_cores() > 1 else []
+    later = list(_NEEDED_LATER) if _is_a_long_run() else []
     while True:
         while later and not select([listener], [], [], 0)[0]:
             with suppress(Exception):
@@ -60,6 +59,15 @@ def serve(address: str) -> None:
                 if not os.fork():
                     listener.close()
                     _work_for(connection, arguments, log)
+
+
+def _is_a_long_run() -> bool:
+    """A short one would end before it had used half of what could be imported."""
+    from pathlib import Path
+
+    from survpipe.workflow.plan import Plan
+
+    return Plan.read(Path.cwd()).source.size >= _LONG_RUN_BYTES
 
 
 def _work_for(connection: socket.socket, arguments: list[str], log: int) -> None:
