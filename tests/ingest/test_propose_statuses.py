@@ -80,5 +80,30 @@ def test_yearly_payers_who_are_not_yet_due_are_no_leavers(tmp_path):
 def test_a_snapshot_s_other_words_mean_active_where_rows_follow(tmp_path):
     log = bills(ROWS).assign(month=lambda it: it.start.dt.strftime("%Y-%m"))[["who", "month"]]
     is_last = ~log.who.duplicated(keep="last") & (log.month < "2024-06")
-    move = np.select([is_last, log.index % 7 == 0], ["churn", "expansion"], "active")
+    move = np.select([is_last & log.who.duplicated(), log.index % 7 == 0], ["churn", "expansion"], "active")
     assert keys(tmp_path, log.assign(event=move))["active"] == ["active", "expansion"]
+
+
+def test_a_flag_in_a_customer_s_only_snapshot_is_churn_at_the_next(tmp_path):
+    log = bills(ROWS).assign(month=lambda it: it.start.dt.strftime("%Y-%m"))[["who", "month"]]
+    is_last = ~log.who.duplicated(keep="last") & (log.month < "2024-06")
+    assert counts(tmp_path, log.assign(churned=is_last * 1)) == (is_last.sum(), len(ROWS) - is_last.sum())
+
+
+def test_a_last_payment_that_failed_does_not_undo_a_subscription(tmp_path):
+    assert counts(tmp_path, ROWS.assign(payment_status=np.where(SOME, "failed", "paid"))) == TRUTH[:2]
+
+
+def test_an_id_with_many_running_rows_is_asked_about(tmp_path):
+    frame = ROWS.drop(columns="who").assign(company_id=ROWS.index % 16)
+    assert "Who is the customer?" in keys(tmp_path, frame)["id"]
+    assert totals(unedited(tmp_path, frame, 2)[1]) == TRUTH
+
+
+def test_a_tenure_must_stop_for_leavers_and_be_there_for_the_active(tmp_path):
+    growing = TENURES.assign(signup=ROWS.start, tenure_days=(EXPORTED - ROWS.start).dt.days)
+    assert "When did they leave?" in keys(tmp_path, growing)["duration"]
+    assert counts(tmp_path, TENURES.assign(signup=ROWS.start)) == TRUTH[:2]
+    assert (
+        "no tenure for the active" in keys(tmp_path, TENURES.assign(tenure_days=TENURES.tenure_days * GONE))["duration"]
+    )

@@ -13,7 +13,8 @@ from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
-from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, unpaid_flags, write_status
+from survpipe.ingest.propose.snapshots import are_snapshots, mark_absence
+from survpipe.ingest.propose.statuses import possible_statuses, telling, unpaid_flags
 from survpipe.ingest.propose.vocabulary import hint, meaning, period_in
 
 NO_PERIODS = (
@@ -92,10 +93,10 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
     unpaid = _ignore_unsettled(draft, others)
     has_outcome = bool(telling(possible_statuses(others)))
     is_billed = ((unpaid.any() or day.hint("billing")) and not has_outcome) or _interval_by_gaps(others, day, pairs)
-    if not is_billed and _are_snapshots(day, pairs):
+    if not is_billed and are_snapshots(day, pairs):
         draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
         draft.set("date", day.name)
-        _mark_absence(draft, others, ids, day, pairs)
+        mark_absence(draft, others, ids, day, pairs)
     else:
         _ask_about_changes(draft, others, pairs)
         draft.set("rows", "payments")
@@ -125,40 +126,6 @@ def _bridge_missed_months(draft: Draft, day: Profile, paid: Successions) -> None
 
 def _near_periods(days: Floats) -> dict[str, Bools]:
     return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
-
-
-def _are_snapshots(day: Profile, pairs: Successions) -> bool:
-    days = np.unique(day.values[day.filled])
-    spacing = np.diff(days)
-    if len(days) < 2 or len(day) < 5 * len(days):
-        return False
-    steps = pairs.steps(np.searchsorted(days, day.values).astype(float))
-    is_even = share(np.abs(spacing - np.median(spacing)) <= 0.15 * np.median(spacing)) > 0.7
-    return is_even and share(steps == 1, steps > 0) > (0.8 if np.median(spacing) > 1 else 0.98)
-
-
-def _mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, pairs: Successions) -> None:
-    """Some reports keep the rows of those who have left, with a flag or without revenue."""
-    clear = telling(possible_statuses(profiles))
-    is_last = np.ones(len(ids), bool)
-    is_last[pairs.before] = False
-    for status in clear:
-        gone = status.rows("churned")
-        if pairs.changes(status.profile) == 0 and share(~is_last, gone) > 0.2:
-            # The customer's fate, repeated in every row, is no word on that row's day.
-            draft.left_out[status.profile.name] = "the outcome"
-        elif share(gone[pairs.after], gone[pairs.before]) > 0.5:
-            draft.ignore(status.profile.name, status.values("churned"), "Rows of customers who have left.")
-            return
-        else:
-            going_on = [it for it in status.values(None) if share(is_last, status.profile.levels[it]) < 0.5]
-            status = status.with_meaning(dict.fromkeys(going_on, "active"))
-            write_status(draft, settled(draft, status), "Marks a customer's last row.")
-            return
-    for amount in amounts(profiles)[:1]:
-        zero = amount.values == 0
-        if share(zero[pairs.after], zero[pairs.before]) > 0.5 or share(is_last, zero) > 0.5:
-            draft.ignore(amount.name, amount.texts_at(zero), "Rows of customers who no longer pay.")
 
 
 def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
@@ -54,6 +55,9 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         draft.set("cancel_at_period_end", flags[0].name, "Cancellations that are scheduled.")
         draft.set("period_end", periods[0].name)
     reported = _find_reports(draft, dates, span, ids) if ids else None
+    if ids and not reported and not _is_the_customer(draft, span, ids):
+        del draft.data["id"]
+        draft.left_out[ids.name], ids = "an id", None
     status = _find_status(draft, [it for it in profiles if it is not ids], span, ids)
     if status is None and span.is_open and not end.hint("end"):
         latest = start.filled.copy()
@@ -67,6 +71,16 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)
     return span
+
+
+def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
+    """An id with many rows running at once hardly ever churns, and may be only the employer or the branch."""
+    running = ids.filled & ~span.ended
+    starts = pd.Series(span.start.values[running]).groupby(ids.column.codes[running]).nunique()
+    if not span.is_open or not starts.median() > 5:
+        return True
+    text = f"Each {quoted(ids.name)} has about {starts.median():.0f} rows running at once. Who is the customer?"
+    return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
 
 
 def _find_unpaid(draft: Draft, profiles: Sequence[Profile]) -> None:
@@ -139,9 +153,10 @@ def by_dates(status: Status, span: Span) -> Status:
     ended = [it for it in status.values("active") if share(span.ended, levels[it]) > 0.9]
     if len(ended) < len(status.values("active")):
         meanings |= dict.fromkeys(ended, "censored")
+    lasted = np.fmin(span.end.values, np.nanmax(span.start.values)) - span.start.values > _FIRST_PERIOD
     for value in (it for it in status.values(None) if meaning(it, "failed")):
-        if share(span.ended & (span.end.values - span.start.values > _FIRST_PERIOD), levels[value]) > 0.5:
-            meanings[value] = "churned"
+        if share(lasted, levels[value]) > 0.5:
+            meanings[value] = "churned" if share(span.ended, levels[value]) > 0.9 else "active"
         elif meaning(value, "unpaid"):
             meanings[value] = "unpaid"
     return Status(status.profile, meanings)

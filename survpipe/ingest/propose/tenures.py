@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools
+from survpipe.data.units import days_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import DeadEnd, Draft
-from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
+from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
 from survpipe.ingest.propose.sightings import find_last_sighting
 from survpipe.ingest.propose.statuses import find_cause, find_status, write_status
 from survpipe.ingest.propose.units import find_unit, longest_of
@@ -69,6 +70,9 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         draft.leavers = status.rows("churned")
         find_cause(draft, others, draft.leavers)
     find_unit(draft, duration, others)
+    if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
+        raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
+    _ask_if_leavers_age(draft, duration, others, status.rows("churned"))
     if ids is None:
         _find_count(draft, profiles)
     elif not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
@@ -115,6 +119,24 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile]) -> Profile:
         raise DeadEnd("duration", NO_TIME)
     draft.set("duration", duration.name, "The tenure.")
     return duration
+
+
+def _ask_if_leavers_age(draft: Draft, duration: Profile, profiles: Sequence[Profile], left: Bools) -> None:
+    """A tenure that goes on growing after the customer has left says nothing on when they did."""
+    unit = days_in(draft.keys["time_unit"])
+    for start in (it for it in profiles if it.kind == "date" and it.hint("start")):
+        known = left & start.filled & duration.filled
+        ends = (start.values + duration.values * unit)[known]
+        if len(ends) < 20 or np.std(start.values[known]) < 3 * max(unit, 7):
+            continue
+        if share(np.abs(ends - np.median(ends)) <= unit + 0.02 * unit * duration.values[known]) > 0.9:
+            text = (
+                f"For those who left, too, {quoted(duration.name)} runs from {quoted(start.name)} to about "
+                f"{iso(np.median(ends))}. When did they leave?"
+            )
+            if not draft.ask("duration", text, {"about then": True, "at any time before": False}):
+                raise DeadEnd("duration", "No column says when customers left. Export the day of each cancellation.")
+            return
 
 
 def _without_placeholders(draft: Draft, duration: Profile) -> Profile:

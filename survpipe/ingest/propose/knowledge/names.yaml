@@ -101,7 +101,7 @@ reason: |
 trial: |
   ^(?:is |was |in |on )?(?:free )?trial$
 unpaid: | # yes means that the row was not paid for
-  ^(?:is |was )?(?:trial|sandbox|test|refunded|void|voided|failed)$
+  ^(?:is |was )?(?:payment )?(?:trial|sandbox|test|refunded|void|voided|failed)$
 paid: |
   ^(?:is |was )?(?:subscription |invoice |payment )?(?:paid|success*)$
 
