@@ -82,10 +82,6 @@ class Forecast:
     def drawn(self) -> Customers:
         return self.active.take(self.sample.rows)
 
-    def chances_by(self, horizon: Floats | float) -> Floats:
-        """Each active customer's chance of leaving within another horizon."""
-        return self.forecaster.chances(self.active, horizon).probability
-
     @cached_property
     def by_cause(self) -> dict[str, Floats]:
         """They add up to `probability`. Empty without causes."""

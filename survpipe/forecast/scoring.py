@@ -27,7 +27,7 @@ from survpipe.forecast.published import stored_forecaster
 from survpipe.forecast.renewals import INTERVAL
 from survpipe.ingest import read_customers
 from survpipe.ingest.formats.header import locate
-from survpipe.ingest.formats.source import open_source
+from survpipe.ingest.formats.source import Source, open_source
 from survpipe.ingest.histories.records import starts_later
 from survpipe.ingest.parsing.cells import is_blank
 from survpipe.ingest.problems import Problems, about
@@ -92,8 +92,7 @@ def _read(file: Path, config: Config, reads: dict[str, bool]) -> tuple[Customers
     with about(file):
         source = open_source(file, config.data, [*reads, *(name for _, name in mentions(Config(data=config.data)))])
         places = locate(source.names, (("", name) for name in reads), Problems())
-        cells = source.read(list(places.values())) if places else []
-    blank = {name for name, own in zip(places, cells, strict=True) if is_blank(own).all()}
+        blank = _blank_columns(source, places)
     numbers, labels = ([name for name in reads if reads[name] == kind and name not in blank] for kind in (True, False))
     forecast, logrank = config.forecast.model_copy(update={"covariates": numbers}), Logrank(strata=labels)
     horizons = config.horizons or [forecast.horizon or 1.0]
@@ -109,6 +108,16 @@ def _read(file: Path, config: Config, reads: dict[str, bool]) -> tuple[Customers
     all_numbers = {**customers.numbers, **{name: no_number for name in blank if reads[name]}}
     all_labels = customers.labels | {name: no_label for name in blank if not reads[name]}
     return replace(customers, numbers=all_numbers, labels=all_labels), len(reading.excluded)
+
+
+def _blank_columns(source: Source, places: dict[str, int]) -> set[str]:
+    """In batches, since a log may be larger than memory."""
+    blank = set(places)
+    for batch in source.batches(list(places.values())) if places else ():
+        blank -= {name for name, cells in zip(places, batch, strict=True) if not is_blank(cells).all()}
+        if not blank:
+            break
+    return blank
 
 
 def _for_score(problem: str, file: Path, config: Config) -> str:

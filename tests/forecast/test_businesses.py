@@ -71,7 +71,8 @@ def test_scheduled_ends_are_certain_and_leave_the_total_as_it_was():
     told, untold = (case_of(name, customers=5000).forecast() for name in ("notice", "steady"))
     ends = told.active.scheduled_end
     for days in (10, 40):
-        chances = told.chances_by(told.active.tenure_on(AS_OF + days) - told.active.duration)
+        horizon = told.active.tenure_on(AS_OF + days) - told.active.duration
+        chances = told.forecaster.chances(told.active, horizon).probability
         assert (chances[~np.isnat(ends)] == (ends <= AS_OF + days)[~np.isnat(ends)]).all()
     assert told.probability.sum() == pytest.approx(untold.probability.sum(), rel=0.01)
 

@@ -21,6 +21,7 @@ from survpipe.data.tables import read_csv
 from survpipe.forecast.published import published_forecaster
 from survpipe.forecast.scoring import score
 from survpipe.ingest.describe import describe
+from tests.changes import exports
 from tests.forecast.businesses import BUSINESSES, Business, add_months, all_at_once, fading_use, simulate, steady
 from tests.pipeline import FORECAST_STEPS, run_steps
 
@@ -157,6 +158,15 @@ def test_scoring_the_active_customers_gives_the_runs_own_list(job, files, tmp_pa
     assert main(["score", str(job.folder), str(tmp_path / "active.csv"), "--out", str(tmp_path / "list.csv")]) == 0
     pd.testing.assert_frame_equal(read_csv(tmp_path / "list.csv"), listed(job))
     assert main(["score", str(job.folder), str(tmp_path / "active.csv"), "--out", str(tmp_path / "list.csv")]) == 2
+
+
+def test_a_dated_file_to_score_may_be_as_long_as_one_to_run(tmp_path, monkeypatch):
+    frame = exports.export(exports.business(400), 790)
+    job = exports.finished_run(frame, tmp_path, exports.with_dates(790))
+    pd.concat([frame, frame]).to_parquet(tmp_path / "twice.parquet")
+    monkeypatch.setattr("survpipe.ingest.limits.MAX_ROWS", len(frame))
+    table, _ = score(job.folder, tmp_path / "twice.parquet")
+    assert_allclose(table["churn_probability"], listed(job)["churn_probability"], atol=1e-5)
 
 
 def test_a_file_to_score_may_be_small_later_and_hold_new_levels(job, files, tmp_path):

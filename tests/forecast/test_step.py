@@ -149,7 +149,7 @@ def test_the_money_of_a_few_is_not_the_total_less_the_other_rows(tmp_path, label
 def test_nobody_is_sure_to_leave_without_a_scheduled_end():
     forecast = flexible_forecast(subscribers(effect=6.0), {}, horizon=6.0)
     assert forecast.probability.max() == pytest.approx(0.99)
-    assert forecast.chances_by(36.0).max() > 0.9999
+    assert forecast.forecaster.chances(forecast.active, 36.0).probability.max() > 0.9999
 
 
 @pytest.mark.parametrize("others", [0.0, np.nan])

@@ -26,7 +26,7 @@ def test_a_stored_forecaster_gives_the_same_chances_and_limits(model, tmp_path):
     forecast = cox_forecast(subscribers(500), model)
     save(forecast.forecaster, tmp_path / "stored")
     stored = load(tmp_path / "stored")
-    assert_array_equal(stored.chances(forecast.active, 7.5).probability, forecast.chances_by(7.5))
+    assert_array_equal(*(each.chances(forecast.active, 7.5).probability for each in (stored, forecast.forecaster)))
     assert churner_limits(stored, forecast.active, 2) == churner_limits(forecast.forecaster, forecast.active, 2)
     (_, low, high), (_, lower, higher) = (churner_limits(stored, forecast.active, 2, level) for level in (0.95, 0.99))
     assert lower < low < high < higher

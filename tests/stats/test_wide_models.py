@@ -7,7 +7,7 @@ from scipy import sparse
 
 from survpipe import baseline_hazard, cox_at, dfbeta, fit_cox, fit_penalised_cox, schoenfeld_residuals, score_residuals
 from survpipe.stats.core.stretches import Stretches
-from survpipe.stats.cox.covariates import SparseCovariates
+from survpipe.stats.cox.covariates import SparseCovariates, linear_predictor
 from survpipe.stats.cox.neighbours import expected_without, extended
 
 
@@ -71,6 +71,20 @@ def test_a_sparse_matrix_is_checked_and_can_be_penalised():
     X[7, 1] = np.nan
     with pytest.raises(ValueError, match="X column 'x1' is missing or infinite at position 7"):
         fit_cox(*outcome, sparse.csc_array(X), **options)
+
+
+@pytest.mark.parametrize("kind", [bool, np.uint8, np.float32, float])
+def test_cells_stored_twice_count_as_scipy_counts_them_and_stay_as_they_are(kind):
+    stored = [2, 0, 2, 1]
+    X = sparse.csc_array((np.ones(4, dtype=kind), stored, [0, 3, 4]), shape=(3, 2))
+    assert np.array_equal(linear_predictor(X, [1, 10]), X.toarray() @ [1.0, 10.0])
+    assert X.indices.tolist() == stored
+
+
+@pytest.mark.parametrize(("cell", "fault"), [(np.float32("inf"), "missing or infinite"), (1j, "must hold numbers")])
+def test_a_sparse_matrix_is_refused_as_a_dense_one_is(cell, fault):
+    with pytest.raises(ValueError, match=fault):
+        linear_predictor(sparse.csr_array(np.array([[cell]])), [1])
 
 
 @pytest.mark.parametrize("reverse", [False, True])

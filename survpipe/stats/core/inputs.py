@@ -128,9 +128,18 @@ def as_matrix(X: Any, rows: int | None = None) -> tuple[Matrix, tuple[str, ...]]
     if rows is not None and matrix.shape[0] != rows:
         raise ValueError(f"X has {matrix.shape[0]:,} rows, but duration has {rows:,}.")
     names = names or tuple(f"x{column}" for column in range(matrix.shape[1]))
-    if is_sparse(matrix) and (np.abs((matrix := matrix.tocsc()).data) <= _LARGEST_COVARIATE).all():
-        return matrix.astype(float, copy=False), names
-    return _checked_columns(dense(matrix), names), names  # which also says where a sparse one is at fault
+    return (_checked_cells if is_sparse(matrix) else _checked_columns)(matrix, names), names
+
+
+def _checked_cells(matrix: Matrix, names: tuple[str, ...]) -> Matrix:
+    if not (matrix := matrix.tocsc()).has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()  # in their own type, where True and True make True
+    _numeric("X", matrix.data)
+    matrix = matrix.astype(float, copy=False)
+    if not (np.abs(matrix.data) <= _LARGEST_COVARIATE).all():
+        _checked_columns(dense(matrix), names)  # which says where
+    return matrix
 
 
 def _checked_columns(matrix: np.ndarray, names: tuple[str, ...]) -> Floats:
