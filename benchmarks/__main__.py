@@ -18,6 +18,7 @@ SECTIONS = {
     "shapes": partial(estimators.against_peers, kinds=["distinct", "start-stop", "strata"]),
     "scaling": estimators.scaling,
     "run": pipeline.against_r,
+    "revenue": pipeline.with_revenue,
     "run-scaling": pipeline.scaling,
     "payments": pipeline.payments,
     "wide": pipeline.wide,
@@ -30,7 +31,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"default: all of {', '.join(SECTIONS)}")
     parser.add_argument("--rows", type=int, default=1_000_000, help="default: %(default)s")
     parser.add_argument("--payments", type=int, default=20_000_000, help="the log's rows; default: %(default)s")
-    parser.add_argument("--earlier", help="the `survpipe` command of an earlier release, to run the wide model too")
+    parser.add_argument("--earlier", default="3bf6d22", help="the commit to compare with; default: release 0.1.0's")
     parser.add_argument("--repeats", type=int, default=5, help="the best time counts; default: %(default)s")
     parser.add_argument("--peers", nargs="*", choices=list(estimators.PEERS), default=list(estimators.PEERS))
     parser.add_argument("--rscript", default=os.environ.get("RSCRIPT", "Rscript"), help="default: $RSCRIPT or Rscript")

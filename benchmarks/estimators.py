@@ -5,19 +5,36 @@ from argparse import Namespace
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.harness import HERE, Failed, heading, largest_difference, measure, row, seconds_text, why_not, workload
+from benchmarks.harness import (
+    HERE,
+    Failed,
+    heading,
+    largest_difference,
+    measure,
+    python_of,
+    row,
+    seconds_text,
+    why_not,
+    workload,
+)
 from benchmarks.workload import KINDS
 
 TASKS = {"fit": "Fit", "ph": "PH test", "concordance": "Concordance"}
 # coxstream has neither entry nor strata. lifelines and PHReg loop in Python over times and strata.
 PEERS = {
+    "earlier": list(KINDS),
     "coxstream": ["days", "distinct"],
     "survival": list(KINDS),
     "R": list(KINDS),
     "lifelines": ["days"],
     "statsmodels": ["days"],
 }
-_LABELS = {"survival": "survival (PyPI)", "R": "R survival", "statsmodels": "statsmodels PHReg"}
+_LABELS = {
+    "earlier": "The earlier release",
+    "survival": "survival (PyPI)",
+    "R": "R survival",
+    "statsmodels": "statsmodels PHReg",
+}
 # The peers stop their searches at different tolerances.
 _AGREEMENT = 1e-4
 
@@ -67,6 +84,8 @@ def _compare(peer: str, ours: Timings, theirs: Timings) -> None:
 def _time(engine: str, data: Path, options: Namespace) -> Timings:
     if engine == "R":
         found = measure(options.rscript, HERE / "engine.R", data, options.repeats)
+    elif engine == "earlier":
+        found = measure(*python_of(options.earlier), HERE / "engines.py", "survpipe", data, options.repeats)
     else:
         found = measure(_python(engine, options), "-P", HERE / "engines.py", engine, data, options.repeats)
     lines = [words for words in map(str.split, found.output.splitlines()) if words and words[0] in TASKS]
@@ -79,6 +98,8 @@ def _python(engine: str, options: Namespace) -> str:
 
 
 def _why_missing(peer: str, options: Namespace) -> str | None:
+    if peer == "earlier":
+        return why_not("git", "-C", HERE, "cat-file", "-e", options.earlier)
     if peer == "R":
         return why_not(options.rscript, "-e", "library(survival)")
     return why_not(_python(peer, options), "-P", "-c", f"import {peer}")

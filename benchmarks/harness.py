@@ -80,6 +80,14 @@ def empty_folder(name: str) -> Path:
     return folder
 
 
+def python_of(commit: str) -> list[object]:
+    """A command that runs this interpreter on the code of an earlier commit."""
+    folder = empty_folder("earlier-code")
+    measure("git", "archive", "--output", folder / "code.tar", commit, folder=HERE.parent)
+    measure("tar", "-xf", "code.tar", folder=folder)
+    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P"]
+
+
 def workload(kind: str, rows: int) -> Path:
     """Made in another process, because a child's peak memory starts from its parent's."""
     folder = empty_folder("data")

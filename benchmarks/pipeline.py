@@ -14,6 +14,7 @@ from benchmarks.harness import (
     heading,
     largest_difference,
     measure,
+    python_of,
     row,
     seconds_text,
     why_not,
@@ -26,12 +27,14 @@ _SURVPIPE = Path(sys.executable).with_name("survpipe")
 def against_r(options: Namespace) -> None:
     data = workload("export", options.rows)
     heading(f"From a CSV file of {options.rows:,} rows", "", "Time", "Peak memory of any process")
-    ours, out = _fresh_runs(data / "config.yaml", min(options.repeats, 3))
+    repeats = min(options.repeats, 3)
+    ours, out = _fresh_runs(data / "config.yaml", repeats)
+    requests = _requests(out)
     row("`survpipe run`, to the finished report", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
     if reason := why_not(options.rscript, "-e", "library(survival); library(data.table)"):
         row("R script, numbers only", f"skipped: {reason}", "")
     else:
-        r = measure(options.rscript, HERE / "whole_run.R", data / "customers.csv")
+        r = _best([measure(options.rscript, HERE / "whole_run.R", data / "customers.csv") for _ in range(repeats)])
         row("R script, numbers only", _against(r, ours), f"{r.peak_gb:.2f} GB")
         with (out / "latest/tables/cox_coefficients.csv").open(encoding="utf-8-sig") as table:
             coef = [float(record["coef"]) for record in csv.DictReader(table)]
@@ -41,11 +44,29 @@ def against_r(options: Namespace) -> None:
     ratio = rerun.seconds / _empty_snakemake(options.repeats).seconds
     cost = f"{seconds_text(rerun.seconds)} ({ratio:.2f}x an empty Snakemake run)"
     row("`survpipe run` again, nothing changed", cost, f"{rerun.peak_gb:.2f} GB")
-    for change, line in (("title", "title: Another"), ("discount rate", "forecast: {discount_rate: 0.2}")):
-        with (data / "config.yaml").open("a") as config:
-            config.write(f"{line}\n")
-        again = _run(out, data / "config.yaml")
-        row(f"`survpipe run` again, with a new {change}", _against(again, ours), f"{again.peak_gb:.2f} GB")
+    _changes(out, data / "config.yaml", ours, repeats)
+    print(requests)
+
+
+def with_revenue(options: Namespace) -> None:
+    config, repeats = workload("priced", options.rows) / "config.yaml", min(options.repeats, 3)
+    heading(f"{options.rows:,} rows with revenue", "", "Time", "Peak memory of any process")
+    ours, out = _fresh_runs(config, repeats)
+    requests = _requests(out)
+    row("`survpipe run`, to the finished report", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
+    _changes(out, config, ours, repeats)
+    print(requests)
+
+
+def _changes(out: Path, config: Path, whole: Measured, repeats: int) -> None:
+    text = config.read_text()
+    for change, line in (("title", "title: Title {}"), ("discount rate", "forecast: {{discount_rate: 0.2{}}}")):
+        runs = []
+        for number in range(repeats):
+            config.write_text(f"{text}{line.format(number)}\n")
+            runs.append(_run(out, config))
+        again = _best(runs)
+        row(f"`survpipe run` again, with a new {change}", _against(again, whole), f"{again.peak_gb:.2f} GB")
 
 
 def payments(options: Namespace) -> None:
@@ -61,22 +82,23 @@ def payments(options: Namespace) -> None:
             f"{found.peak_gb:.2f} GB",
             f"{found.total_gb:.2f} GB",
         )
-    _requests(out)
+    print(_requests(out))
 
 
 def wide(options: Namespace) -> None:
     rows = options.rows // 20
     config = workload("levels", rows) / "config.yaml"
     heading(f"A model of 800 terms, on {rows:,} rows", "", "Time", "Peak memory of any process")
-    ours, out = _fresh_runs(config, 1)
+    repeats = min(options.repeats, 3)
+    ours, out = _fresh_runs(config, repeats)
     row("`survpipe run`", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
-    if options.earlier:
-        theirs = measure(options.earlier, "run", config, "--out", empty_folder("earlier"))
-        row("The release given by `--earlier`", _against(theirs, ours), f"{theirs.peak_gb:.2f} GB")
-    _requests(out)
+    command = [*python_of(options.earlier), "-m", "survpipe", "run", config, "--out"]
+    theirs = _best([measure(*command, empty_folder("earlier")) for _ in range(repeats)])
+    row("The earlier release", _against(theirs, ours), f"{theirs.peak_gb:.2f} GB")
+    print(_requests(out))
 
 
-def _requests(out: Path) -> None:
+def _requests(out: Path) -> str:
     """Sets each job's memory request, from Snakemake's log, beside the peak in the job's own."""
     logs = out / "build/logs"
     asked = re.findall(r"(?s)log: logs/(\S+)\.log\n.*?mem_mb=(\d+)", (logs / "snakemake.log").read_text())
@@ -84,9 +106,9 @@ def _requests(out: Path) -> None:
     for job, megabytes in asked:
         [peak] = re.findall(r"Peak memory: (\d+) MB", (logs / f"{job}.log").read_text())
         shares[f"`{job}`, with {int(peak):,} of {int(megabytes):,} MB"] = int(peak) / int(megabytes)
-    print(f"\nThe job that came nearest to its memory request: {max(shares, key=shares.__getitem__)}.")
     if over := [job for job, share in shares.items() if share > 1]:
         raise Failed(f"These jobs took more memory than they asked for: {'; '.join(over)}.")
+    return f"\nThe job that came nearest to its memory request: {max(shares, key=shares.__getitem__)}."
 
 
 def scaling(options: Namespace) -> None:
@@ -97,7 +119,7 @@ def scaling(options: Namespace) -> None:
         growth = f" ({found.peak_gb / last.peak_gb:.1f}x)" if last else ""
         row(f"{rows:,}", _against(found, last), f"{found.peak_gb:.2f} GB{growth}")
         last = found
-    _requests(out)
+    print(_requests(out))
 
 
 def overhead(options: Namespace) -> None:
@@ -139,7 +161,10 @@ def _empty_snakemake(repeats: int) -> Measured:
 def _best(runs: list[Measured]) -> Measured:
     """The least time, but the most memory."""
     return Measured(
-        min(run.seconds for run in runs), max(run.peak_gb for run in runs), "", max(run.total_gb for run in runs)
+        min(run.seconds for run in runs),
+        max(run.peak_gb for run in runs),
+        runs[0].output,
+        max(run.total_gb for run in runs),
     )
 
 

@@ -48,7 +48,7 @@ def write_arrays(kind: str, rows: int, folder: Path) -> None:
         np.asarray(values, dtype=float).tofile(folder / name)
 
 
-def write_export(rows: int, folder: Path) -> None:
+def write_export(rows: int, folder: Path, is_priced: bool = False) -> None:
     """A CSV file with covariates to six decimals, and a config that leaves every other setting at its default."""
     import pyarrow as pa
     import pyarrow.csv
@@ -56,9 +56,11 @@ def write_export(rows: int, folder: Path) -> None:
     data = simulate("days", rows)
     table = {"id": np.arange(1, rows + 1), "days": data["duration"], "churn": data["event"].astype(int)}
     table |= {name: column.round(6) for name, column in zip(COLUMNS, data["X"].T, strict=True)}
+    table |= {"fee": np.random.default_rng(0).choice([9, 19, 49], rows)} if is_priced else {}
+    revenue = ", revenue: fee" * is_priced
     pyarrow.csv.write_csv(pa.table(table), folder / "customers.csv")
     (folder / "config.yaml").write_text(
-        "data: {path: customers.csv, id: id, duration: days, event: churn, time_unit: days}\n"
+        f"data: {{path: customers.csv, id: id, duration: days, event: churn, time_unit: days{revenue}}}\n"
         f"groups: [{COLUMNS[10]}]\n"
         f"model:\n  covariates: [{', '.join(COLUMNS)}]\n"
     )
@@ -92,7 +94,7 @@ def write_payments(rows: int, folder: Path) -> None:
     rng, size = np.random.default_rng(rows), round(rows * 0.06)
     plan, joined = rng.integers(0, 3, size), rng.integers(0, 1826, size)
     months_open = (1826 - joined) // 30.4375 + 1
-    payments = np.minimum(np.ceil(rng.exponential(np.array([19.0, 26.0, 36.0])[plan])), months_open).astype(int)
+    payments = np.minimum(np.ceil(rng.exponential(np.array([20.0, 27.0, 38.0])[plan])), months_open).astype(int)
     customers = {"id": np.arange(size), "plan": plan, "joined": joined, "payments": payments}
     with duckdb.connect() as db:
         db.register("customers", pa.table(customers))
@@ -111,7 +113,9 @@ def write_payments(rows: int, folder: Path) -> None:
 
 if __name__ == "__main__":
     kind, rows, folder = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
-    if write := {"export": write_export, "levels": write_levels, "payments": write_payments}.get(kind):
+    if kind in ("export", "priced"):
+        write_export(rows, folder, is_priced=kind == "priced")
+    elif write := {"levels": write_levels, "payments": write_payments}.get(kind):
         write(rows, folder)
     else:
         write_arrays(kind, rows, folder)
