@@ -3,18 +3,23 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from survpipe.config.schema import Config
+from survpipe.forecast.fitting import fit_forecaster
 from survpipe.forecast.flexible.calendar import Calendar
 from survpipe.forecast.flexible.pieces import Period, Pieces
 from survpipe.forecast.flexible.regression import Block, Family, Outcomes, regress
 from survpipe.forecast.flexible.trees import Trees, times_of
 from survpipe.forecast.forecast import Forecast
+from survpipe.ingest import read_customers
 from tests.forecast.cases import cox_forecast, flexible_forecast, subscribers
 from tests.forecast.trial import case_of
+from tests.ingest.reading import saved
 
 MONTH = Period("month", 1.0)
 
@@ -111,3 +116,16 @@ def test_without_dates_it_is_as_close_to_the_truth_as_cox_is_on_its_home_ground(
     rate = 0.025 * np.exp(0.9 * (ours.active.labels["contract"] == "Monthly") + 0.008 * (ours.revenue - 70))
     errors = [np.mean((forecast.probability + np.expm1(-2.5 * rate)) ** 2) for forecast in (ours, cox)]
     assert errors[0] < min(errors[1], 0.03 * np.var(2.5 * rate))
+
+
+def test_a_record_of_two_unlike_months_is_forecast(tmp_path):
+    rng = np.random.default_rng(0)
+    start = np.datetime64("2023-12-31") - rng.integers(0, 900, 2000)
+    end = np.where(rng.random(2000) < 0.3, np.datetime64("2024-01-01") + rng.geometric(0.2, 2000) % 33, None)
+    frame = pd.DataFrame({"start": start, "end": end})
+    data = {"start_date": "start", "end_date": "end", "as_of": "2024-02-02", "observed_from": "2023-12-31"}
+    config = Config.model_validate({"data": data | {"path": saved(tmp_path, frame)}})
+    customers = read_customers(config).customers
+    forecaster, _ = fit_forecaster(customers, config, None)
+    chances = forecaster.chances(customers.take(customers.is_active()), 1.0)
+    assert 0 < chances.probability.mean() < 0.6

@@ -79,8 +79,9 @@ def test_a_few_unusable_rows_are_left_out_unless_they_hold_many_of_the_leavers(t
     assert "CHOOSE" in keys(tmp_path, ROWS.assign(start=ROWS.start.mask(ROWS.index % 6 == 1)))["max_excluded"]
 
 
-def test_a_purged_history_is_read_from_its_first_end(tmp_path):
-    frame = business(size=900).query("not end < '2024-03-01'")
+def test_a_purged_history_is_read_from_its_first_end_if_that_leaves_half_a_year(tmp_path):
+    frame = business(size=900).query("not end < '2023-11-01'")
+    assert "purged" in keys(tmp_path, frame.query("not end < '2024-03-01'"))["observed_from"]
     config, customers = unedited(tmp_path, frame)
     assert config.data.observed_from == (frame.end.min() - pd.Timedelta(days=1)).date()
     assert totals(customers) == true_totals(frame)

@@ -74,7 +74,8 @@ class Booster:
             return np.zeros(1, dtype=bool)
         level = training.blocks[-1].design @ fit.coef[len(training.blocks) - 1]
         around = pd.Series(level).rolling(7, center=True, min_periods=1).median().to_numpy()
-        return np.abs(level - around) > _ODD_LEVEL
+        odd = np.abs(level - around) > _ODD_LEVEL
+        return odd & ~odd[training.pieces.ago].all()  # of two periods, neither is the odd one
 
     def _with_pairs(self, fit: Regression) -> tuple[Regression, Trees | None]:
         training, pairs, blocks = self.training, list[Pair](), list[Block]()

@@ -1,6 +1,7 @@
 """What the reader objects to. A remedy that is safe whatever the cause is applied, and the others become answers."""
 
 from collections import Counter
+from datetime import timedelta
 
 from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
@@ -13,6 +14,7 @@ from survpipe.ingest.propose.profile import share
 
 _MOST_OBJECTIONS = 4
 _FEW = 0.1
+_LONG_RECORD = timedelta(180)  # the ends of a shorter time may be one clean-up, and no guide to retention
 
 
 def meet_objections(draft: Draft, export: Export) -> None:
@@ -33,7 +35,7 @@ def are_few(rows: Bools, leavers: Bools) -> bool:
 
 
 def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
-    if doubt.check == "purged_history":
+    if doubt.check == "purged_history" and draft.keys["as_of"] - doubt.remedies["observed_from"] >= _LONG_RECORD:
         why = (
             "No earlier end is on record, though many were due. Churn is estimated from this day on, which holds "
             "whether older cancellations were purged or there were none."

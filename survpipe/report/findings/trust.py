@@ -94,7 +94,7 @@ def data(tables: Tables) -> Verdict:
     if summary.rows_excluded:
         sentences.append(f"This leaves out {plural(summary.rows_excluded, 'row')}.")
     if summary.time_unit == "periods":
-        sentences.append("The export does not name the unit of tenure, so one unit is called a period.")
+        sentences.append("The unit of tenure is not known, so the report calls it a period.")
     if confirmed := tables.records("confirmed_checks", found=True):
         sentences.append(f"The config overrules {plural(len(confirmed), 'check')}.")
     return Verdict("borderline" if summary.rows_excluded or confirmed else "pass", " ".join(sentences))
