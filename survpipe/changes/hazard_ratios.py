@@ -1,5 +1,6 @@
 """Both runs' hazard ratios against the same references, and the noise in their difference."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from survpipe.data.customers import Customers
 from survpipe.model.fitted import FittedModel
 from survpipe.model.rows import ModelRows, is_incomplete
 from survpipe.stats.core.threads import one_blas_thread
+from survpipe.stats.cox.fit import CoxFit
 from survpipe.stats.cox.residuals import dfbeta, schoenfeld_residuals
 from survpipe.stats.curves.paired import Noise, noise_of
 
@@ -101,8 +103,12 @@ def _independent_units(before: Fitted, after: Fitted, customers: Pairing) -> Pai
 def _noise(before: Fitted, old: Floats, after: Fitted, new: Floats, pairing: Pairing, share: float, seed: int) -> Noise:
     """A fit to a share of the customers has 1 / share times the variance, and jumps as many times larger."""
     chosen = np.random.default_rng(seed).random(pairing.size) < share
-    old_units, old_influence, _ = _influence(before, old, pairing.previous, chosen)
-    new_units, new_influence, jumps = _influence(after, new, pairing.current, chosen)
+    old_units, old_fit = _refitted(before, pairing.previous, chosen)
+    new_units, new_fit = _refitted(after, pairing.current, chosen)
+    # Each churn's own part of its row's influence.
+    jumps = _by_contrast(new, new_fit, new_fit.model_covariance @ schoenfeld_residuals(new_fit).residuals.T)
+    old_influence = _by_contrast(old, old_fit, dfbeta(old_fit).T)
+    new_influence = _by_contrast(new, new_fit, dfbeta(new_fit).T)
     sample = Pairing(old_units, new_units)
     noise = Noise.stack(
         [
@@ -115,12 +121,16 @@ def _noise(before: Fitted, old: Floats, after: Fitted, new: Floats, pairing: Pai
     return Noise(variance * share, noise.jump * share, noise.squared_jump * share**2)
 
 
-def _influence(fitted: Fitted, weights: Floats, unit: Ints, chosen: Bools) -> tuple[Ints, Floats, Floats]:
-    """Each row's unit; by contrast, each row's influence (dfbeta); and by contrast, each churn's own part of that."""
+def _refitted(fitted: Fitted, unit: Ints, chosen: Bools) -> tuple[Ints, CoxFit]:
+    """Each row's unit, and the fit to the chosen units."""
     model = fitted.model
     kept = chosen[unit] & ~is_incomplete(fitted.customers, fitted.settings)
     rows = ModelRows.of(fitted.customers.take(kept), fitted.settings, model.design)
-    fit = rows.fit(start=np.where(model.status == "ok", model.coef, 0.0))
-    weights = np.where(_is_estimated(weights, fit.status)[:, None], weights, np.nan)
-    jumps = weights @ fit.model_covariance @ schoenfeld_residuals(fit).residuals.T
-    return unit[kept][rows.source], weights @ dfbeta(fit).T, jumps
+    return unit[kept][rows.source], rows.fit(start=np.where(model.status == "ok", model.coef, 0.0))
+
+
+def _by_contrast(weights: Floats, fit: CoxFit, by_coefficient: Floats) -> Iterator[Floats]:
+    """One contrast at a time, from the few coefficients in it: a wide model's would fill another matrix."""
+    for own, is_estimated in zip(weights, _is_estimated(weights, fit.status), strict=True):
+        used = np.flatnonzero(own)
+        yield own[used] @ by_coefficient[used] if is_estimated else np.full(by_coefficient.shape[1], np.nan)

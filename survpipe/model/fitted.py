@@ -90,6 +90,8 @@ class FittedModel:
 
     def baseline_at(self, stratum: Ints | int, time: Floats | float) -> Floats:
         """The baseline's cumulative hazard, which is flat past follow-up; NaN for the stratum -1."""
+        if np.ndim(time) == 0 and np.size(stratum) > len(self.design.strata):
+            return np.append(self.baseline_at(np.arange(len(self.design.strata)), time), np.nan)[stratum]
         hazard = np.append(self.baseline_hazard, 0.0)[self.baseline_row(stratum, time)]
         return np.where(np.asarray(stratum) < 0, np.nan, hazard)
 

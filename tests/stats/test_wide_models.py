@@ -45,6 +45,24 @@ def test_neighbouring_models_equal_fresh_fits():
     assert_allclose(found.coef, np.nan_to_num(larger.coef[-3:]), atol=1e-7)
 
 
+@pytest.mark.parametrize("reference", [False, True], ids=["other levels", "the reference"])
+def test_neighbours_of_a_model_with_levels_without_churn_equal_fresh_fits(reference, monkeypatch):
+    (duration, event), X, options = wide_case()
+    outcome = duration, event & (X[:, 2:].any(axis=1) if reference else ~X[:, 5:9].any(axis=1))
+    fit = fit_cox(*outcome, X, **options)
+    assert (fit.status == "infinite").sum() == (119 if reference else 4)
+    if not reference:
+        monkeypatch.delattr("survpipe.stats.cox.neighbours.fit_cox")
+    for dropped in np.arange(X.shape[1]) == np.array([[0], [5]]):
+        smaller = fit_cox(*outcome, X[:, ~dropped], **options)
+        assert_allclose(expected_without(fit, dropped), smaller.likelihood.expected, rtol=1e-6, atol=1e-7)
+
+    added = np.column_stack([X[:, 0] ** 2, np.sin(X[:, 1])])
+    found, larger = extended(fit, added), fit_cox(*outcome, np.column_stack([X, added]), **options)
+    assert (found.df, found.log_likelihood) == (2, pytest.approx(larger.log_likelihood, abs=1e-6))
+    assert_allclose(found.coef, larger.coef[-2:], atol=1e-7)
+
+
 @pytest.mark.parametrize("scale", [1, 400], ids=["plain", "scores in several bands"])
 def test_a_sparse_matrix_gives_the_dense_residuals(scale):
     outcome, X, options = wide_case(600)

@@ -27,13 +27,13 @@ class Extension(NamedTuple):
 @one_blas_thread()
 def expected_without(fit: CoxFit, dropped: Bools) -> Floats:
     """Each row's expected events under the model without some columns."""
-    if not _can_lend(fit) or ((fit.status[dropped] == "ok").any() and (fit.status == "aliased").any()):
+    if not _can_lend(fit) or ((fit.status[dropped] != "aliased").any() and (fit.status == "aliased").any()):
         # An aliased column may come to life once another goes.
         return _fresh(fit, fit.covariates.matrix[:, ~dropped], _start(fit)[~dropped]).likelihood.expected
     free, gone, covariance = (fit.status == "ok") & ~dropped, (fit.status == "ok") & dropped, fit.model_covariance
     # What the other coefficients would be, and their covariance, were the likelihood quadratic.
     slopes = covariance[:, gone] @ np.linalg.pinv(covariance[np.ix_(gone, gone)], hermitian=True)
-    coef = np.where(free, _start(fit) - slopes @ fit.coef[gone], 0.0)
+    coef = np.where(dropped, 0.0, np.nan_to_num(fit.coef) - free * (slopes @ fit.coef[gone]))
     guess = (covariance - slopes @ covariance[gone])[np.ix_(free, free)]
     return maximise_nearby(Likelihood.at(fit.times, fit.covariates, coef), free, coef, guess)[1].expected
 
@@ -41,12 +41,13 @@ def expected_without(fit: CoxFit, dropped: Bools) -> Floats:
 @one_blas_thread()
 def extended(fit: CoxFit, added: Floats) -> Extension:
     """The model with more columns."""
-    own, start = len(fit.coef), np.r_[_start(fit), np.zeros(added.shape[1])]
+    own, zeros = len(fit.coef), np.zeros(added.shape[1])
     matrix = fit.covariates.joined(added)
     if not _can_lend(fit):
-        larger = _fresh(fit, matrix, start)
+        larger = _fresh(fit, matrix, np.r_[_start(fit), zeros])
         df = int(np.sum(larger.status != "aliased") - np.sum(fit.status != "aliased"))
         return Extension(np.nan_to_num(larger.coef[own:]), df, larger.log_likelihood)
+    start = np.r_[np.nan_to_num(fit.coef), zeros]
     likelihood = Likelihood.at(fit.times, covariates_of(matrix), start)
     columns = likelihood.information_columns(range(own, len(start)))
     slopes = fit.model_covariance @ columns[:own]
@@ -60,7 +61,14 @@ def extended(fit: CoxFit, added: Floats) -> Extension:
 
 
 def _can_lend(fit: CoxFit) -> bool:
-    return len(fit.coef) > WIDE and not (fit.status == "infinite").any()
+    return len(fit.coef) > WIDE and all(_is_eventless(fit, j) for j in np.flatnonzero(fit.status == "infinite"))
+
+
+def _is_eventless(fit: CoxFit, column: int) -> bool:
+    """Like a level without churn. It runs away whatever the other columns are, so it can stay where the fit left it."""
+    values = fit.covariates.column(column)
+    at_events = values[fit.outcome.event]
+    return bool(at_events.max() == values.min() or at_events.min() == values.max())
 
 
 def _fresh(fit: CoxFit, X: Matrix, start: Floats) -> CoxFit:

@@ -1,7 +1,7 @@
 """Maximising the partial likelihood, and telling when it has no maximum."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,11 +33,12 @@ class Maximum:
 
 @dataclass(frozen=True, eq=False)
 class _Point:
-    """The coefficients of the free columns, and the likelihood there."""
+    """The coefficients of the free columns, and the likelihood there. `held` has those of the others."""
 
     coef: Floats
     likelihood: Likelihood
     free: Bools
+    held: Floats | float = 0.0
 
     @property
     def gradient(self) -> Floats:
@@ -70,12 +71,13 @@ class _Point:
     def moved(self, step: Floats) -> "_Point | None":
         """The point one step on, unless the likelihood falls by more than rounding or the scores are out of range."""
         times, covariates = self.likelihood.times, self.likelihood.covariates
+        coef = self.coef + step
         try:
-            likelihood = Likelihood(times, covariates, self.padded(self.coef + step), most_bands=4 * _MAX_BANDS)
+            likelihood = Likelihood(times, covariates, self.padded(coef) + self.held, most_bands=4 * _MAX_BANDS)
         except OverflowError:
             return None
         floor = self.likelihood.value - 1e-12 * (abs(self.likelihood.value) + times.events)
-        return _Point(self.coef + step, likelihood, self.free) if likelihood.value >= floor else None
+        return replace(self, coef=coef, likelihood=likelihood) if likelihood.value >= floor else None
 
 
 def maximise(null: Likelihood, free: Bools, start: Floats, guess: Floats | None = None) -> Maximum:
@@ -96,10 +98,11 @@ def maximise(null: Likelihood, free: Bools, start: Floats, guess: Floats | None 
 
 def maximise_nearby(likelihood: Likelihood, free: Bools, coef: Floats, guess: Floats) -> tuple[Floats, Likelihood]:
     """The maximum near the likelihood's `coef`. A good `guess` at its covariance spares every information matrix."""
-    point, step = _approach(_Point(coef[free], likelihood, free), guess, least_progress=1)
+    held = np.where(free, 0.0, coef)
+    point, step = _approach(_Point(coef[free], likelihood, free, held), guess, least_progress=1)
     if not point.is_tiny(step):
         point = _newton(point)[0]
-    return point.padded(point.coef), point.likelihood
+    return point.padded(point.coef) + held, point.likelihood
 
 
 def _approach(point: _Point, inverse: Floats, least_progress: float = 3) -> tuple[_Point, Floats]:
