@@ -37,6 +37,13 @@ def test_the_demo_shows_every_picture(demo):
     assert "Prevent failed payments." in text_of(demo, "actions")
 
 
+def test_the_range_beside_an_earlier_forecast_allows_for_chance(odd):
+    found = re.search(r"([\d,]+) of ([\d,]+) were expected to leave\s+\(99% limits (.*?)\)", source_of(odd))
+    expected, customers, lower, upper = numbers_in(" ".join(found.groups()))
+    assert lower < expected < upper
+    assert upper - lower > 4 * np.sqrt(expected * (1 - expected / customers))
+
+
 def test_the_path_and_the_movements_start_and_end_at_the_first_screens_figures(demo):
     tables, counts = demo.tables(), demo.table("reconciliation").set_index("item")["value"]
     *_, left, remain = numbers_in(outlook.path(tables, MONTHS))
