@@ -12,7 +12,7 @@ from pathlib import Path
 from snakemake.settings.types import DeploymentMethod
 from snakemake.utils import min_version
 
-from survpipe.workflow.resources import model_megabytes
+from survpipe.workflow.resources import model_megabytes, table_megabytes
 from survpipe.workflow.segments import FOLDER_PATTERN, segment_config
 from survpipe.workflow.settings import THIS_RUN
 from survpipe.workflow.snakefile import Session
@@ -83,15 +83,25 @@ def environment(wildcards):
     return sys.prefix if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method else None
 
 
-def memory(wildcards, attempt):
+def for_input(times):
     # A log is streamed, and a customer has many of its rows.
     is_log = PLAN.config.data.rows != "subscriptions"
-    return attempt * (1000 + min(8 * INPUT_MB, 2500 + 2 * INPUT_MB if is_log else math.inf))
+    return min(times * INPUT_MB, 2500 + 2 * INPUT_MB) if is_log else 8 * INPUT_MB
+
+
+def memory(wildcards, input, attempt):
+    table = table_megabytes(Path(input.customers)) if "customers" in input.keys() else 0
+    return attempt * (1000 + max(for_input(8), table))
+
+
+def memory_to_read(wildcards, attempt):
+    # A sorted log packs so well that even a small file fills DuckDB's share.
+    return attempt * (1000 + for_input(50))
 
 
 def memory_with_model(wildcards, input, attempt):
     matrix = model_megabytes(config_in(wildcards.segment).model, Path(input.customers))
-    return memory(wildcards, attempt) + attempt * matrix
+    return memory(wildcards, input, attempt) + attempt * matrix
 
 
 def minutes(wildcards, attempt):
@@ -100,6 +110,7 @@ def minutes(wildcards, attempt):
 
 # The run's id is a resource, because as a parameter it would make every rule run again.
 PLAIN_JOB = {"mem_mb": memory, "runtime": minutes, "run_id": PLAN.run_id}
+READING_JOB = PLAIN_JOB | {"mem_mb": memory_to_read}
 MODEL_JOB = PLAIN_JOB | {"mem_mb": memory_with_model}
 CUSTOMERS = file("customers/customers.parquet")
 MODEL = file("model/cox.npz")

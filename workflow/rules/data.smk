@@ -51,7 +51,7 @@ rule read_data:
         environment
     threads: THREADS
     resources:
-        **PLAIN_JOB,
+        **READING_JOB,
     params:
         settings=digest(*READING_KEYS),
     shell:
