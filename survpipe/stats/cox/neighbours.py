@@ -61,7 +61,7 @@ def extended(fit: CoxFit, added: Floats) -> Extension:
 
 
 def _can_lend(fit: CoxFit) -> bool:
-    return len(fit.coef) > WIDE and all(_is_eventless(fit, j) for j in np.flatnonzero(fit.status == "infinite"))
+    return len(fit.coef) > WIDE and all(_is_eventless(fit, int(j)) for j in np.flatnonzero(fit.status == "infinite"))
 
 
 def _is_eventless(fit: CoxFit, column: int) -> bool:
