@@ -25,12 +25,16 @@ from survpipe.ingest.checks.leaks import find_leaks
 from survpipe.model.causes import pooled_causes
 from survpipe.model.estimation import fit_model
 from survpipe.model.fitted import FittedModel
+from survpipe.model.spells import without_price_changes
 
 
 def fit_forecaster(
     customers: Customers, config: Config, model: FittedModel | None, tables: Sequence[SideTable] = ()
 ) -> tuple[Forecaster, list[Trial]]:
     """`model` is the Cox model of these customers, if there is one."""
+    if len(customers) > trials.MOST_ROWS:
+        # Samples are of so many rows, and no forecaster reads the revenue.
+        customers = without_price_changes(customers)
     entrants = Entrants(customers, config, model, tables)
     some, horizon = trials.sampled(customers, config.seed), customers.facts.forecast_horizon
     if customers.start_date is None:

@@ -1,9 +1,13 @@
 """How start-stop rows follow one another within a spell."""
 
+from dataclasses import replace
+from itertools import chain
+
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.data.rewind import kind_of_repeats
 
 
 def is_first(customers: Customers) -> Bools:
@@ -40,3 +44,24 @@ def outcome_ahead(customers: Customers) -> tuple[Floats, Bools]:
     last = np.empty_like(order)
     last[order] = order[ends[np.searchsorted(ends, np.arange(len(order)))]]
     return duration[last], event[last]
+
+
+def without_price_changes(customers: Customers) -> Customers:
+    """Joins the rows of a spell that differ only in revenue, as every invoice does with billing by usage."""
+    if customers.spell is None or customers.entry is None:
+        return customers
+    order = np.lexsort((customers.duration, customers.spell))
+    this, following = order[:-1], order[1:]
+    goes_on = (customers.spell[this] == customers.spell[following]) & (
+        customers.duration[this] == customers.entry[following]
+    )
+    if not goes_on.any():
+        return customers
+    terms = [] if customers.term_months is None else [customers.term_months]
+    for values in chain(terms, customers.numbers.values(), (labels.codes for labels in customers.labels.values())):
+        goes_on &= (values[this] == values[following]) | (np.isnan(values[this]) & np.isnan(values[following]))
+    first, last = order[np.r_[True, ~goes_on]], order[np.r_[~goes_on, True]]
+    entry = customers.entry.copy()
+    entry[last] = entry[first]
+    joined = replace(customers, entry=entry).take(np.sort(last))
+    return replace(joined, facts=replace(joined.facts, repeats=kind_of_repeats(joined.customer, joined.spells())))
