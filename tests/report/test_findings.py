@@ -65,7 +65,7 @@ def test_a_groups_verdict_is_the_tables_whatever_its_p_value(demo, tmp_path, ver
 
 def test_no_ratio_is_singled_out_unless_its_driver_is_clear(demo, tmp_path):
     tables = with_changed(demo, tmp_path, "drivers", verdict="borderline")
-    assert reasons.drivers(tables, MONTHS) == "No covariate has a clear link with churn in these data."
+    assert reasons.drivers(tables, MONTHS) == "None of the columns in the model has a clear link with churn."
     assert "“" not in reasons.hazard_ratios(tables, MONTHS)
     assert "“" in reasons.hazard_ratios(demo.tables(), MONTHS)
 

@@ -67,7 +67,7 @@ def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
     frame = tutorial().assign(noise=rng.normal(size=1000), team=rng.choice(["a", "b"], 1000))
     text = text_of(report_of(tmp_path, frame, model={"covariates": ["noise", "team"], "penalty": {"strength": 0.001}}))
     assert "not clearly better than chance" in text
-    assert "No covariate has a clear link" in text
+    assert "None of the columns in the model has a clear link" in text
     assert "No group of customers shows a risk" in text
     assert "Retention shows no clear difference by team" in text
 
@@ -110,7 +110,7 @@ def test_a_model_too_wide_to_test_names_its_drivers_with_a_warning(tmp_path):
     text = text_of(report_of(tmp_path, frame, model={"covariates": list(X), "penalty": {"strength": 0.2}}), "drivers")
     assert "Higher x0 " in text
     assert "too few churners to test" in text
-    assert "No covariate has a clear link" not in text
+    assert "None of the columns in the model has a clear link" not in text
 
 
 def test_the_findings_say_when_nobody_was_seen_from_the_start(tmp_path):

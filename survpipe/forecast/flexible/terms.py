@@ -23,6 +23,8 @@ _CLEAR = 9.0  # in log-likelihood: z of 4.2
 _ODD = 4.2
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
+_CLIFF_RATIO = 5.0
+_FEWEST_TO_TELL = 4.5  # churners due after a peak, at its own rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,21 @@ class Tally:
     def is_a_peak(self, kind: int, place: int) -> bool:
         """Above both sides, as far as each is known. A steep rise or fall stands out on one side only."""
         churners, exposure = self.churners[kind], self.exposure[kind]
-        lowered = churners[place] / max(exposure[place], 1e-9) / _LEAST_RATIO
-        sides = slice(max(place - 2, 0), place), slice(place + 1, place + 3)
+        before, after = slice(max(place - 2, 0), place), slice(place + 1, place + 3)
+        # Where follow-up runs out, a few churners make a steep hazard. So there, their number itself must stand out.
+        usual = _LEAST_RATIO * churners[before].mean()
+        runs_out = churners[place] * exposure[after].sum() < _FEWEST_TO_TELL * exposure[place]
+        if runs_out and churners[place] < usual + 2 * np.sqrt(usual):
+            return False
+        return self._is_above(kind, place, _LEAST_RATIO, before, after)
+
+    def is_a_cliff(self, kind: int, place: int) -> bool:
+        """Far above all the time before it, and above the bins that follow."""
+        return self._is_above(kind, place, _CLIFF_RATIO, slice(place), slice(place + 1, place + 3))
+
+    def _is_above(self, kind: int, place: int, ratio: float, *sides: slice) -> bool:
+        churners, exposure = self.churners[kind], self.exposure[kind]
+        lowered = churners[place] / max(exposure[place], 1e-9) / ratio
         return all(churners[side].sum() <= lowered * exposure[side].sum() + 1 for side in sides)
 
     def odd_bins(self, kind: int) -> Ints:
@@ -76,9 +91,11 @@ class Terms:
             column = None if tally.source == EVERYONE else inputs[tally.source]
             length, evidence = np.zeros(len(tally.churners), dtype=np.intp), 0.0
             for kind in range(column.size if column else 1):
-                length[kind], gain = _best_term(tally, kind, _USUAL_TERMS.get(period.name, ()))
+                named = _named_term(column, kind, period) if column else 0
+                length[kind], gain = _best_term(tally, kind, _USUAL_TERMS.get(period.name, ()), named)
                 evidence += max(gain - _COST_OF_A_KIND, 0)
-                named = _named_term(column, kind, period) if column and not length[kind] else 0
+                if length[kind]:
+                    continue
                 # A name is believed where the data could not yet show its term.
                 if column and named and (column.name == INTERVAL or _is_untried(tally, kind, named)):
                     length[kind], evidence = named, evidence + _COST_OF_A_KIND
@@ -110,12 +127,15 @@ def is_renewal(stage: Ints) -> np.ndarray:
     return (stage == FIRST_RENEWAL) | (stage == LATER_RENEWAL)
 
 
-def _best_term(tally: Tally, kind: int, usual: Sequence[int]) -> tuple[int, float]:
+def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tuple[int, float]:
     best, bins = (0, 0.0), tally.churners.shape[1]
     for term in (term for term in usual if term < bins):
         multiples = np.arange(term, bins, term)
         ratio, first = tally.standing_out(kind, multiples[:1])
         if first < _ODD or not tally.is_a_peak(kind, term):
+            continue
+        # One modest peak could be anything, so it needs a name or a repeat to bear it out.
+        if not (term == named or tally.is_a_cliff(kind, term) or tally.standing_out(kind, multiples[1:])[1] > _ODD):
             continue
         # A discount that ends makes one spike. A term makes the later ones too, as far as they can be seen.
         churners, near, due = (each[multiples[1:]].sum() for each in tally.beside_neighbours(kind))

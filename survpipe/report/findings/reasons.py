@@ -87,7 +87,7 @@ def drivers(tables: Tables, measures: Measures) -> str:
             return "There are too few churners to test this many covariates."
         if tangled := tables.first("drivers", verdict="entangled"):
             return f"The link of {tangled.variable} with churn cannot be told from that of {tangled.entangled_with}."
-        return "No covariate has a clear link with churn in these data."
+        return "None of the columns in the model has a clear link with churn."
     first = named[0]
     if not first.excess_churners >= 1:
         (riskier, safer), lost = compared(first), measures.about(first.time_lost)

@@ -1,0 +1,38 @@
+"""A contract is claimed only where the churn shows one."""
+
+import numpy as np
+import pytest
+
+from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.terms import EVERYONE, Tally, Terms
+
+
+def term_of(churners, exposure):
+    """From each month's counts. Bin 0 is the moment of joining."""
+    tally = Tally(EVERYONE, *(np.r_[0.0, each][None] for each in (churners, exposure)))
+    return Terms.find([tally], [], Period("month", 1.0)).length[0]
+
+
+def term_of_rates(rates):
+    exposure = np.linspace(9000, 3000, len(rates))
+    return term_of(np.round(exposure * rates), exposure)
+
+
+def test_the_end_of_follow_up_is_no_renewal_but_a_cliff_there_is():
+    exposure = 80.0 * np.arange(36, 0, -1) - 50  # as many leave in each month, until nobody is left
+    assert term_of(np.full(36, 45), exposure) == 0
+    assert term_of_rates(np.r_[[0.005] * 11, 0.25]) == 12
+
+
+@pytest.mark.parametrize(
+    ("rates", "term"),
+    [
+        ([0.12, 0.14, 0.22, 0, 0], 0),
+        ([0.01] * 17 + [0.03] + [0.01] * 6, 0),
+        (([0.01] * 11 + [0.03]) * 2 + [0.01] * 3, 12),
+        ([0.005] * 11 + [0.25, 0.03, 0.005], 12),
+    ],
+    ids=["churn that stops", "one modest peak", "a modest peak that repeats", "one cliff"],
+)
+def test_one_peak_is_a_term_only_if_it_is_a_cliff(rates, term):
+    assert term_of_rates(np.array(rates)) == term
