@@ -111,7 +111,9 @@ def _standstill(before: Export, now: Export, pairing: Pairing) -> Finding | None
     is_same_unit = before.customers.facts.time_unit == now.customers.facts.time_unit
     if is_same_unit and before.sha256 != now.sha256 and (growth < 0).mean() > 0.5:
         return Finding("older", "Most active customers have less tenure than in the last export.")
-    has_stood_still = before.sha256 == now.sha256 or (growth == 0).mean() > 0.5
+    # Periods may be years, so nothing says when tenure should have grown.
+    should_grow = now.customers.facts.time_unit != "periods"
+    has_stood_still = before.sha256 == now.sha256 or (should_grow and (growth == 0).mean() > 0.5)
     if (
         has_stood_still
         and tenure_between(before.day, now.day + 3, now.customers.facts.time_unit) >= 1

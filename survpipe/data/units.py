@@ -6,9 +6,8 @@ from numpy.typing import ArrayLike
 from survpipe.base.arrays import Floats
 
 DAYS_IN = {"day": 1.0, "week": 7.0, "month": 30.4375, "quarter": 91.3125, "year": 365.25}
-DAYS_IN["period"] = DAYS_IN[
-    "month"
-]  # of unknown length: this only sizes bins and axes, and no result is converted by it
+# A period's length is unknown. This only sizes bins and axes, and no result is converted by it.
+DAYS_IN["period"] = DAYS_IN["month"]
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAY = np.timedelta64(1, "D")
 TIME_TOLERANCE = 1.5e-8

@@ -68,10 +68,9 @@ def term_table(forecast: Forecast) -> pd.DataFrame:
 
 
 def _months(forecast: Forecast) -> pd.DataFrame:
-    month, as_of = (
-        Period("month", days_in("month") / days_in(forecast.config.data.time_unit)),
-        forecast.customers.facts.as_of,
-    )
+    """A unit of unknown length goes period by period, and reaches no known date."""
+    unit, as_of = forecast.config.data.time_unit, forecast.customers.facts.as_of
+    month = Period("month", days_in("month") / days_in(unit))
     step = np.arange(int(np.clip(np.ceil(forecast.horizon / month.length - TIME_TOLERANCE), _MONTHS, _MOST_MONTHS)) + 1)
-    dates = month.days_from(as_of, step).astype(str) if as_of else ""
+    dates = month.days_from(as_of, step).astype(str) if as_of and unit != "periods" else ""
     return pd.DataFrame({"step": step, "time": step * month.length, "date_text": dates})

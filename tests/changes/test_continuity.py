@@ -127,6 +127,16 @@ def test_without_dates_tenure_must_grow_and_churn_must_stay():
     assert findings(on(700, None), on(730, None, FAULTS["old_cancellations_blanked"][0])) == ["rewritten"]
 
 
+@pytest.mark.parametrize(("unit", "found"), [("months", ["stale"]), ("periods", [])])
+def test_a_tenure_of_unknown_unit_need_not_grow_in_a_month(unit, found):
+    customers = customers_on(EVERYONE, 700)
+    days = ("2024-01-31", "2024-02-29")
+    assert (
+        findings(*(replace(customers, facts=replace(customers.facts, as_of=it, time_unit=unit)) for it in days))
+        == found
+    )
+
+
 @pytest.mark.parametrize("size", [60, 300, 3000])
 def test_honest_exports_are_next_to_never_refused(size):
     steps = [(seed, 700, 700 + (1, 7, 30, 90)[seed % 4]) for seed in range(100)]

@@ -1,10 +1,13 @@
 """A small made-up business with known churn, and short ways to run `init` on its files."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import yaml
 
 from survpipe.config.reader import load_config
+from survpipe.data.units import add_months
 from survpipe.ingest import read_customers
 from survpipe.ingest.propose import propose_config
 from tests.ingest.reading import saved
@@ -18,28 +21,41 @@ def business(seed=0, size=300):
     start = pd.Series(EXPORTED - pd.to_timedelta(np.r_[0, rng.integers(0, 900, size - 1)], "D"))
     plan = rng.choice(["Basic", "Plus"], size)
     paid = rng.geometric(np.where(plan == "Basic", 0.07, 0.04))
-    end = pd.Series([day + pd.DateOffset(months=months) for day, months in zip(start, paid, strict=True)])
+    end = _later(start, paid)
     columns = {"who": [f"c{number * 7919 % 10007}" for number in range(size)], "start": start}
     return pd.DataFrame(columns | {"end": end.where(end <= EXPORTED), "plan": plan, "mrr": 10 + 15 * (plan == "Plus")})
 
 
 def bills(customers):
     """A row for each month that was paid."""
-    rows = [
-        (it.who, day, it.start + pd.DateOffset(months=month + 1), it.plan, it.mrr)
-        for it in customers.itertuples()
-        for month in range(31)
-        if (day := it.start + pd.DateOffset(months=month)) <= EXPORTED and not day >= it.end
-    ]
-    return pd.DataFrame(rows, columns=["who", "start", "end", "plan", "amount"])
+    rows = customers.merge(pd.DataFrame({"month": range(31)}), how="cross")
+    day, end = _later(rows.start, rows.month), _later(rows.start, rows.month + 1)
+    paid = rows.assign(start=day, end=end, amount=rows.mrr)[(day <= EXPORTED) & ~(day >= rows.end)]
+    return paid[["who", "start", "end", "plan", "amount"]].reset_index(drop=True)
+
+
+def _later(days, months):
+    return pd.Series(add_months(days, months)).astype(days.dtype)
 
 
 def proposal(folder, content, *answers, name="export.csv"):
     return propose_config(saved(folder, content, name), answers=answers)
 
 
+def without_model():
+    """Choosing the model takes half of the time, and tests of the `data` section do not need one."""
+    return patch("survpipe.ingest.propose.proposal.propose_model", return_value={})
+
+
 def keys(folder, content, *answers):
-    return yaml.load(proposal(folder, content, *answers), yaml.BaseLoader)["data"]
+    with without_model():
+        return yaml.load(proposal(folder, content, *answers), yaml.BaseLoader)["data"]
+
+
+def found(folder, content, *answers):
+    """The `totals` that the proposed `data` section reads."""
+    with without_model():
+        return totals(unedited(folder, content, *answers)[1])
 
 
 def unedited(folder, content, *answers, name="export.csv"):

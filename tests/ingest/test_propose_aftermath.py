@@ -70,6 +70,8 @@ def test_names_and_levels_settle_what_values_cannot(tmp_path):
     early = ["credit_score", "marital_status", "support_plan", "balance_at_signup", "num_products", "height"]
     columns = {name: rng.integers(1, 4, len(rows)) for name in later + early}
     columns |= {"kind": rng.choice(["At risk", "Other"], len(rows)), "widgets": rng.poisson(2, len(rows))}
+    amounts = {"deductible": 250 * rng.integers(0, 6, len(rows)), "distance_km": rng.integers(0, 20, len(rows))}
+    columns, early = columns | amounts, [*early, *amounts]
     config = yaml.safe_load(text := proposal(tmp_path, rows.assign(**columns)))
     assert set(config["model"]["covariates"]) == {"plan", *early}
     assert set(config["groups"]) <= {"plan", *early}

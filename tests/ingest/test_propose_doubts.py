@@ -9,7 +9,7 @@ from survpipe.config.rules import conflicts
 from survpipe.ingest.problems import Doubt
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.objections import _ask_about
-from tests.ingest.proposals import bills, business, keys, proposal, totals, true_totals, unedited
+from tests.ingest.proposals import bills, business, found, keys, proposal, true_totals, unedited
 
 ROWS = business()
 RNG = np.random.default_rng(0)
@@ -42,8 +42,8 @@ def test_decimals_that_are_whole_days_show_the_unit(tmp_path, tenure, unit):
     ],
 )
 def test_a_unit_is_named_only_on_evidence(tmp_path, longest, more, unit):
-    found = keys(tmp_path, LEFT.assign(tenure=DAYS % longest, monthly_premium=ROWS.mrr, **more))
-    assert (found["time_unit"], "revenue" in found) == (unit, unit != "periods")
+    said = keys(tmp_path, LEFT.assign(tenure=DAYS % longest, monthly_premium=ROWS.mrr, **more))
+    assert (said["time_unit"], "revenue" in said) == (unit, unit != "periods")
 
 
 def test_periods_leave_the_tenure_as_it_is_and_allow_no_revenue(tmp_path):
@@ -72,19 +72,11 @@ def test_one_tenure_in_two_units_is_no_question(tmp_path):
 
 def test_a_few_unusable_rows_are_left_out_unless_they_hold_many_of_the_leavers(tmp_path):
     blank = ROWS.index % 20 == 1
-    assert totals(unedited(tmp_path, ROWS.assign(start=ROWS.start.mask(blank)))[1]) == true_totals(ROWS[~blank])
+    assert found(tmp_path, ROWS.assign(start=ROWS.start.mask(blank))) == true_totals(ROWS[~blank])
     left = ROWS.index % 8 == 1
     frame = pd.DataFrame({"churn": left, "tenure_days": np.where(ROWS.index % 16 == 1, np.nan, DAYS)})
     assert "leave those rows out" in keys(tmp_path, frame)["max_excluded"]
     assert "CHOOSE" in keys(tmp_path, ROWS.assign(start=ROWS.start.mask(ROWS.index % 6 == 1)))["max_excluded"]
-
-
-def test_a_purged_history_is_read_from_its_first_end_if_that_leaves_half_a_year(tmp_path):
-    frame = business(size=900).query("not end < '2023-11-01'")
-    assert "purged" in keys(tmp_path, frame.query("not end < '2024-03-01'"))["observed_from"]
-    config, customers = unedited(tmp_path, frame)
-    assert config.data.observed_from == (frame.end.min() - pd.Timedelta(days=1)).date()
-    assert totals(customers) == true_totals(frame)
 
 
 @pytest.mark.parametrize(("one_in", "is_asked"), [(60, False), (5, True)])
@@ -100,14 +92,14 @@ def test_a_direction_is_asked_although_both_give_the_same_totals(tmp_path):
 
 def test_a_price_that_may_be_for_one_seat_is_only_offered(tmp_path):
     frame = ROWS.rename(columns={"mrr": "monthly_price"}).assign(seats=ROWS.index % 5 + 1)
-    assert totals(unedited(tmp_path, frame)[1]) == (*true_totals(ROWS)[:2], None)
+    assert found(tmp_path, frame) == (*true_totals(ROWS)[:2], None)
     assert "quantity: seats" in proposal(tmp_path, frame)
 
 
 def test_a_column_that_nearly_matches_the_ends_is_no_status_beside_one_that_does(tmp_path):
     move = np.where(LEFT.churn | (ROWS.index % 30 == 0), "Churned MRR", "New MRR")
     frame = ROWS.assign(move=move, status=np.where(LEFT.churn, "Cancelled", "Active"))
-    assert totals(unedited(tmp_path, frame)[1]) == true_totals(ROWS)
+    assert found(tmp_path, frame) == true_totals(ROWS)
 
 
 def test_a_contract_s_term_is_no_tenure(tmp_path):
@@ -123,7 +115,7 @@ def test_a_name_may_be_glued_to_date(tmp_path):
 def test_a_grace_period_is_no_churn(tmp_path):
     status = np.where(LEFT.churn, "Lapsed", np.where(DAYS % 5, "Renewed", "Grace Period"))
     frame = pd.DataFrame({"tenure_days": DAYS, "status": status})
-    assert totals(unedited(tmp_path, frame)[1])[:2] == true_totals(ROWS)[:2]
+    assert found(tmp_path, frame)[:2] == true_totals(ROWS)[:2]
 
 
 @pytest.mark.parametrize("dropped", [[], ["end"]])
@@ -138,7 +130,7 @@ def test_one_missed_bill_is_no_churn_in_any_month(tmp_path, dropped):
 def test_prices_of_periods_that_no_column_gives_are_only_offered(tmp_path):
     plan = RNG.choice(["Monthly", "Annual", "Ten visits"], len(ROWS))
     frame = ROWS.assign(plan=plan, mrr=np.where(plan == "Annual", 700, 70))
-    assert totals(unedited(tmp_path, frame)[1]) == (*true_totals(ROWS)[:2], None)
+    assert found(tmp_path, frame) == (*true_totals(ROWS)[:2], None)
     assert "# revenue: mrr" in proposal(tmp_path, frame)
 
 

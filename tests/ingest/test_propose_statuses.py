@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, bills, business, keys, totals, true_totals, unedited
+from tests.ingest.proposals import EXPORTED, bills, business, found, keys, true_totals
 
 ROWS = business()
 GONE, SOME = ROWS.end.notna(), ROWS.index % 4 == 1
@@ -15,7 +15,7 @@ FEW = ROWS.index % 25 == 1
 
 
 def counts(folder, frame):
-    return totals(unedited(folder, frame)[1])[:2]
+    return found(folder, frame)[:2]
 
 
 def test_an_upgrade_is_no_churn(tmp_path):
@@ -97,7 +97,7 @@ def test_a_last_payment_that_failed_does_not_undo_a_subscription(tmp_path):
 def test_an_id_with_many_running_rows_is_asked_about(tmp_path):
     frame = ROWS.drop(columns="who").assign(company_id=ROWS.index % 16)
     assert "Who is the customer?" in keys(tmp_path, frame)["id"]
-    assert totals(unedited(tmp_path, frame, 2)[1]) == TRUTH
+    assert found(tmp_path, frame, 2) == TRUTH
 
 
 def test_a_tenure_must_stop_for_leavers_and_be_there_for_the_active(tmp_path):

@@ -14,7 +14,7 @@ from survpipe.config.source import Data
 from survpipe.data.customers import Customers
 from survpipe.ingest.problems import Doubt, counted, data_rows
 
-IGNORED = "ignored"
+IGNORED, MISSING_EVENT = "ignored", "missing event"
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def first_reason(tests: Tests) -> Ints:
 
 def missing_event(data: Data) -> Exclusion:
     remedy = 'If an empty cell means active, add "" to data.active and list data.churned.'
-    return Exclusion("missing event", data.event, remedy=remedy)
+    return Exclusion(MISSING_EVENT, data.event, remedy=remedy)
 
 
 def missing_entry(data: Data) -> Exclusion:

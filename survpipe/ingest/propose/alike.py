@@ -5,34 +5,41 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from survpipe.data.customers import Customers
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.export import Export
 from survpipe.ingest.reader import Reading
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
-_TOLERANCE = 0.05
+_TOLERANCE, _RETENTION_TOLERANCE = 0.05, 0.02
 
 
 def are_alike(export: Export, drafts: Iterable[Draft]) -> bool:
     """Customer by customer, since a status that is read the wrong way round may leave every total as it is."""
-    tables = []
+    readings: list[Customers] = []
     for draft in drafts:
         if not draft.is_readable or "date_format" in (it.key for it in draft.questions):
             return False
-        tables.append(_by_customer(export.trial(draft.keys)))
-        if not _agree(tables[0], tables[-1]):
+        reading = export.trial(draft.keys)
+        assert isinstance(reading, Reading)
+        if readings and not _agree(readings[0], reading.customers):
             return False
-    return len(tables) > 1
+        readings.append(reading.customers)
+    return len(readings) > 1
 
 
-def _by_customer(reading: object) -> pd.DataFrame:
-    assert isinstance(reading, Reading)
-    customers = reading.customers
+def _agree(one: Customers, other: Customers) -> bool:
+    """A few customers may decide retention at a long tenure, so that is compared too."""
+    table, horizons = _by_customer(one), one.facts.horizons
+    if (table.sub(_by_customer(other), fill_value=0).abs().sum() > _TOLERANCE * table.abs().sum()).any():
+        return False
+    first, second = (kaplan_meier(it.duration, it.event, entry=it.entry).at(horizons).survival for it in (one, other))
+    return not (np.abs(first - second) > _RETENTION_TOLERANCE).any()
+
+
+def _by_customer(customers: Customers) -> pd.DataFrame:
     active = customers.is_active()
     revenue = 0 if customers.revenue is None else np.nan_to_num(customers.revenue) * active
     table = pd.DataFrame({"churned": customers.event, "active": active})
     seen = customers.duration - (0 if customers.entry is None else np.maximum(customers.entry, 0))
     return table.assign(revenue=revenue, time=seen).astype(float).groupby(customers.id.to_numpy()).sum()
-
-
-def _agree(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    return bool((one.sub(other, fill_value=0).abs().sum() <= _TOLERANCE * one.abs().sum()).all())

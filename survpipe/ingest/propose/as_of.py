@@ -63,9 +63,20 @@ def settle_as_of(
     if later.any() and happened and (last := latest_past(end.values)) <= _today() and last > day:
         day, source = last, end
     why = f"The latest day in {quoted(source.name)}, the last on which something happened."
-    if "event" not in draft.keys and end.filled.all() and share(end.values == day) >= 0.2:
+    if "event" not in draft.keys and end.filled.all() and _are_still_there(draft, end, day):
         day, why = day - 1, f"The eve of the day that {quoted(end.name)} gives for all who were still there."
     write_as_of(draft, day, first, why)
+
+
+def _are_still_there(draft: Draft, end: Profile, day: float) -> bool:
+    """Many end on the last day. In a file of leavers, other days may be as crowded, or the name may say so."""
+    if share(is_last := end.values == day) < 0.2:
+        return False
+    others = np.unique(end.values[~is_last], return_counts=True)[1]
+    if end.hint("end") < 3 and is_last.sum() > 4 * others.max(initial=0):
+        return True
+    text = f"{is_last.sum():,} rows have {iso(day)}, the last day, in {quoted(end.name)}. Did they leave then?"
+    return draft.ask("as_of", text, {"no, they were still customers": True, "yes": False})
 
 
 def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_told: bool) -> bool:

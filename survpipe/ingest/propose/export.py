@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
-from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.config.rules import conflicts, mentions
 from survpipe.config.schema import Config
@@ -58,13 +58,13 @@ class Export:
                 self._trials[key] = refusal
         return self._trials[key]
 
-    def unusable(self, data: dict[str, Any]) -> tuple[Bools, list[str]]:
-        """The rows that these keys cannot use, and the reason for each, whatever else the reader objects to."""
+    def unusable(self, data: dict[str, Any]) -> pd.Series:
+        """Why these keys cannot use each row, whatever else the reader objects to. Blank for a usable one."""
         config = Config.model_validate({"data": data | {"max_excluded": 1}})
         positions = locate(self.examined.names, mentions(config), Problems())
         tally = read_histories(self.examined, positions, config, Problems()).tally
         faults = tally.excluded[tally.excluded["reason"].isin([it.reason for it in tally.reasons if it.is_fault])]
-        return np.isin(np.arange(1, len(self.profiles[0]) + 1), faults["row"]), faults["reason"].tolist()
+        return faults.groupby("row")["reason"].first().reindex(range(1, len(self.profiles[0]) + 1))
 
     def describe(self, draft: Draft) -> None:
         # An absolute path works wherever the config is saved, which is not known here.

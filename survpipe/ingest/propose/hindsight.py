@@ -69,7 +69,8 @@ def doubt_by_looks(profile: Profile, changes: bool = False) -> str | None:
     if verdicts := _levels_among(profile, "verdicts"):
         return f"its level {quoted(verdicts[0])} seems given in hindsight"
     is_count = profile.is_whole and profile.distinct > _FEW_CODES and np.nanmin(profile.values) == 0
-    if is_count and not timing and not profile.hint("code"):
+    # An amount, such as a deductible, goes up in larger steps.
+    if is_count and (profile.values == 1).any() and not timing and not profile.hint("code"):
         return "a count, and nothing says that it was made at the start"
     return None
 

@@ -182,7 +182,7 @@ def _is_payment_status(profile: Profile, meanings: Mapping[str, str | None]) -> 
     return (
         is_named
         and "settled" in meanings.values()
-        and not any(meaning(it, "active") and not meant for it, meant in meanings.items())
+        and not any(meaning(it, "active", "paused") and not meant for it, meant in meanings.items())
     )
 
 

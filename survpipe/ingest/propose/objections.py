@@ -1,10 +1,10 @@
 """What the reader objects to. A remedy that is safe whatever the cause is applied, and the others become answers."""
 
 from collections import Counter
-from datetime import timedelta
 
 from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
+from survpipe.ingest.histories.exclusions import MISSING_EVENT
 from survpipe.ingest.problems import Doubt, counted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export
@@ -13,8 +13,8 @@ from survpipe.ingest.propose.money import withdraw_revenue
 from survpipe.ingest.propose.profile import share
 
 _MOST_OBJECTIONS = 4
-_FEW = 0.1
-_LONG_RECORD = timedelta(180)  # the ends of a shorter time may be one clean-up, and no guide to retention
+_FEW, _FEW_UNKNOWN = 0.1, 0.05
+_LOPSIDED = 0.04
 
 
 def meet_objections(draft: Draft, export: Export) -> None:
@@ -30,18 +30,11 @@ def meet_objections(draft: Draft, export: Export) -> None:
 
 
 def are_few(rows: Bools, leavers: Bools) -> bool:
-    """Whether these rows can be left out with little change in the share that churned."""
-    return share(rows) <= _FEW and abs(share(leavers, ~rows) - share(leavers)) <= _FEW * share(leavers)
+    """Whether these rows can be left out without tilting the balance of the churned and the others."""
+    return share(rows) <= _FEW and abs(share(rows, leavers) - share(rows, ~leavers)) <= _LOPSIDED
 
 
 def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
-    if doubt.check == "purged_history" and draft.keys["as_of"] - doubt.remedies["observed_from"] >= _LONG_RECORD:
-        why = (
-            "No earlier end is on record, though many were due. Churn is estimated from this day on, which holds "
-            "whether older cancellations were purged or there were none."
-        )
-        draft.set("observed_from", doubt.remedies["observed_from"], why)
-        return True
     has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
     if doubt.check == "mixed_periods" and has_prices and "interval" not in doubt.remedies:
         withdraw_revenue(draft)
@@ -53,13 +46,15 @@ def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:
     """Not in a log, where a lost row would look like churn, nor where the faults may come from misread dates."""
     if draft.leavers is None:
         return False
-    rows, reasons = export.unusable(draft.keys)
+    reasons = export.unusable(draft.keys)
+    rows, counts = reasons.notna().to_numpy(), Counter(reasons.dropna())
     ends = next((it.readings for it in export.profiles if it.name == draft.keys.get("end_date")), None)
-    if "end before start" in reasons and ends and share(~ends.fixed, ends.filled) > 0.5 and share(rows) > 0.03:
+    if "end before start" in counts and ends and share(~ends.fixed, ends.filled) > 0.5 and share(rows) > 0.03:
         return False
-    if not are_few(rows, draft.leavers):
+    known = (reasons != MISSING_EVENT).to_numpy()  # the others may all have left
+    if share(~known) > _FEW_UNKNOWN or not are_few(rows[known], draft.leavers[known]):
         return False
-    listed = ", ".join(f"{counted(count, 'row')} ({reason})" for reason, count in Counter(reasons).items())
+    listed = ", ".join(f"{counted(count, 'row')} ({reason})" for reason, count in counts.items())
     draft.set("max_excluded", allowance, f"Leaves out {listed}. The report counts them.")
     return True
 

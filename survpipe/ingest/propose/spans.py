@@ -20,6 +20,7 @@ from survpipe.ingest.propose.vocabulary import period_in
 
 _CHILDHOOD = 14 * 365  # days
 _LONGEST_NOTICE = 370
+_FIRST_PERIOD = 45  # days: a month, and the attempts to collect
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Span:
     @property
     def has_end(self) -> Bools:
         return self.end.filled & ~self.placeholders
+
+    @property
+    def has_lasted(self) -> Bools:
+        """Whether the row ran for longer than an unpaid one would."""
+        return np.fmin(self.end.values, np.nanmax(self.start.values)) - self.start.values > _FIRST_PERIOD
 
     @property
     def is_of_some(self) -> bool:

@@ -56,8 +56,8 @@ def _by_words(profile: Profile) -> Status:
 
 def _outcome_of(value: str) -> str | None:
     """What a failed payment means, only the dates can say."""
-    meant = meaning(value, "failed", "changed", *_OUTCOMES)
-    return None if meant == "failed" else "active" if meant == "changed" else meant
+    meant = meaning(value, "failed", "paused", "changed", *_OUTCOMES)
+    return None if meant == "failed" else "active" if meant in ("paused", "changed") else meant
 
 
 def _says_left(profile: Profile) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
-from survpipe.ingest.propose.as_of import settle_as_of
+from survpipe.ingest.propose.as_of import latest_past, settle_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
@@ -29,7 +29,7 @@ from survpipe.ingest.propose.statuses import (
 )
 from survpipe.ingest.propose.vocabulary import meaning
 
-_FIRST_PERIOD = 45  # days: a month, and the attempts to collect
+_SHORT_SILENCE = 31  # days
 
 
 def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
@@ -66,7 +66,7 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
     settle_as_of(draft, profiles, start, end, status)
-    _find_unpaid(draft, profiles)
+    _find_unpaid(draft, profiles, span)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)
@@ -83,15 +83,18 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
     return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
 
 
-def _find_unpaid(draft: Draft, profiles: Sequence[Profile]) -> None:
+def _find_unpaid(draft: Draft, profiles: Sequence[Profile], span: Span) -> None:
     """A flag such as `is_trial` may mark a row that is a trial, or a customer who began with one."""
     prices = amounts(profiles)
     for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
         if not (values := unpaid_flags(flag)) or len(values) == len(flag.levels):
             continue
         rows = np.logical_or.reduce([flag.levels[value] for value in values])
-        if prices and flag.hint("trial") + flag.hint("paid"):
-            is_unpaid = share(prices[0].values > 0, rows) < 0.05
+        is_plain = bool(prices and flag.hint("trial") + flag.hint("paid"))
+        if is_plain and share(prices[0].values > 0, rows) < 0.05:
+            is_unpaid = True
+        elif is_plain and share(span.has_lasted, rows) > 0.5 * share(span.has_lasted, ~rows):
+            is_unpaid = False  # a price alone may be the list price of the plan on trial
         else:
             text = f"Were the {rows.sum():,} rows with {quoted(values[0])} in {quoted(flag.name)} ever paid for?"
             is_unpaid = draft.ask("ignore", text, {"no": True, "yes": False})
@@ -150,12 +153,12 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pro
 def by_dates(status: Status, span: Span) -> Status:
     """A pause or an upgrade that ends the row is an end without churn. A failure after months of service is churn."""
     levels, meanings = status.profile.levels, dict(status.meanings)
-    ended = [it for it in status.values("active") if share(span.ended, levels[it]) > 0.9]
+    moved = [it for it in status.values("active") if meaning(it, "paused", "changed")]
+    ended = [it for it in moved if share(span.ended, levels[it]) > 0.9]
     if len(ended) < len(status.values("active")):
         meanings |= dict.fromkeys(ended, "censored")
-    lasted = np.fmin(span.end.values, np.nanmax(span.start.values)) - span.start.values > _FIRST_PERIOD
     for value in (it for it in status.values(None) if meaning(it, "failed")):
-        if share(lasted, levels[value]) > 0.5:
+        if share(span.has_lasted, levels[value]) > 0.5:
             meanings[value] = "churned" if share(span.ended, levels[value]) > 0.9 else "active"
         elif meaning(value, "unpaid"):
             meanings[value] = "unpaid"
@@ -183,23 +186,27 @@ def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -
     if share(undated | passed, paid) <= 0.01:
         runs_on = status.rows("active") & (span.end.values == np.nanmax(span.start.values))
         return status, bool(status.values("censored") or runs_on.any())
-    if are_few(undated | passed, status.rows("churned") | passed):
+    if all(are_few(undated | passed, it) for it in (status.rows("churned"), status.rows("churned") | passed)):
         return status, True
     name, end = quoted(status.profile.name), quoted(span.end.name)
     faults = [f"{counted(undated.sum(), 'row')} that left by {name} lack a date in {end}"] * bool(undated.any())
     faults += [f"{counted(passed.sum(), 'row')} that are active by {name} have ended by {end}"] * bool(passed.any())
     answers = {"leave those rows out": "out", "trust the dates": "dates"}
+    if passed.any():
+        answers[f"trust the status: for the active, {end} is a last visit or a renewal"] = "status"
     never = [it for it in status.values("churned") if not span.has_end[status.profile.levels[it]].any()]
     if never and len(never) < len(status.values("churned")):
         answers[f"the rows with {', '.join(map(quoted, never))} were never paid for"] = "unpaid"
     choice = draft.ask("event", f"{', and '.join(faults)}. What should be done with them?", answers)
     if choice == "unpaid":
         return _reconciled(draft, status.with_meaning(dict.fromkeys(never, "unpaid")), span, ids)
-    if choice == "out":
+    if choice == "status":
+        draft.add("confirmed", ["active_past_end"], "An active customer's date is no end.")
+    elif choice == "out":
         _allow_exclusions(draft, share(undated | passed, paid))
     else:
         draft.add("confirmed", ["contradicting_status"], "The dates are right where the status differs.")
-    return status, choice == "out"
+    return status, choice != "dates"
 
 
 def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
@@ -209,10 +216,20 @@ def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
     name, end = quoted(status.profile.name), quoted(span.end.name)
     text = f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}. What is that date?"
     answers = {"a last visit or a renewal, and the end of those who left": True, "neither": False}
-    is_last_visit = span.end.hint("last_seen") and span.end.hint("activity") and not span.end.hint("end")
-    if not (is_last_visit or draft.ask("confirmed", text, answers)):
+    if not (_is_visit_near_the_end(status, span) or draft.ask("confirmed", text, answers)):
         raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
     draft.add("confirmed", ["active_past_end"], "The date is the end of those who left, and of nobody else.")
+
+
+def _is_visit_near_the_end(status: Status, span: Span) -> bool:
+    """Not if customers pay for months without a visit, or are called gone only after a long silence."""
+    end = span.end
+    if not (end.hint("last_seen") and end.hint("activity")) or end.hint("end"):
+        return False
+    months_ago = (latest_past(end.values) - end.values) // _SHORT_SILENCE
+    of_leavers = months_ago[status.rows("churned")]
+    is_prompt = share(of_leavers < 2, of_leavers < 12) > 1 / 18  # a third of what an even flow gives
+    return is_prompt and share(months_ago < 1, status.rows("active")) >= 0.9
 
 
 def _ask_about_placeholder(draft: Draft, start: Profile) -> None:

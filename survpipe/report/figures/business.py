@@ -84,7 +84,7 @@ def renewals(table: pd.DataFrame, measures: Measures) -> Drawing:
     }
     _ahead_axis(axes, table, measures)
     _amount_axis(axes, "customers", measures)
-    return Drawing(axes, "Contracts due for renewal in each coming month", legend)
+    return Drawing(axes, "Contracts that are coming up for renewal", legend)
 
 
 def deciles(table: pd.DataFrame) -> Drawing:

@@ -86,7 +86,7 @@ def _sheets(unit: str) -> dict[str, tuple[str, dict[str, Column]]]:
         ),
         "Forecast": ("forecast_summary", {"horizon": Column(f"Within ({unit})", "number")} | forecast),
         "Forecast by group": ("forecast_groups", group | forecast),
-        "Forecast by month": (
+        "Forecast over time": (
             "forecast_path",
             ahead
             | _limited("Still here", "number", "customers", "customers_")

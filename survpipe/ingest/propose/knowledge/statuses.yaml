@@ -7,8 +7,9 @@
   (?:0|false|no|n|f|nein|falsch|non|faux|não|nie|нет|否|아니오)$
 active: |
   active|aktiv|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
-  past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|leave of absence
-  paused?|on (?:hold|leave)|frozen|at risk
+  past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|at risk
+paused: |
+  paused?|on (?:hold|leave)|leave of absence|frozen
 changed: | # still a customer, on another plan
   upgraded?|downgraded?|changed|switched(?! to)|replaced|superseded
 churned: |

@@ -62,7 +62,7 @@ agreed: |
   price|pricing|fees?|premium|mrr|arr|arpu|monthly (?:charges?|revenue|amount|bill*|cost|rate|payment)|discount*|seats|licen[cs]es|preis|prix|precio|pre[cç]o|mensal*|mensual*
   *services?|add ons?|*lines|internet|phone|tv|*backup|*protection|*security
   channel|canal|kanal|source|campaign|promo|coupon|referred|platform|device|os
-  country|region|state|city|market|industry|sector|size|employees|department|gender|sex|partner|married|dependents?|children|kids|hijos|filhos|kinder|enfants|household|family|senior|education|in group
+  country|region|state|city|market|industry|sector|size|employees|department|gender|sex|partner|married|dependents?|children|kids|hijos|filhos|kinder|enfants|household|family|distance|senior|education|in group
 
 perhaps_later:
   a total: |
