@@ -101,6 +101,13 @@ def test_a_risk_that_sorts_the_outcomes_but_shortens_stays_is_no_label():
     assert world.evidence(monthly) is None
 
 
+def test_a_fixed_term_does_not_include_the_tenure():
+    world = World(0, 2000)
+    term = world.rng.integers(6, 37, world.n)
+    world.t, world.e = np.minimum(world.t, term), world.e | (world.t >= term)
+    assert world.evidence(term) is None
+
+
 def test_one_amount_at_which_everybody_left_is_judged_like_a_level():
     world = World(0, 3000)
     gone = world.e & (world.u < 0.2)

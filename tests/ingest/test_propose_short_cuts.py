@@ -66,4 +66,5 @@ def test_trials_that_show_a_list_price_are_asked_about(tmp_path):
     frame = pd.concat([ROWS.assign(is_trial=False), trials[:100]])
     assert "ever paid for?" in keys(tmp_path, frame)["ignore"]
     assert found(tmp_path, frame, 1) == true_totals(ROWS)
+    assert "paid" in keys(tmp_path, frame.assign(paid=~frame.is_trial).drop(columns="is_trial"))["ignore"]
     assert "ignore" not in keys(tmp_path, ROWS.assign(is_trial=ROWS.index % 4 == 0))

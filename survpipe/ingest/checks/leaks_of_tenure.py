@@ -42,7 +42,7 @@ class Tenure:
             evidence = (
                 self._as_rate_times_tenure(values)
                 or _bounded(amount, t, rising)
-                or _includes_tenure(amount, t, rising)
+                or _includes_tenure(amount, t, event, rising)
                 or _accumulates(amount, t, event, rising, groups)
                 or _is_proportional(amount, t, event)
                 or _accumulates_above_zero(amount, t, event)
@@ -139,13 +139,15 @@ def _bounded(x: Floats, t: Floats, rho: float) -> str | None:
     )
 
 
-def _includes_tenure(x: Floats, t: Floats, rho: float) -> str | None:
+def _includes_tenure(x: Floats, t: Floats, event: Bools, rho: float) -> str | None:
     """The tenure plus some time before it, which for many is none. By chance, many would fall short of the tenure."""
     if rho < 0.2 or (x < t).mean() > 0.005:
         return None
     equal, by_chance = (x == t) & (t > 0), np.searchsorted(np.sort(x), t).mean() / len(x)
     if equal.sum() < max(8, 0.05 * len(x)) or len(np.unique(t[equal])) < 4 or by_chance < max(0.05, 10 / len(x)):
         return None
+    if (equal & ~event).sum() * event.sum() < 0.25 * (equal & event).sum() * (~event).sum():
+        return None  # a fixed term, which customers reach only as they leave
     return f"includes the tenure: it equals it in {equal.mean():.0%} of rows, and is hardly ever less"
 
 

@@ -91,10 +91,11 @@ def _find_unpaid(draft: Draft, profiles: Sequence[Profile], span: Span) -> None:
             continue
         rows = np.logical_or.reduce([flag.levels[value] for value in values])
         is_plain = bool(prices and flag.hint("trial") + flag.hint("paid"))
-        if is_plain and share(prices[0].values > 0, rows) < 0.05:
+        is_brief = share(span.has_lasted, rows) <= 0.5 * share(span.has_lasted, ~rows)  # a price may be a list price
+        if is_plain and (share(prices[0].values > 0, rows) < 0.05 or (is_brief and flag.hint("paid"))):
             is_unpaid = True
-        elif is_plain and share(span.has_lasted, rows) > 0.5 * share(span.has_lasted, ~rows):
-            is_unpaid = False  # a price alone may be the list price of the plan on trial
+        elif is_plain and not is_brief:
+            is_unpaid = False
         else:
             text = f"Were the {rows.sum():,} rows with {quoted(values[0])} in {quoted(flag.name)} ever paid for?"
             is_unpaid = draft.ask("ignore", text, {"no": True, "yes": False})
