@@ -138,12 +138,12 @@ class Customers:
         ended = self.event if self.censored is None else self.event | self.censored
         return self.is_latest() & ~ended
 
-    def tenure_on(self, day: ArrayLike) -> Floats:
+    def tenure_on(self, day: ArrayLike, rows: Bools | slice = slice(None)) -> Floats:
         """Each row's tenure on one day, or on a day of its own. It is negative before the spell."""
         assert self.start_date is not None
         shift = int(self.facts.month_ends)  # a month's last day becomes the next one's first
         day = np.asarray(day, "datetime64[D]")
-        return units.tenure_between(self.start_date + shift, day + shift, self.facts.time_unit)
+        return units.tenure_between(self.start_date[rows] + shift, day + shift, self.facts.time_unit)
 
     def date_at(self, tenure: ArrayLike) -> np.ndarray:
         """The day on which each row reaches a tenure. `date_at(duration)` is the day on which the row ends."""

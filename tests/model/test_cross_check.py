@@ -60,7 +60,7 @@ def test_large_data_are_checked_on_a_sample(tmp_path, monkeypatch):
     assert table["agrees"].all()
 
 
-@pytest.mark.parametrize(("gap", "error", "fails"), [(1e-4, 1e-7, False), (1e-4, 1e-3, True), (1, 1e-3, True)])
+@pytest.mark.parametrize(("gap", "error", "fails"), [(1e-4, 1e-6, False), (1e-4, 1e-3, True), (1, 1e-3, True)])
 def test_only_rounding_among_near_twins_is_excused(tmp_path, monkeypatch, gap, error, fails):
     frame = tutorial()
     frame["twin"] = frame["monthly_charges"] + 30 * gap * np.random.default_rng(0).normal(size=len(frame))

@@ -154,3 +154,16 @@ def test_tiny_data_of_every_kind_gives_an_answer_or_a_status():
         assert_allclose(brute_force(np.nan_to_num(fit.coef), **data).gradient, 0, atol=1e-6)
         assert np.isfinite(survpipe.deviance_residuals(fit)).all()
         assert survpipe.proportional_hazards_test(fit).overall.df <= (fit.status != "aliased").sum()
+
+
+@pytest.mark.parametrize("levels", [0, 110], ids=["narrow", "wide"])
+def test_one_early_churner_with_a_level_of_their_own_does_not_derail_the_search(levels):
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=4000), rng.integers(levels + 1, size=4000)
+    duration = rng.exponential(np.exp(-x))
+    X = np.column_stack([np.arange(4000) == np.argsort(duration)[11], x, level[:, None] == np.arange(levels)])
+    fit = fit_cox(duration, np.ones(4000), X)
+    assert fit.converged and set(fit.status) == {"ok"}
+    # At the maximum, that customer's expected churn is the one that happened.
+    assert fit.likelihood.expected[X[:, 0] == 1] == pytest.approx(1)
+    assert fit.coef[1] == pytest.approx(1, abs=0.1)

@@ -120,3 +120,21 @@ def test_a_pilot_fit_leads_to_the_same_maximum(rare):
     outcome = rng.exponential(np.exp(-X.sum(axis=1))), rng.random(len(X)) < 0.5
     quick, plain = fit_cox(*outcome, X), fit_cox(*outcome, X, start=[0, 0])
     assert_allclose([quick.coef, quick.std_error], [plain.coef, plain.std_error], rtol=1e-7)
+
+
+@pytest.mark.parametrize("twist", [None, "a number", "an outlier"])
+def test_levels_without_churn_leave_the_fit_of_the_other_rows(twist):
+    (duration, event), X, options = wide_case()
+    is_out = X[:, 2:6].any(axis=1)
+    event &= ~is_out
+    if twist == "a number":  # which also runs away, but is no indicator
+        X[:, 2] *= 1 + np.abs(X[:, 0])
+    if twist == "an outlier":  # whose level must go much further
+        X[is_out.argmax(), 0] = 70
+    fit = fit_cox(duration, event, X, **options)
+    kept = np.r_[0, 1, 6 : X.shape[1]]
+    others = {name: each[~is_out] for name, each in options.items()}
+    rest = fit_cox(duration[~is_out], event[~is_out], X[~is_out][:, kept], **others)
+    assert np.flatnonzero(fit.status == "infinite").tolist() == [2, 3, 4, 5]
+    assert_allclose([fit.coef[kept], fit.std_error[kept]], [rest.coef, rest.std_error], rtol=1e-5, atol=1e-6)
+    assert fit.log_likelihood == pytest.approx(rest.log_likelihood, abs=1e-6)

@@ -69,11 +69,13 @@ class Staying:
         if customers.start_date is None or not churned.any():
             return None
         day = self._ends[churned].min()
-        until, since = customers.tenure_on(day - 1), float(np.quantile(customers.duration[churned], 0.1)) - 1e-6
+        since = float(np.quantile(customers.duration[churned], 0.1)) - 1e-6
+        before, later = self._due(rows, since, customers.tenure_on(day - 1, rows)).sum(), self._due(rows, since).sum()
+        if not _is_a_gap(before, later - before, churned.sum()):
+            return None
         # Before cancellations were recorded, or in a quiet spell, the others had none either.
         others = np.count_nonzero(customers.event & (self._ends < day) & ~rows)
-        pace = min(others / max(self._due(~rows, until=until[~rows]).sum(), 1e-9), 1)
-        before, later = self._due(rows, since, until[rows]).sum(), self._due(rows, since).sum()
+        pace = min(others / max(self._due(~rows, until=customers.tenure_on(day - 1, ~rows)).sum(), 1e-9), 1)
         if not _is_a_gap(pace * before, later - before, churned.sum()) or self._is_at_a_term(churned):
             return None
         return f"nobody churned before {day}, though about {pace * before:,.0f} were due to"
