@@ -11,6 +11,7 @@ from survpipe.base.arrays import Ints
 from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
 from survpipe.ingest import limits
+from survpipe.ingest.formats.date_parts import parts_of, with_dates
 from survpipe.ingest.formats.delimited import DelimitedFile
 from survpipe.ingest.formats.parquet import ParquetFile
 from survpipe.ingest.formats.workbook import Workbook
@@ -34,6 +35,10 @@ class Source(Protocol):
 
 def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
     """`wanted` names the columns by which the header and the sheet are recognised."""
+    return with_dates(_opened(path, data, {*wanted, *(part for name in wanted for part in parts_of(name))}), wanted)
+
+
+def _opened(path: Path, data: Data, wanted: Collection[str]) -> Source:
     if path.is_dir():
         return ParquetFile(path, data)
     if path.exists() and not path.is_file():

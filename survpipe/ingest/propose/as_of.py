@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 
 from survpipe.base.arrays import Floats
+from survpipe.ingest.formats.date_parts import parts_of
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, iso, share
@@ -50,7 +51,7 @@ def settle_as_of(
         is_one_day = len(np.unique(end.values[later & status.rows("active")])) == 1
         happened = is_one_day or (end.hint("last_seen") > 0)
         # Those who are on record as gone show how long the record runs.
-        gone = end.values[later & status.rows("churned")]
+        gone = end.values[later & status.rows("churned") & (end.values <= _today())]
         if (
             not happened
             and len(gone)
@@ -66,6 +67,8 @@ def settle_as_of(
     if "event" not in draft.keys and end.filled.all() and _are_still_there(draft, end, day):
         day, why = day - 1, f"The eve of the day that {quoted(end.name)} gives for all who were still there."
     write_as_of(draft, day, first, why)
+    if len(parts_of(start.name)) == 1:
+        draft.set("time_unit", "years", "The file gives only years, each of which counts as its 1 January.")
 
 
 def _are_still_there(draft: Draft, end: Profile, day: float) -> bool:

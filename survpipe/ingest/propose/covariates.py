@@ -21,6 +21,7 @@ from survpipe.ingest.reader import Reading
 
 _FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
+_FIXED_BY_PLAN = 0.9  # of an amount's variance
 _MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
 _WHY_GROUPS = "The columns of few levels whose churn differs most."
@@ -37,6 +38,8 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     customers = reading.customers
     candidates = [it for it in candidates if it.name not in leaks]
     draft.left_out |= find_hindsight(draft, export, candidates, customers, leaks)
+    candidates = [it for it in candidates if it.name not in draft.left_out]
+    draft.left_out |= _prices_of_plans(candidates, customers)
     candidates = [it for it in candidates if it.name not in draft.left_out]
     kept, patchy = _strongest(draft, candidates, customers)
     _without_refused(draft, export, kept, trusted=False)
@@ -164,6 +167,19 @@ def _strongest(
     return kept, patchy
 
 
+def _prices_of_plans(candidates: Sequence[Profile], customers: Customers) -> dict[str, str]:
+    """Beside a plan, an amount that it all but fixes would leave neither a clear effect."""
+    plans = [it.name for it in candidates if it.name in customers.labels and it.distinct <= _MAX_GROUP_LEVELS]
+    found = {}
+    for name in (it.name for it in candidates if it.name in customers.numbers):
+        values = pd.Series(customers.numbers[name])
+        for plan in (it for it in plans if _filled(customers, it).mean() > 0.95):
+            within = values - values.groupby(customers.labels[plan].codes).transform("mean")
+            if within.var() < (1 - _FIXED_BY_PLAN) * values.var():
+                found[name] = f"says the same as {plan}"
+    return found
+
+
 def _filled(customers: Customers, name: str) -> Bools:
     return customers.labels[name].codes >= 0 if name in customers.labels else ~np.isnan(customers.numbers[name])
 
@@ -201,16 +217,21 @@ def _association(customers: Customers, name: str) -> float:
 
 
 def _twin(customers: Customers, name: str, kept: list[str]) -> str | None:
-    """An earlier column of which this one is a multiple or a renaming."""
+    """An earlier column of which this one is a near copy, on any scale, a renaming, or a finer or coarser division."""
     rows = slice(None, None, max(1, len(customers) // 20_000))
     for other in kept:
         if name in customers.numbers and other in customers.numbers:
             pair = pd.DataFrame({"a": customers.numbers[name][rows], "b": customers.numbers[other][rows]})
-            if abs(pair.corr().iloc[0, 1]) > 0.999:
+            if max(abs(pair.corr(method).iloc[0, 1]) for method in ("pearson", "spearman")) > 0.98:
                 return other
         else:
             columns = {**customers.numbers, **customers.labels}
             own, others = (pd.factorize(columns[key][rows])[0] + 1 for key in (name, other))
-            if len(np.unique(own * (others.max() + 1) + others)) == len(np.unique(own)) == len(np.unique(others)):
+            sizes, pairs = (
+                (len(np.unique(it)) for it in (own, others)),
+                len(np.unique(own * (others.max() + 1) + others)),
+            )
+            # Cities lie within their regions, so a model cannot tell the effects of both.
+            if pairs == (max if {name, other} <= set(customers.labels) else min)(sizes):
                 return other
     return None

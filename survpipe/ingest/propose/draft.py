@@ -43,6 +43,7 @@ class Draft:
     questions: list[Question] = field(default_factory=list)
     data: dict[str, Setting] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
+    spare_status: dict[str, Setting] = field(default_factory=dict)  # the keys of one that the dates make needless
 
     def ask(self, key: str, text: str, answers: Mapping[str, T]) -> T:
         if text in self.needless:
@@ -67,7 +68,12 @@ class Draft:
         self.set(key, list(dict.fromkeys([*self.keys.get(key, []), *values])), why)
 
     def ignore(self, column: str, values: Sequence[str], why: str) -> None:
-        self.set("ignore", self.keys.get("ignore", {}) | {column: list(values)}, why)
+        self.set(
+            "ignore",
+            self.keys.get("ignore", {})
+            | {column: list(dict.fromkeys([*self.keys.get("ignore", {}).get(column, []), *values]))},
+            why,
+        )
 
     @property
     def is_readable(self) -> bool:

@@ -13,6 +13,7 @@ from survpipe.base.errors import Refusal
 from survpipe.config.rules import conflicts, mentions
 from survpipe.config.schema import Config
 from survpipe.config.source import Data
+from survpipe.ingest.formats.date_parts import with_dates
 from survpipe.ingest.formats.delimited import DelimitedFile
 from survpipe.ingest.formats.header import locate
 from survpipe.ingest.formats.source import Source, open_source
@@ -23,6 +24,7 @@ from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.sample import Sample, sampled
 from survpipe.ingest.propose.vocabulary import hint, meaning
+from survpipe.ingest.propose.years import dates_in_parts
 from survpipe.ingest.reader import Reading, read_source
 
 _ORDERS = {"dmy": ("day first", "%d/%m/%Y"), "mdy": ("month first", "%m/%d/%Y"), "ymd": ("year first", "%y/%m/%d")}
@@ -34,6 +36,7 @@ class Export:
     source: Source
     examined: Source  # the source, or a sample of it
     profiles: list[Profile]
+    one_in: int  # of the customers are examined
     _trials: dict[str, Reading | Refusal] = field(default_factory=dict)
 
     @classmethod
@@ -41,11 +44,10 @@ class Export:
         with about(path):
             source = open_source(path, Data.model_validate({}), ())
             examined = sampled(source)
-            return cls(path, source, examined, profile_columns(examined))
-
-    @property
-    def one_in(self) -> int:
-        return self.examined.one_in if isinstance(self.examined, Sample) else 1
+            one_in, profiles = examined.one_in if isinstance(examined, Sample) else 1, profile_columns(examined)
+            if dates := dates_in_parts(profiles):
+                profiles = profile_columns(examined := with_dates(examined, dates))
+            return cls(path, source, examined, profiles, one_in)
 
     def trial(self, data: dict[str, Any], **sections: Any) -> Reading | Refusal:
         if (key := repr((data, sections))) not in self._trials:

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from survpipe.base.arrays import Bools, Floats
+from survpipe.base.arrays import Bools
 from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.as_of import latest_past, write_as_of
+from survpipe.ingest.propose.billing_days import near_periods, settle_grace, settle_last_day
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.non_paying import ignore_free_bills
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
 from survpipe.ingest.propose.snapshots import are_snapshots, mark_absence
 from survpipe.ingest.propose.statuses import possible_statuses, telling, unpaid_flags
@@ -21,7 +22,6 @@ NO_PERIODS = (
     "No column says how long each row pays for. Export each row's billing period too, or the invoices' line items, "
     "which state the period that is paid for."
 )
-_PERIODS = ("week", "month", "quarter", "year")
 _SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
 
 
@@ -52,7 +52,7 @@ def are_invoices(profiles: Sequence[Profile], ids: Profile, start: Profile, end:
     pairs, lengths = Successions.of(ids, start.values), end.values - start.values
     follows = np.abs(start.values[pairs.after] - end.values[pairs.before]) <= 10
     repeats = share(follows & (np.abs(pairs.steps(lengths)) <= 4))
-    near = _near_periods(lengths)
+    near = near_periods(lengths)
     is_billed = share(np.logical_or.reduce(list(near.values()))) > 0.7
     # An amount for each month, beside periods of any length, is a subscription's rate.
     is_rate = any(
@@ -71,14 +71,14 @@ def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, st
     draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
-    _bridge_missed_months(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
+    settle_grace(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
     _finish(draft, profiles, ids, start)
 
 
 def _refuse_mixed_periods(start: Profile, end: Profile) -> None:
     """A customer's first invoice has no period before it, so the dates cannot say how long it pays for."""
     lengths = end.values - start.values
-    near = _near_periods(lengths)
+    near = near_periods(lengths)
     usual, other = sorted(near, key=lambda it: -near[it].sum())[:2]
     if near[other].sum() >= 5 and share(near[other], (lengths > 0) & ~near[usual]) > 0.4:
         raise DeadEnd(
@@ -104,7 +104,7 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         paid = Successions.of(ids, day.values, ~unpaid)
         _propose_by_gaps(draft, others, day, paid)
         if draft.keys["rows"] == "payments":
-            _bridge_missed_months(draft, day, paid)
+            settle_grace(draft, day, paid)
     _finish(draft, profiles, ids, day)
 
 
@@ -113,19 +113,9 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
     earlier = (it for it in profiles if it.kind == "date" and share(it.values <= day.values + 31) > 0.95)
     if signups := best_named((it for it in earlier if pairs.changes(it) < 0.01), "start"):
         draft.set("start_date", signups[0].name, "The same in all of a customer's rows, and before them.")
-    write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
-
-
-def _bridge_missed_months(draft: Draft, day: Profile, paid: Successions) -> None:
-    """With the usual 30 days, a missed bill would be churn in July and none in June."""
-    gaps = paid.steps(day.values)
-    missed = ((gaps >= 59) & (gaps <= 62)).sum()
-    if missed >= 5 and _near_periods(gaps)["month"].sum() > missed:
-        draft.set("grace_days", 31, f"{missed:,} times a customer misses one month and pays again. That is no churn.")
-
-
-def _near_periods(days: Floats) -> dict[str, Bools]:
-    return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
+    if draft.keys["rows"] != "activity":
+        ignore_free_bills(draft, profiles, ids, day.values)
+    settle_last_day(draft, day, next((it for it in profiles if it.name == draft.keys.get("end_date")), None))
 
 
 def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
@@ -215,7 +205,7 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pa
         draft.set("rows", "payments", "A customer's rows come one billing period apart.")
         draft.set("interval", interval.name, "It foretells the wait for the next row.")
         return
-    near = {period: share(rows) for period, rows in _near_periods(gaps).items()}
+    near = {period: share(rows) for period, rows in near_periods(gaps).items()}
     period = max(near, key=near.__getitem__)
     if near[period] > 0.6:
         draft.set("rows", "payments", f"{near[period]:.0%} of the gaps between a customer's rows are about a {period}.")

@@ -38,13 +38,17 @@ def propose_revenue(
     ]:
         draft.left_out[total.name] = "it grows with tenure, like a lifetime total"
         found.remove(total)
+    listed = found
+    if "revenue" not in stated and (net := _net_of(found, free)):
+        draft.left_out |= {it.name: f"the price before {net.name}" for it in found if it is not net}
+        found = [net]
     if len(found) != 1 or draft.keys.get("rows") == "activity":
         names = f" Candidates: {', '.join(it.name for it in found)}." * bool(found)
         if draft.keys.get("rows") != "activity":
             draft.offer("revenue", "COLUMN", f"Recurring revenue adds money to the report.{names}")
         return
     amount = found[0]
-    period = _period(draft, amount, free, usual, stated)
+    period = _period(draft, amount, free, usual, stated) or _period(draft, listed[0], free, usual, stated)
     currencies = next((it for it in free if it.kind == "text" and _codes(it) and it.levels), None)
     own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
     codes = [own] if own else _codes(currencies) if currencies else []
@@ -76,6 +80,16 @@ def propose_revenue(
             draft.set("quantity", quantity.name, "The amount is the price of one.")
         if currency := codes[0] if codes else _sign(amount):
             draft.set("currency", currency)
+
+
+def _net_of(prices: Sequence[Profile], profiles: Sequence[Profile]) -> Profile | None:
+    """What is paid after discounts: named so, never above these prices, and mostly near them."""
+    numbers = (it for it in profiles if it.kind == "number" and it.hint("revenue"))
+    for net in best_named((it for it in numbers if not it.hint("not_revenue")), "net"):
+        ratios = [net.values[it.values > 0] / it.values[it.values > 0] for it in prices if it is not net]
+        if ratios and all(share(it <= 1.001) > 0.99 and share(it > 0.5) > 0.8 for it in ratios):
+            return net
+    return None
 
 
 def withdraw_revenue(draft: Draft) -> None:

@@ -35,6 +35,9 @@ def are_few(rows: Bools, leavers: Bools) -> bool:
 
 
 def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
+    if doubt.check == "contradicting_status" and draft.spare_status and "event" not in draft.keys:
+        draft.data |= draft.spare_status
+        return True
     has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
     if doubt.check == "mixed_periods" and has_prices and "interval" not in doubt.remedies:
         withdraw_revenue(draft)

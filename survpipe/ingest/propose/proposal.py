@@ -1,6 +1,6 @@
 """Puts the reasoning together as a config, and puts each open question with what its answers would mean."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,8 @@ import numpy as np
 
 from survpipe.base.errors import Failure, Refusal
 from survpipe.config.reader import OPEN_QUESTION
+from survpipe.data.customers import Customers
+from survpipe.ingest.formats.date_parts import parts_of
 from survpipe.ingest.problems import counted
 from survpipe.ingest.propose.covariates import propose_model
 from survpipe.ingest.propose.draft import Draft, Question, Setting
@@ -51,30 +53,47 @@ def _outcomes(export: Export, draft: Draft, place: int) -> list[Outcome]:
     earlier = [*draft.answers, *[0] * place][:place]
     question = draft.questions[place]
     drafts = [reason(export, [*earlier, choice]) for choice in range(len(question.answers))]
-    figures = [_figures(export, it) if it.is_readable else {} for it in drafts]
+    read = {place: _customers(export, it) for place, it in enumerate(drafts) if it.is_readable}
     # Beside the counts, an answer shows the figures that tell it from the others.
-    shown = [name for name in ("counts", "retained", "revenue") if len({it.get(name) for it in figures if it}) > 1]
-    if "counts" in shown or not shown:
-        shown = ["counts"]
+    figures = {place: [_counts(export, it)] for place, it in read.items()}
+    for more in (_retained(read), _revenue(read)):
+        for place in more if len(set(more.values())) > 1 else ():
+            figures[place].append(more[place])
     return [
-        Outcome(other, ": ".join([label, *(known[name] for name in shown[:1] if name in known)]))
-        for other, label, known in zip(drafts, question.answers, figures, strict=True)
+        Outcome(other, f"{label}: {', '.join(figures[place])}" if place in figures else label)
+        for place, (other, label) in enumerate(zip(drafts, question.answers, strict=True))
     ]
 
 
-def _figures(export: Export, draft: Draft) -> dict[str, str]:
+def _customers(export: Export, draft: Draft) -> Customers:
     reading = export.trial(draft.keys)
     assert not isinstance(reading, Refusal)
-    customers, active = reading.customers, reading.customers.is_active()
+    return reading.customers
+
+
+def _counts(export: Export, customers: Customers) -> str:
     part = f" among one customer in {export.one_in}" * (export.one_in > 1)
-    figures = {"counts": f"{customers.event.sum():,} churned, {active.sum():,} active{part}"}
-    if draft.questions:
-        unit, horizon = customers.facts.time_unit, customers.facts.forecast_horizon
-        retained = kaplan_meier(customers.duration, customers.event, entry=customers.entry).at([horizon]).survival[0]
-        figures["retained"] = f"{retained:.0%} retained at {unit[:-1]} {horizon:g}".replace("nan%", "unknown share")
-    if customers.revenue is not None:
-        figures["revenue"] = f"active revenue of {np.nansum(customers.revenue[active]):,.0f}{part}"
-    return figures
+    return f"{customers.event.sum():,} churned, {customers.is_active().sum():,} active{part}"
+
+
+def _retained(read: Mapping[int, Customers]) -> dict[int, str]:
+    """At the horizon where the answers differ most."""
+    if not read:
+        return {}
+    horizons = sorted({horizon for it in read.values() for horizon in it.facts.horizons})
+    curves = (kaplan_meier(it.duration, it.event, entry=it.entry).at(horizons).survival for it in read.values())
+    shares = np.array(list(curves))
+    best = int(np.argmax(np.nan_to_num(np.ptp(shares, axis=0), nan=-1)))
+    return {
+        place: f"{row[best]:.0%} retained at {it.facts.time_unit[:-1]} {horizons[best]:g}"
+        for (place, it), row in zip(read.items(), shares, strict=True)
+        if not np.isnan(row[best])
+    }
+
+
+def _revenue(read: Mapping[int, Customers]) -> dict[int, str]:
+    paying = {place: it.revenue[it.is_active()] for place, it in read.items() if it.revenue is not None}
+    return {place: f"active revenue of {np.nansum(amounts):,.0f}" for place, amounts in paying.items()}
 
 
 def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
@@ -86,16 +105,15 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
         is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
         shared = ("interval", *["revenue"] * is_plain_amount)
         taken = {name for it in drafts for name in (*it.columns(*shared), *it.keys.get("ignore", ()))}
-        sections = propose_model(draft, export, taken)
+        sections = propose_model(draft, export, taken.union(*map(parts_of, taken)))
         if sides:
             sections["events"] = [propose_side_table(draft, side, export) for side in sides]
     data = _with_questions(draft, outcomes)
     if places:
         note = f"It does not run until each {OPEN_QUESTION} is settled."
     else:
-        note = (
-            f"It finds {_figures(export, draft)['counts']}. Compare that with what you know, then try `survpipe run`."
-        )
+        counts = _counts(export, _customers(export, draft))
+        note = f"It finds {counts}. Compare that with what you know, then try `survpipe run`."
     left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
     below = ["Left out of the model:", *left_out, _WAY_BACK] if left_out else []
     return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}", *draft.notes], below)

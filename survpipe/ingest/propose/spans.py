@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from survpipe.ingest.propose.vocabulary import period_in
 
 _CHILDHOOD = 14 * 365  # days
 _LONGEST_NOTICE = 370
-_FIRST_PERIOD = 45  # days: a month, and the attempts to collect
+FIRST_PERIOD = 45  # days: a month, and the attempts to collect
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Span:
     @property
     def has_lasted(self) -> Bools:
         """Whether the row ran for longer than an unpaid one would."""
-        return np.fmin(self.end.values, np.nanmax(self.start.values)) - self.start.values > _FIRST_PERIOD
+        return np.fmin(self.end.values, np.nanmax(self.start.values)) - self.start.values > FIRST_PERIOD
 
     @property
     def is_of_some(self) -> bool:
@@ -125,7 +126,14 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
     if any(it.kind == "number" and period_in(it.name) and not it.hint("revenue") for it in profiles):
         return
-    if ends := best_named((it for it in dates if share(it.filled) < 0.99), "end"):
+    for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
+        if share(backwards := end.values < start.values, end.filled) > 0.1:
+            raise DeadEnd(
+                "end_date",
+                f"In {backwards.sum():,} of the {end.filled.sum():,} rows with an end, {quoted(end.name)} lies before "
+                f"{quoted(start.name)}. Correct these dates in the export.",
+            )
+    if not best_named(dates, "start") and (ends := best_named((it for it in dates if share(it.filled) < 0.99), "end")):
         text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
         raise DeadEnd("start_date", text)
     if starts := best_named(dates, "start"):

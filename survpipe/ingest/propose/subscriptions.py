@@ -10,7 +10,7 @@ from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, settle_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
-from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
 from survpipe.ingest.propose.spans import Span, is_notice
@@ -24,7 +24,6 @@ from survpipe.ingest.propose.statuses import (
     settled,
     shown_by,
     telling,
-    unpaid_flags,
     write_status,
 )
 from survpipe.ingest.propose.vocabulary import meaning
@@ -66,10 +65,10 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
         _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
     settle_as_of(draft, profiles, start, end, status)
-    _find_unpaid(draft, profiles, span)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)
+    ignore_non_paying(draft, profiles, status.rows("churned") if status else span.ended, span.has_lasted)
     return span
 
 
@@ -81,28 +80,6 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
         return True
     text = f"Each {quoted(ids.name)} has about {starts.median():.0f} rows running at once. Who is the customer?"
     return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
-
-
-def _find_unpaid(draft: Draft, profiles: Sequence[Profile], span: Span) -> None:
-    """A flag such as `is_trial` may mark a row that is a trial, or a customer who began with one."""
-    prices = amounts(profiles)
-    for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
-        if not (values := unpaid_flags(flag)) or len(values) == len(flag.levels):
-            continue
-        rows = np.logical_or.reduce([flag.levels[value] for value in values])
-        is_plain = bool(prices and flag.hint("trial") + flag.hint("paid"))
-        is_brief = share(span.has_lasted, rows) <= 0.5 * share(span.has_lasted, ~rows)  # a price may be a list price
-        if is_plain and (share(prices[0].values > 0, rows) < 0.05 or (is_brief and flag.hint("paid"))):
-            is_unpaid = True
-        elif is_plain and not is_brief:
-            is_unpaid = False
-        else:
-            text = f"Were the {rows.sum():,} rows with {quoted(values[0])} in {quoted(flag.name)} ever paid for?"
-            is_unpaid = draft.ask("ignore", text, {"no": True, "yes": False})
-        if is_unpaid:
-            draft.ignore(flag.name, values, "Rows that were never paid for.")
-        else:
-            draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
 
 
 def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
@@ -145,8 +122,8 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pro
     status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
     status = settled(draft, status, have_ended=True)
     status, is_needed = _reconciled(draft, status, span, ids)
-    if is_needed:
-        write_status(draft, status, "Says which ends are churn.")
+    write_status(draft if is_needed else (spare := Draft()), status, "Says which ends are churn.")
+    draft.spare_status = {} if is_needed else {key: it for key, it in spare.data.items() if key != "ignore"}
     ignore_unpaid(draft, status)
     return status if is_needed or agreeing else None
 

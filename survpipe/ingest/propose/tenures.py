@@ -11,8 +11,10 @@ from survpipe.data.units import days_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
 from survpipe.ingest.propose.sightings import find_last_sighting
+from survpipe.ingest.propose.spans import FIRST_PERIOD
 from survpipe.ingest.propose.statuses import find_cause, find_status, write_status
 from survpipe.ingest.propose.units import find_unit, longest_of
 from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, period_in
@@ -70,6 +72,9 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         draft.leavers = status.rows("churned")
         find_cause(draft, others, draft.leavers)
     find_unit(draft, duration, others)
+    if draft.leavers is not None:
+        first_period = 1.5 if (unit := draft.keys["time_unit"]) == "periods" else FIRST_PERIOD / days_in(unit)
+        ignore_non_paying(draft, others, draft.leavers, times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
     _ask_if_leavers_age(draft, duration, others, status.rows("churned"))
@@ -111,6 +116,7 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile]) -> Profile:
         draft.set("duration", named[0].name, f"Named like a tenure, and runs up to {longest_of(named[0]):g}.")
         return named[0]
     possible = [it for it in profiles if _could_be_time(it) and not is_id_like(it) and not it.hint("revenue")]
+    possible = [it for it in possible if not it.hint("not_a_time")]
     if not (candidates := named or sorted(possible, key=lambda it: not period_in(it.name))[:_MOST_OFFERED]):
         raise DeadEnd("duration", NO_TIME)
     answers: dict[str, Profile | None] = {f"{quoted(it.name)}, up to {longest_of(it):g}": it for it in candidates}

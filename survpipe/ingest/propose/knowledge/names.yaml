@@ -55,7 +55,7 @@ period: |
 
 tenure: |
   *tenure*|anciennet[ée]|antig*|vertragsdauer|kundendauer|seniority|permanencia|permanência|anzianit[àa]|стаж|staż
-  (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
+  (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service|exit|employment) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
   ^(?:duration|lifetime|lifespan|survival|surv|follow up|(?:time|(?:day|week|month|year)s) (?:to|until) (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
 # Any other name is a tenure's if it joins a length or a period to a word of belonging, with only fillers beside them.
@@ -71,6 +71,9 @@ age: |
   age|edad|idade|alter|возраст
 filler: |
   n|no|num|number|of|in|as|at|on|with|being|a|the|our|us|total|de|del|da|do|la|como|comme|als|en|em|na|con|com
+not_a_time: | # never offered as the tenure
+  ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions
+  ^(?:sign up|join*|enrol*|start|hire|cancel*|churn|exit|end|birth) (?:month|day|quarter)$
 entry: |
   ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
 gone_by: | # the tenure at which a customer was first seen to be gone
@@ -92,25 +95,30 @@ window: | # as in `churned_next_30d`
 status: |
   stat(?:us|ut)|^state$|(?:subscription|account|customer|payment|invoice) state|estado|outcome
 not_the_outcome: |
-  marital|reason|category|risk|score|predict*|prob*|pending|period|request*|free|fee|can|will|previous*|prior|count|orders?|rate|device|loan|credit|home|residen*|social|loyalty|visa|weeks?|months?|days?
+  gender|sex|sexo|complain*|ticket|marital|reason|category|risk|score|predict*|prob*|pending|period|request*|free|fee|can|will|previous*|prior|count|orders?|rate|device|loan|credit|home|residen*|social|loyalty|visa|weeks?|months?|days?
 history: | # about an earlier time, or about the contract's terms
   previous*|prior|past|fee|free|policy|can|orders?
 reason: |
   (?:churn|cancel*|exit|terminat*|leav*) (?:category|type)|cause
   reason|*grund|motif|motivo
 trial: |
-  ^(?:is |was |in |on )?(?:free )?trial$
+  ^(?:is |was |in |on )?(?:free )?trial(?: only| user| account)?$
 unpaid: | # yes means that the row was not paid for
   ^(?:is |was )?(?:payment )?(?:trial|sandbox|test|refunded|void|voided|failed)$
-paid: |
+paid: | # the first line is about the customer, and the second may be about one bill
+  ^(?:is |has |ever )?(?:paid|paying) (?:tier|plan|user|customer|subscriber|member|account)$|^(?:is |has |trial )?converted(?: to paid| flag)?$|^ever paid$|^is paying$
   ^(?:is |was )?(?:subscription |invoice |payment )?(?:paid|success*)$
+plan: |
+  plans?|plano|tier|package|paket|tarif*|edition|^(?:subscription|membership|abo|assinatura|suscripci*)$|(?:subscription|sub|membership|member|account|user|customer|licen[cs]e|contract) (?:type|level|name)
 
 revenue: |
-  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
+  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 not_revenue: |
-  total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|discount*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?
+  total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
+net: | # what is left of a list price
+  net|final|effective|actual|discounted|after discount|billed
 sum: | # already multiplied by the quantity
   mrr|arr|total|revenue|paid
 per_unit: |

@@ -26,6 +26,13 @@ unknown: |
   (?:unknown|unk|undefined|unspecified|invalid*|error|missing|not (?:a date|available|known)|tbd)$
 trial: |
   (?:free )?trial$
+# Plans and tiers, in any column. Prices and churn must bear them out, unless the words leave no doubt.
+never_paying: |
+  (?:free )?trial (?:only|expired|lapsed)|(?:expired|unconverted) trial|(?:never|not|non) (?:paid|paying|converted)$|unconverted
+free: |
+  free(?: (?:plan|tier|user|account|member|version|forever|with ads))?$|freemium|gratis|gr[áa]tu[ií]t[oae]?$|kostenlos|(?:prospect|no plan|no subscription)$
+trying: |
+  (?:free |\d+ days? (?:free )?)?trial(?: (?:plan|user|account|\d+ d*))?$|trial*ing$|demo$
 # In a log of payments or orders.
 settled: |
   paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*|trial conver*

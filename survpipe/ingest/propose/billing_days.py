@@ -1,0 +1,49 @@
+"""What the days of a log's bills say: how late a payment may come, and how far the record runs."""
+
+from datetime import date
+
+import numpy as np
+
+from survpipe.base.arrays import Bools, Floats
+from survpipe.data.units import days_in
+from survpipe.ingest.propose.as_of import latest_past, write_as_of
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, share
+
+_PERIODS = ("week", "month", "quarter", "year")
+_FEWEST_RENEWALS, _FEWEST_LATE = 500, 5
+_SHORT_GRACE = 5  # days, which the lengths of months need
+
+
+def near_periods(days: Floats) -> dict[str, Bools]:
+    return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
+
+
+def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:
+    """With the usual 30 days, a missed bill would be churn in July and none in June."""
+    gaps = paid.steps(day.values)
+    missed = ((gaps >= 59) & (gaps <= 62)).sum()
+    monthly = near_periods(gaps)["month"].sum()
+    if missed >= _FEWEST_LATE and monthly > missed:
+        draft.set("grace_days", 31, f"{missed:,} times a customer misses one month and pays again. That is no churn.")
+    elif monthly >= _FEWEST_RENEWALS and np.ptp(day.values[day.filled]) > 180 and _late(gaps).sum() < _FEWEST_LATE:
+        draft.set("grace_days", _SHORT_GRACE, "Renewals come on time, so a customer whose bill is missing has left.")
+
+
+def _late(gaps: Floats) -> Bools:
+    past_due = [gaps - days_in(period) for period in _PERIODS[1:]]
+    return np.logical_or.reduce([(it > 2) & (it < 32) for it in past_due])
+
+
+def settle_last_day(draft: Draft, day: Profile, end: Profile | None) -> None:
+    """Bills that are all dated on the 1st stand for their months."""
+    last, why = latest_past(day.values), "The log's last day."
+    days = day.values[day.filled].astype("datetime64[D]")
+    if draft.keys["rows"] == "payments" and share(days == days.astype("datetime64[M]")) > 0.99:
+        following = (np.datetime64(int(last), "D").astype("datetime64[M]") + 1).astype("datetime64[D]")
+        due = float(following.astype(np.int64))
+        due -= bool(end and (end.values == due - 1).any())  # a period may state its own last day
+        if following <= np.datetime64(date.today()):
+            last, why = due - 1, "The bills are dated on the 1st. This is the eve of the day when the last run out."
+    write_as_of(draft, last, float(np.nanmin(day.values)), why)

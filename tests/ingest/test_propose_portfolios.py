@@ -1,0 +1,88 @@
+"""Free plans, net prices, calendar billing and dates in parts."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from tests.ingest.proposals import EXPORTED, bills, business, found, keys, proposal, true_totals
+
+ROWS = business()
+GONE = ROWS.end.notna()
+FREE = ROWS.index % 3 == 1
+TENURES = ROWS[["plan", "mrr"]].assign(tenure_days=(ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days, churn=GONE)
+
+
+@pytest.mark.parametrize("frame", [ROWS, TENURES], ids=["dates", "tenures"])
+def test_those_who_never_pay_are_no_customers(tmp_path, frame):
+    truth = true_totals(ROWS[~FREE])
+    unnamed = frame.assign(plan=frame.plan.mask(FREE, "Hobby"), mrr=frame.mrr.mask(FREE, 0))
+    assert found(tmp_path, unnamed)[:2] == truth[:2]
+    unpriced = frame.drop(columns="mrr")
+    assert found(tmp_path, unpriced.assign(plan=frame.plan.mask(FREE, "Free")))[:2] == truth[:2]
+    assert found(tmp_path, unpriced.assign(converted=~FREE))[:2] == truth[:2]
+    assert "rows with 0 in 'mrr'" in keys(tmp_path, frame.assign(mrr=frame.mrr.mask(FREE, 0)))["ignore"]
+
+
+def test_a_strange_plan_that_nobody_leaves_is_asked_about(tmp_path):
+    frame = ROWS.drop(columns="mrr").assign(end=ROWS.end.mask(FREE))
+    assert "'Taster' in 'plan'" in keys(tmp_path, frame.assign(plan=ROWS.plan.mask(FREE, "Taster")))["ignore"]
+    assert keys(tmp_path, frame.assign(plan=ROWS.plan.mask(FREE, "TrialOnly")))["ignore"] == {"plan": ["TrialOnly"]}
+
+
+def test_leavers_who_fall_to_the_free_plan_or_began_with_a_trial_still_count(tmp_path):
+    frame = ROWS.assign(plan=ROWS.plan.mask(GONE, "Free"), mrr=ROWS.mrr.mask(GONE, 0), is_paying=~GONE)
+    assert found(tmp_path, frame.assign(source=np.where(FREE, "Free trial", "Ads"))) == true_totals(ROWS)
+
+
+def test_a_free_plan_s_bills_make_no_customer(tmp_path):
+    log = bills(ROWS.assign(mrr=ROWS.mrr.mask(FREE, 0))).drop(columns="end")
+    assert keys(tmp_path, log)["ignore"] == {"amount": ["0"]}
+
+
+@pytest.mark.parametrize("states_end", [True, False])
+def test_bills_on_the_first_stand_for_their_month_and_a_missing_one_is_churn(tmp_path, states_end):
+    rows = ROWS.assign(**{it: ROWS[it].dt.to_period("M").dt.to_timestamp() for it in ("start", "end")})
+    log = bills(rows).rename(columns={"start": "bill_date"})
+    log = log.assign(end=log.end - pd.Timedelta(days=1)) if states_end else log.drop(columns="end")
+    assert found(tmp_path, log) == true_totals(rows)
+    assert keys(tmp_path, log)["as_of"] == ("2024-06-29" if states_end else "2024-06-30")
+
+
+def test_the_net_price_is_the_revenue(tmp_path):
+    net = ROWS.mrr * np.where(FREE, 0.8, 1)
+    frame = ROWS.rename(columns={"mrr": "monthly_price"}).assign(final_price=net)
+    assert found(tmp_path, frame)[2] == pytest.approx(net[~GONE].sum())
+
+
+def test_a_plan_enters_the_model_without_the_price_that_restates_it(tmp_path):
+    frame = ROWS.assign(mrr=ROWS.mrr + ROWS.index % 7 / 10)
+    assert yaml.safe_load(proposal(tmp_path, frame))["model"]["covariates"] == ["plan"]
+
+
+@pytest.mark.parametrize(
+    "parts", [{"year": "%Y"}, {"year": "%Y", "month": "%B"}, {"year": "%Y", "month": "%m", "day": "%d"}]
+)
+def test_dates_in_parts_are_put_together(tmp_path, parts):
+    days = {"join": ROWS.start, "cancel": ROWS.end}
+    frame = pd.DataFrame({f"{it}_{part}": days[it].dt.strftime(parts[part]) for it in days for part in parts})
+    assert found(tmp_path, frame)[:2] == true_totals(ROWS)[:2]
+    expected = {"year": "2024-01-01", "month": "2024-06-01", "day": "2024-06-30"}[list(parts)[-1]]
+    assert keys(tmp_path, frame)["as_of"] == expected
+
+
+def test_a_file_without_times_is_told_so_and_not_offered_a_salary(tmp_path):
+    frame = pd.DataFrame({"salary": 900 + ROWS.index % 70, "age": 20 + ROWS.index % 40, "churn": GONE})
+    assert "Nothing says how long" in keys(tmp_path, frame)["duration"]
+    frame = TENURES[["tenure_days"]].assign(gender=np.where(FREE, "F", "M"))
+    assert "No column says who left" in keys(tmp_path, frame)["event"]
+
+
+def test_ends_before_their_starts_are_named_as_the_fault(tmp_path):
+    frame = ROWS.assign(end=ROWS.end.where(FREE, ROWS.end - pd.Timedelta(days=1000)))
+    assert f"In {(GONE & ~FREE).sum()} of the {GONE.sum()} rows" in keys(tmp_path, frame)["end_date"]
+
+
+def test_answers_with_the_same_counts_show_their_retention(tmp_path):
+    question = keys(tmp_path, ROWS.assign(end=ROWS.end.mask(ROWS.end < "2023-11-01")))["observed_from"]
+    assert len({line.partition("active, ")[2] for line in question.splitlines() if "% retained" in line}) == 2
