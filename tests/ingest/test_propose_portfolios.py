@@ -55,8 +55,14 @@ def test_the_net_price_is_the_revenue(tmp_path):
     assert found(tmp_path, frame)[2] == pytest.approx(net[~GONE].sum())
 
 
+def test_a_list_price_beside_large_discounts_is_only_offered(tmp_path):
+    frame = ROWS.assign(discount_pct=ROWS.index % 3 * 10)
+    assert "revenue" not in keys(tmp_path, frame)
+    assert keys(tmp_path, frame.assign(mrr=frame.mrr * (1 - frame.discount_pct / 100)))["revenue"] == "mrr"
+
+
 def test_a_plan_enters_the_model_without_the_price_that_restates_it(tmp_path):
-    frame = ROWS.assign(mrr=ROWS.mrr + ROWS.index % 7 / 10)
+    frame = ROWS.assign(plan=ROWS.plan.mask(FREE, "Free"), mrr=(ROWS.mrr + ROWS.index % 7 / 10).mask(FREE, 0))
     assert yaml.safe_load(proposal(tmp_path, frame))["model"]["covariates"] == ["plan"]
 
 

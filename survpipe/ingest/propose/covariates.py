@@ -21,7 +21,7 @@ from survpipe.ingest.reader import Reading
 
 _FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
-_FIXED_BY_PLAN = 0.9  # of an amount's variance
+_FIXED_BY_PLAN = 0.9  # of an amount's variance, or of its rows
 _MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
 _WHY_GROUPS = "The columns of few levels whose churn differs most."
@@ -169,13 +169,14 @@ def _strongest(
 
 def _prices_of_plans(candidates: Sequence[Profile], customers: Customers) -> dict[str, str]:
     """Beside a plan, an amount that it all but fixes would leave neither a clear effect."""
-    plans = [it.name for it in candidates if it.name in customers.labels and it.distinct <= _MAX_GROUP_LEVELS]
+    plans = [it.name for it in candidates if it.name in customers.labels and 20 * it.distinct <= len(customers)]
     found = {}
     for name in (it.name for it in candidates if it.name in customers.numbers):
         values = pd.Series(customers.numbers[name])
         for plan in (it for it in plans if _filled(customers, it).mean() > 0.95):
-            within = values - values.groupby(customers.labels[plan].codes).transform("mean")
-            if within.var() < (1 - _FIXED_BY_PLAN) * values.var():
+            usual = values.groupby(customers.labels[plan].codes).transform("median")
+            is_listed = (values == usual).mean() > _FIXED_BY_PLAN and (values == values.median()).mean() < 0.8
+            if is_listed or (values - usual).var() < (1 - _FIXED_BY_PLAN) * values.var():
                 found[name] = f"says the same as {plan}"
     return found
 

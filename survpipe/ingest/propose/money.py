@@ -64,6 +64,13 @@ def propose_revenue(
         draft.offer("revenue", amount.name, why)
         for key in period:
             draft.offer(key, period[key], "")
+    elif not stated and (discount := _discount_on(amount, free)):
+        why = (
+            f"A list price, the same with and without {discount.name}. Take this up to count revenue before discounts."
+        )
+        draft.offer("revenue", amount.name, why)
+        for key in period:
+            draft.offer(key, period[key], "")
     elif draft.keys.get("time_unit") == "periods":
         draft.offer("revenue", amount.name, "Take this up once time_unit is known, with its own period as revenue_per.")
     elif currencies and len(codes) > 1:
@@ -89,6 +96,17 @@ def _net_of(prices: Sequence[Profile], profiles: Sequence[Profile]) -> Profile |
         ratios = [net.values[it.values > 0] / it.values[it.values > 0] for it in prices if it is not net]
         if ratios and all(share(it <= 1.001) > 0.99 and share(it > 0.5) > 0.8 for it in ratios):
             return net
+    return None
+
+
+def _discount_on(amount: Profile, profiles: Sequence[Profile]) -> Profile | None:
+    """One that takes over 5% off in all, although those who have it show the same few prices as the others."""
+    for discount in (it for it in profiles if it.kind == "number" and it.hint("discount") and it.distinct > 2):
+        has, values = discount.values > 0, np.nan_to_num(discount.values)
+        whole = 1 if values.max() <= 1 else 100 if discount.hint("discount") > 1 else np.nanmean(amount.values)
+        is_listed = bool(amount.levels) and share(np.isin(amount.values, amount.values[~has]), has) > 0.95
+        if is_listed and values.mean() > 0.05 * whole:
+            return discount
     return None
 
 

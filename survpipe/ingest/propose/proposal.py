@@ -17,6 +17,7 @@ from survpipe.ingest.propose.draft import Draft, Question, Setting
 from survpipe.ingest.propose.export import Export
 from survpipe.ingest.propose.reasoning import reason
 from survpipe.ingest.propose.side_tables import propose_side_table
+from survpipe.ingest.propose.vocabulary import hint
 from survpipe.ingest.propose.writing import as_yaml, block, config_line
 from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
@@ -104,7 +105,9 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
         drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
         is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
         shared = ("interval", *["revenue"] * is_plain_amount)
-        taken = {name for it in drafts for name in (*it.columns(*shared), *it.keys.get("ignore", ()))}
+        taken = {name for it in drafts for name in it.columns(*shared)}
+        # Without its free level, a plan is a covariate like any other.
+        taken |= {name for it in drafts for name in it.keys.get("ignore", ()) if not hint(name, "plan")}
         sections = propose_model(draft, export, taken.union(*map(parts_of, taken)))
         if sides:
             sections["events"] = [propose_side_table(draft, side, export) for side in sides]

@@ -10,7 +10,7 @@ from survpipe.ingest.parsing.events import NO, YES, event_key
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import is_made_of, meaning
+from survpipe.ingest.propose.vocabulary import is_made_of, known, meaning, says
 
 _OUTCOMES = ("active", "churned", "censored", "unpaid")
 _MOST_OFFERED = 6
@@ -43,8 +43,8 @@ def _by_words(profile: Profile) -> Status:
     if profile.hint("stayed"):
         sides = {"yes": "active", "no": "churned"}
     values = [value for value in profile.levels if value]
-    if len(known := [it for it in values if any(map(str.isalnum, it)) and not meaning(it, "unknown")]) > 1:
-        values = known
+    if len(worded := [it for it in values if any(map(str.isalnum, it)) and not meaning(it, "unknown")]) > 1:
+        values = worded
     if all(meaning(value, "yes", "no") for value in values):
         meanings = {value: sides.get(str(meaning(value, "yes", "no"))) for value in values}
     else:
@@ -106,6 +106,7 @@ def find_status(draft: Draft, profiles: Sequence[Profile], witnesses: Sequence[B
     statuses = [it for it in statuses if it.values("churned") or it.values(None)]
     named = [it for it in statuses if is_named_status(it.profile)]
     flags = sorted((it for it in statuses if len(it.meanings) == 2), key=lambda it: -it.profile.hint("left"))
+    flags = [it for it in flags if _is_yes_or_no(it) or not says(it.profile.name, known("timing")["agreed"])]
     if not (clear or named):
         _refuse_without_status(profiles)
     if not (candidates := clear or named or sorted(flags, key=lambda it: not _is_yes_or_no(it))[:_MOST_OFFERED]):

@@ -188,7 +188,8 @@ def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -
 
 
 def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
-    passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values))
+    last = latest_past(span.end.values) if span.end.hint("last_seen") else np.nanmax(span.start.values)
+    passed = status.rows("active") & (span.end.values < last)
     if share(passed) <= 0.01:
         return
     name, end = quoted(status.profile.name), quoted(span.end.name)

@@ -119,6 +119,9 @@ not_revenue: |
   total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
 net: | # what is left of a list price
   net|final|effective|actual|discounted|after discount|billed
+discount: | # the first line is in percent
+  ^discount(?: (?:pct|percent*|rate))?$
+  ^discount (?:amount|applied|value)$
 sum: | # already multiplied by the quantity
   mrr|arr|total|revenue|paid
 per_unit: |

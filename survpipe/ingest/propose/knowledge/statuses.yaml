@@ -17,7 +17,7 @@ churned: |
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
   (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered
 censored: |
-  completed|matured|graduated|transferred|migrated|merged
+  completed|matured|graduated|transferred|migrated|merged|death|deceased
 unpaid: |
   trial(?!\w{0,3} conver)*|(?:in|free) trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test
 failed: | # before the first payment, or after many
