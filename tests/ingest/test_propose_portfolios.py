@@ -5,7 +5,18 @@ import pandas as pd
 import pytest
 import yaml
 
-from tests.ingest.proposals import EXPORTED, bills, business, found, keys, proposal, true_totals
+from tests.ingest.proposals import (
+    EXPORTED,
+    bills,
+    business,
+    found,
+    keys,
+    proposal,
+    totals,
+    true_totals,
+    unedited,
+    without_model,
+)
 
 ROWS = business()
 GONE = ROWS.end.notna()
@@ -13,15 +24,13 @@ FREE = ROWS.index % 3 == 1
 TENURES = ROWS[["plan", "mrr"]].assign(tenure_days=(ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days, churn=GONE)
 
 
-@pytest.mark.parametrize("frame", [ROWS, TENURES], ids=["dates", "tenures"])
-def test_those_who_never_pay_are_no_customers(tmp_path, frame):
-    truth = true_totals(ROWS[~FREE])
-    unnamed = frame.assign(plan=frame.plan.mask(FREE, "Hobby"), mrr=frame.mrr.mask(FREE, 0))
-    assert found(tmp_path, unnamed)[:2] == truth[:2]
-    unpriced = frame.drop(columns="mrr")
-    assert found(tmp_path, unpriced.assign(plan=frame.plan.mask(FREE, "Free")))[:2] == truth[:2]
-    assert found(tmp_path, unpriced.assign(converted=~FREE))[:2] == truth[:2]
-    assert "rows with 0 in 'mrr'" in keys(tmp_path, frame.assign(mrr=frame.mrr.mask(FREE, 0)))["ignore"]
+def test_those_who_never_pay_are_no_customers(tmp_path):
+    unnamed = ROWS.assign(plan=ROWS.plan.mask(FREE, "Hobby"), mrr=ROWS.mrr.mask(FREE, 0))
+    assert found(tmp_path, unnamed) == true_totals(ROWS[~FREE])
+    unpriced = TENURES.drop(columns="mrr")
+    assert keys(tmp_path, unpriced.assign(plan=ROWS.plan.mask(FREE, "Free")))["ignore"] == {"plan": ["Free"]}
+    assert keys(tmp_path, unpriced.assign(converted=~FREE))["ignore"] == {"converted": ["False"]}
+    assert "rows with 0 in 'mrr'" in keys(tmp_path, TENURES.assign(mrr=ROWS.mrr.mask(FREE, 0)))["ignore"]
 
 
 def test_a_strange_plan_that_nobody_leaves_is_asked_about(tmp_path):
@@ -45,8 +54,10 @@ def test_bills_on_the_first_stand_for_their_month_and_a_missing_one_is_churn(tmp
     rows = ROWS.assign(**{it: ROWS[it].dt.to_period("M").dt.to_timestamp() for it in ("start", "end")})
     log = bills(rows).rename(columns={"start": "bill_date"})
     log = log.assign(end=log.end - pd.Timedelta(days=1)) if states_end else log.drop(columns="end")
-    assert found(tmp_path, log) == true_totals(rows)
-    assert keys(tmp_path, log)["as_of"] == ("2024-06-29" if states_end else "2024-06-30")
+    with without_model():
+        config, customers = unedited(tmp_path, log)
+    assert totals(customers) == true_totals(rows)
+    assert str(config.data.as_of) == ("2024-06-29" if states_end else "2024-06-30")
 
 
 def test_the_net_price_is_the_revenue(tmp_path):
@@ -72,9 +83,11 @@ def test_a_plan_enters_the_model_without_the_price_that_restates_it(tmp_path):
 def test_dates_in_parts_are_put_together(tmp_path, parts):
     days = {"join": ROWS.start, "cancel": ROWS.end}
     frame = pd.DataFrame({f"{it}_{part}": days[it].dt.strftime(parts[part]) for it in days for part in parts})
-    assert found(tmp_path, frame)[:2] == true_totals(ROWS)[:2]
+    with without_model():
+        config, customers = unedited(tmp_path, frame)
+    assert totals(customers)[:2] == true_totals(ROWS)[:2]
     expected = {"year": "2024-01-01", "month": "2024-06-01", "day": "2024-06-30"}[list(parts)[-1]]
-    assert keys(tmp_path, frame)["as_of"] == expected
+    assert str(config.data.as_of) == expected
 
 
 def test_a_file_without_times_is_told_so_and_not_offered_a_salary(tmp_path):
