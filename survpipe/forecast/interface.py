@@ -70,7 +70,7 @@ class Forecaster(ABC):
         return with_term_starts(customers, self.terms(customers))
 
     def unwarned(self) -> "Forecaster":
-        """For a day before its export's: it makes no use of scheduled ends, missed payments or side tables."""
+        """For a new customer or an earlier day: it makes no use of scheduled ends, missed payments or side tables."""
         return self
 
     @abstractmethod

@@ -18,7 +18,8 @@ _FEWEST_RECENT = 200
 
 def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
     """Averaged over customers as they were at sign-up. `customers` have none of the columns that tell of their past."""
-    recent, forecaster, horizon = _recent_sign_ups(customers), forecast.forecaster, forecast.value_horizon
+    recent, horizon = _recent_sign_ups(customers), forecast.value_horizon
+    forecaster = forecast.forecaster.unwarned()  # the notices on file say nothing of someone who has yet to join
     sample = Sample.of(recent, np.ones(len(recent), dtype=bool), forecast.config.seed)
     drawn = recent.take(sample.rows)
     new = replace(drawn, duration=np.zeros(len(drawn)), scheduled_end=None, lapsing=None)

@@ -143,3 +143,11 @@ def test_many_customers_are_learnt_from_a_sample_and_all_scored(monkeypatch):
     monkeypatch.setattr("survpipe.forecast.flexible.training.MOST_ROWS", 3000)
     found = scores(case_of("steady", customers=15_000, months_old=24))
     assert found["skill"] > 0.95 and abs(found["total_error"]) < 0.08
+
+
+def test_the_notices_on_file_do_not_make_a_new_customer_last_longer():
+    case = case_of("notice", customers=6000)
+    unannounced = replace(case, customers=replace(case.customers, scheduled_end=None, notice_date=None))
+    assert case.forecast().forecaster.known_ends
+    found, expected = (lifetime_table(each.forecast(), each.customers).iloc[0] for each in (case, unannounced))
+    assert found["expected_lifetime"] == pytest.approx(expected["expected_lifetime"], rel=1e-3)

@@ -59,7 +59,9 @@ def usable_forecast(tables: Tables) -> Any:
 def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
     data, forecast = tables.first("data_summary"), usable_forecast(tables)
     monthly = tables.first("reconciliation", item="monthly_revenue") if measures.is_dated else None
-    figures = [KeyFigure("Active customers", count(data.active), f"{count(data.events)} churned so far")]
+    returns = tables.first("reconciliation", item="returns")
+    back = f", {count(returns.value)} came back" if returns and returns.value else ""
+    figures = [KeyFigure("Active customers", count(data.active), f"{count(data.events)} churned so far{back}")]
     if monthly and not is_missing(monthly.value):
         overdue = tables.first("reconciliation", item="lapsing")
         note = f"With {plural(overdue.value, 'overdue customer')}" if overdue and overdue.value else _growth(tables)
