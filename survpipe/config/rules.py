@@ -105,6 +105,8 @@ def _roles(config: Config) -> Iterator[str]:
     for name, keys in keys_of.items():
         yield from (f"{key} names '{name}' more than once. Keep one." for key, n in Counter(keys).items() if n > 1)
         roles = [key for key in keys if key.removeprefix("data.") in ROLES]
+        if set(roles) == {"data.start_date", "data.date"} and config.data.rows == "subscriptions":
+            continue  # bills, each of which replaces the one before
         if len(roles) > 1 and roles != ["data.end_date", "data.event"]:
             yield f"'{name}' cannot be both {' and '.join(roles)}."
         elif len(roles) > 1:

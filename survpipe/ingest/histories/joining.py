@@ -77,6 +77,7 @@ def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
         never=NEVER,
         shape=_shape(data),
         backdated=data.backdated,
+        are_bills=bool(data.date) and data.date == data.start_date,
         status_wins="active_past_end" in data.confirmed,
         bridge=data.grace - is_activity,  # a visit's period ends on the day after it
         silence=data.grace * is_activity,

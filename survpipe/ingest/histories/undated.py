@@ -28,6 +28,7 @@ from survpipe.ingest.histories.identity import (
     read_ids,
     row_numbers,
 )
+from survpipe.ingest.histories.lines import fold_lines
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.result import Histories
 from survpipe.ingest.histories.roles import ACTIVE, CENSORED, CHURNED, read_roles
@@ -50,9 +51,14 @@ def read_undated(
     if entry is not None:
         tests.append((Exclusion("entry not before the exit", data.entry), entry >= duration))
     reason, duplicate = first_reason(tests), _duplicates(source, places, identity.customer, duration)
+    flag, term = values.get("event", np.zeros(len(places))), money.term_months(values)
+    revenue = money.revenue_per(data.time_unit, values, term, data)
     if data.rows == "snapshots":
         tests += _of_sightings(values, identity.customer, duration, (reason < 0) & ~duplicate, data)
         reason = first_reason(tests)
+    elif data.id and not (data.entry or data.count or data.gone_by):
+        further, revenue = fold_lines(identity.customer, duration, flag, revenue, (reason < 0) & ~duplicate)
+        duplicate |= further
     tally = _tally(tests, reason, duplicate, identity, places)
     rows = np.flatnonzero((reason < 0) & ~duplicate)
     if not len(rows):
@@ -64,7 +70,6 @@ def read_undated(
     def picked(cells: np.ndarray | None) -> np.ndarray | None:
         return None if cells is None else cells[pick]
 
-    flag, term = values.get("event", np.zeros(len(places))), money.term_months(values)
     customer = numbered(identity.customer[pick])
     customers = Customers(
         facts=Facts([], [], 0, repeats=kind_of_intervals(customer, picked(entry), duration[pick])),
@@ -74,7 +79,7 @@ def read_undated(
         duration=duration[pick],
         event=(flag == CHURNED if gone_by is None else ~np.isnan(gone_by))[pick],
         entry=picked(entry),
-        revenue=picked(money.revenue_per(data.time_unit, values, term, data)),
+        revenue=picked(revenue),
         censored=(flag == CENSORED)[pick] if data.censored else None,
         term_months=picked(term),
         gone_by=picked(gone_by),

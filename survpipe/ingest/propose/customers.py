@@ -88,6 +88,8 @@ def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:
     for time in [it for it in profiles if it.kind == "date" or (it.kind == "number" and it.hint("tenure"))]:
         ordered = Successions.of(ids, time.values)
         steps = ordered.steps(time.values)
+        if time.kind == "number" and 5 < time.distinct < ids.distinct / 2 and share(steps == 0) > 0.9:
+            return True  # lines that repeat their customer's tenure
         # Steps of zero are even too, but any column of few values has those.
         if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) > 0.5:
             return True

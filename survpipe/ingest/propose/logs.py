@@ -68,7 +68,11 @@ def propose_invoices(draft: Draft, profiles: Sequence[Profile], ids: Profile, st
         if "interval" not in draft.keys:
             _refuse_mixed_periods(start, end)
         return
-    draft.set("rows", "payments", "Each row is one billing period, and the next row takes it up.")
+    propose_terms(draft, profiles, ids, start, end)
+
+
+def propose_terms(draft: Draft, profiles: Sequence[Profile], ids: Profile, start: Profile, end: Profile) -> None:
+    draft.set("rows", "payments", "Each row is one billing period.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
     settle_grace(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))

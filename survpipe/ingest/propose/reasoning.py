@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from survpipe.ingest.propose.alike import are_alike
+from survpipe.ingest.propose.bills import are_bills, do_payments_decide, end_of_terms, period_of_bills
 from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
-from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log
+from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log, propose_terms
 from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
 from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.profile import Profile, share
@@ -71,11 +72,19 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     if ids and day:
         # In a log, the row's own day follows the sign-up too, and so does the day of shipping or of payment.
         spans = [it for it in spans if it.end.hint("end") or _is_open_at_last(it, ids, day)]
+    if ids and (billed := [it for it in spans if are_bills(it, ids)]):
+        return _propose_bills(draft, profiles, ids, choose_span(draft, billed))
     if spans and (is_plain(spans[0], profiles) or not has_tenure):
         span = propose_subscriptions(draft, profiles, choose_span(draft, spans), ids)
         start, end = span.start.values, span.end.values
         tenure = np.fmin(end, np.nanmax(start)) - start
         return propose_revenue(draft, profiles, tenure, period_by_ends((end - start)[span.ended]))
+    if ids and day and (term_end := end_of_terms(profiles, day)):
+        for status in [it for it in telling(possible_statuses(profiles)) if it.values("active")][:1]:
+            if do_payments_decide(draft, ids, day, term_end, status.profile, status.rows("churned")) is False:
+                raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+        propose_terms(draft, profiles, ids, day, term_end)
+        return propose_revenue(draft, profiles)
     if ids and day:
         propose_log(draft, profiles, ids, day)
         return propose_revenue(draft, profiles, usual=one_period(np.diff(np.unique(day.values))))
@@ -83,6 +92,15 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
         refuse_half_a_span(profiles)
     duration = propose_tenures(draft, profiles, ids)
     return propose_revenue(draft, profiles, duration.values)
+
+
+def _propose_bills(draft: Draft, profiles: Sequence[Profile], ids: Profile, span: Span) -> None:
+    if do_payments_decide(draft, ids, span.start, None, span.end, span.has_end):
+        propose_log(draft, profiles, ids, span.start)
+    else:
+        draft.set("date", span.start.name, "Each row is a bill, which the customer's next one replaces.")
+        propose_subscriptions(draft, profiles, span, ids)
+    propose_revenue(draft, profiles, usual=period_of_bills(span, ids))
 
 
 def _is_open_at_last(span: Span, ids: Profile, day: Profile) -> bool:

@@ -84,6 +84,8 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
 
 def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
     """The date that tells apart the rows which repeat one subscription."""
+    if draft.keys.get("date") == span.start.name:
+        return span.start
     pairs = Successions.of(ids, span.start.values)
     repeats = pairs.steps(span.start.values) == 0
     versions = Successions(pairs.before[repeats], pairs.after[repeats])

@@ -9,7 +9,14 @@ WITH running AS (
 SELECT
     row, customer, starts, revenue, profile,
     CASE
+        -- Rows that are dated by their own start are bills, and each replaces the one before.
+        WHEN next_start < coalesce(ends, getvariable('never')) THEN next_start
         WHEN ends <= getvariable('as_of') OR (ends IS NOT NULL AND (told OR ends_are_notice)) THEN ends
         ELSE getvariable('never')
     END AS ends
-FROM usable, running;
+FROM (
+    SELECT *, NULL::DATE AS next_start FROM usable WHERE NOT getvariable('are_bills')
+    UNION ALL
+    SELECT *, min(starts) OVER (PARTITION BY customer ORDER BY starts GROUPS BETWEEN 1 FOLLOWING AND 1 FOLLOWING)
+    FROM (FROM usable WHERE getvariable('are_bills'))
+), running;

@@ -1,0 +1,62 @@
+"""Bills and prepaid terms that look like subscriptions or visits, and may carry another account of who left."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from survpipe.base.arrays import Bools
+from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.billing_days import near_periods
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, best_named, share
+from survpipe.ingest.propose.spans import Span
+
+_SLACK = 31  # days
+
+
+def are_bills(span: Span, ids: Profile) -> bool:
+    """A customer's rows start one billing period apart, and no row ends where the next starts."""
+    pairs = Successions.of(ids, span.start.values)
+    if not span.is_open or len(pairs) < 0.5 * len(ids):
+        return False
+    runs_on = ~span.has_end[pairs.before] | (pairs.steps(span.end.values) == 0)
+    return share(runs_on) > 0.95 and share(_is_a_period(pairs.steps(span.start.values))) > 0.8
+
+
+def end_of_terms(profiles: Sequence[Profile], day: Profile) -> Profile | None:
+    """A date that is named like an end, and lies one billing period after each row's own."""
+    full = (it for it in profiles if it.kind == "date" and share(it.filled) > 0.98 and not it.hint("aside"))
+    return next((it for it in best_named(full, "end") if share(_is_a_period(it.values - day.values)) > 0.9), None)
+
+
+def _is_a_period(days: np.ndarray) -> Bools:
+    return np.logical_or.reduce(list(near_periods(days).values()))
+
+
+def do_payments_decide(
+    draft: Draft, ids: Profile, day: Profile, term_end: Profile | None, account: Profile, left: Bools
+) -> bool | None:
+    """None if they agree with the `account`, which says in the rows `left` that the customer has left."""
+    pairs = Successions.of(ids, day.values)
+    is_last = ids.filled & day.filled
+    is_last[pairs.before] = False
+    gaps = np.full(len(ids), np.median(pairs.steps(day.values)))
+    gaps[pairs.after] = pairs.steps(day.values)
+    overdue = np.nanmax(day.values) - (term_end.values if term_end else day.values + gaps)
+    stopped, paid_up = is_last & ~left & (overdue > _SLACK), is_last & left & (overdue < -_SLACK)
+    if share(stopped | paid_up, is_last) <= 0.02:
+        return None
+    name = quoted(account.name)
+    text = (
+        f"Each row pays for one period. {stopped.sum():,} customers stopped paying but have not left by {name}, and "
+        f"{paid_up.sum():,} have left by it but are paid up. What counts as churn?"
+    )
+    if by_payments := draft.ask("rows", text, {"the end of the payments": True, f"what {name} says": False}):
+        draft.left_out[account.name] = "another account of the outcome"
+    return by_payments
+
+
+def period_of_bills(span: Span, ids: Profile) -> str | None:
+    gaps = Successions.of(ids, span.start.values).steps(span.start.values)
+    return next((period for period, near in near_periods(gaps).items() if share(near) > 0.98), None)
