@@ -11,6 +11,7 @@ from survpipe.config.section import OneOrMore, Positive, Section, Share
 Check = Literal[
     "nobody_active",
     "recent_ends",
+    "crowded_last_day",
     "purged_history",
     "missing_rows",
     "placeholder_start",

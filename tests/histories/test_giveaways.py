@@ -195,3 +195,15 @@ def test_invoices_that_state_the_period_before_them(tmp_path):
     assert "remove data.end_date" in refused(tmp_path, "recent_ends", table, PAYMENTS | {"end_date": "end"})
     mended = reading_of(tmp_path, table, PAYMENTS | {"date": "end", "interval": "interval"})
     assert counts(mended) == counts(reading_of(tmp_path, log, PAYMENTS | {"end_date": "end"}))
+
+
+def test_ends_that_were_capped_at_the_exports_day_are_refused_and_month_ends_are_not(tmp_path):
+    capped = ROWS.assign(end=ROWS.end.mask(~GONE & (CHANCE < 0.3), pd.Timestamp(AS_OF)))
+    remedy = remedy_in(refused(tmp_path, "crowded_last_day", capped))
+    eve = {"as_of": str(np.datetime64(AS_OF, "D") - 1), "backdated": True}
+    assert remedy == eve | {"backdated": "true"}
+    assert counts(reading_of(tmp_path, capped, SUBSCRIPTIONS | eve)) == counts(
+        reading_of(tmp_path, ROWS, SUBSCRIPTIONS | eve)
+    )
+    monthly = ROWS.assign(end=(ROWS.end + pd.offsets.MonthEnd(0)).clip(upper=pd.Timestamp(AS_OF)))
+    assert reading_of(tmp_path, monthly, SUBSCRIPTIONS).customers.event.sum() > 100

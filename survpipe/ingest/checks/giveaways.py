@@ -27,6 +27,8 @@ def find_doubts(source: Source, histories: Histories, data: Data) -> dict[str, s
             "purged_history": None if placeholder else dates.purged_history(customers, data),
             "contradicting_status": columns.contradicting_status(sample, data),
         }
+        if not (found["nobody_active"] or found["recent_ends"]):  # which would be about the same rows
+            found["crowded_last_day"] = dates.crowded_last_day(customers, data)
     else:
         found = {
             "totals_row": rows.totals_row(histories, data),

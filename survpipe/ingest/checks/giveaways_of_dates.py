@@ -12,6 +12,7 @@ from survpipe.ingest.problems import Doubt, counted
 
 _FEWEST_SPELLS = 20
 _LAST_WEEKS = 35  # days
+_CROWDED = 5  # times the busiest other day
 _CHURNS_DUE = 15  # none of so many happens by chance once in three million times
 _STATUS_REMEDY = "name the column that says who left in data.event, with data.confirmed: [active_past_end]"
 
@@ -57,6 +58,25 @@ def recent_ends(customers: Customers, data: Data) -> str | None:
         f"{gone[0]:,} of {present[0]:,} active customers end in the last five weeks by column '{data.end_date}', "
         f"against {usual:.0%} in such a time before. If that date is a last visit or the end of a paid period, name "
         f"the cancellation date in data.end_date, or {_STATUS_REMEDY}."
+    )
+
+
+def crowded_last_day(customers: Customers, data: Data) -> str | None:
+    """Far more leave on the export's day than on any other, as when it stands in for later or unknown ends."""
+    if data.rows != "subscriptions":
+        return None
+    days, counts = np.unique(customers.date_at(customers.duration)[customers.event], return_counts=True)
+    if len(days) < _FEWEST_SPELLS or days[-1] != np.datetime64(str(data.as_of)):
+        return None
+    if counts[-1] < max(_FEWEST_SPELLS, 0.1 * counts.sum(), _CROWDED * counts[:-1].max()):
+        return None
+    eve = days[-1] - 1
+    return Doubt(
+        f"{counts[-1]:,} of {counts.sum():,} churns fall on {days[-1]}, the export's day, in column '{data.end_date}', "
+        f"and at most {counts[:-1].max():,} on any other day. If that day stands for a later or an unknown end, report "
+        f"on the day before: set data.as_of: {eve} and data.backdated: true.",
+        as_of=eve.item(),
+        backdated=True,
     )
 
 

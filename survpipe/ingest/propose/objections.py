@@ -66,7 +66,7 @@ def _ask_about(draft: Draft, doubt: Doubt) -> None:
     labels = {"confirmed": "the data is true as it stands", "max_excluded": "leave those rows out"}
     if doubt.check == "unusable_rows":
         labels["confirmed"] = "the status is right: those customers are active"
-    answers = {labels.get(key, f"set {key}"): key for key in doubt.remedies}
+    answers = {labels.get(key, f"set {key}"): key for key in doubt.remedies if key != "backdated"}
     if doubt.check == "mixed_periods" and draft.keys.get("rows") == "payments" and "interval" not in doubt.remedies:
         answers["the rows pay for different periods"] = ""
     if not (key := draft.ask(next(iter(doubt.remedies)), " ".join(doubt.split()), answers)):
@@ -76,3 +76,5 @@ def _ask_about(draft: Draft, doubt: Doubt) -> None:
         draft.add(key, value, "As answered.")
     else:
         draft.set(key, draft.keys.get(key, {}) | value if key == "ignore" else value, "As answered.")
+    if key == "as_of" and "backdated" in doubt.remedies:
+        draft.set("backdated", True, "What happened after that day counts as unknown.")
