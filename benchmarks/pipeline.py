@@ -28,13 +28,18 @@ def against_r(options: Namespace) -> None:
     data = workload("export", options.rows)
     heading(f"From a CSV file of {options.rows:,} rows", "", "Time", "Peak memory of any process")
     repeats = min(options.repeats, 3)
-    ours, out = _fresh_runs(data / "config.yaml", repeats)
-    requests = _requests(out)
+    reason = why_not(options.rscript, "-e", "library(survival); library(data.table)")
+    own, theirs = [], []
+    for _ in range(repeats):  # in turns, since a shared machine's speed drifts
+        found, out = _fresh_runs(data / "config.yaml", 1)
+        own.append(found)
+        theirs += [] if reason else [measure(options.rscript, HERE / "whole_run.R", data / "customers.csv")]
+    ours, requests = _best(own), _requests(out)
     row("`survpipe run`, to the finished report", seconds_text(ours.seconds), f"{ours.peak_gb:.2f} GB")
-    if reason := why_not(options.rscript, "-e", "library(survival); library(data.table)"):
+    if reason:
         row("R script, numbers only", f"skipped: {reason}", "")
     else:
-        r = _best([measure(options.rscript, HERE / "whole_run.R", data / "customers.csv") for _ in range(repeats)])
+        r = _best(theirs)
         row("R script, numbers only", _against(r, ours), f"{r.peak_gb:.2f} GB")
         with (out / "latest/tables/cox_coefficients.csv").open(encoding="utf-8-sig") as table:
             coef = [float(record["coef"]) for record in csv.DictReader(table)]
