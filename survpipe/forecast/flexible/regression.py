@@ -88,26 +88,25 @@ def regress(
     blocks: Sequence[Block], outcomes: Outcomes, offset: Floats | float, start: Regression | None = None
 ) -> Regression:
     """The posterior mode, by Newton's method, with the priors updated between its steps."""
-    designs = [block.design for block in blocks]
     families = [family for block in blocks for family in block.families]
     member = np.repeat(np.arange(len(families)), [family.columns.shape[1] for family in families])
     most = np.array([family.sd for family in families])[member]
     learnt = np.array([family.learnt for family in families])[member]
-    cuts = np.cumsum([design.shape[1] for design in designs])[:-1]
+    cuts = np.cumsum([block.design.shape[1] for block in blocks])[:-1]
 
     def predicted(coef: Floats) -> Floats:
-        parts = zip(blocks, designs, np.split(coef, cuts), strict=True)
-        return sum(((design @ own)[block.index] for block, design, own in parts), np.asarray(offset))
+        parts = zip(blocks, np.split(coef, cuts), strict=True)
+        return sum(((block.design @ own)[block.index] for block, own in parts), np.asarray(offset))
 
     coef, sd = (np.concatenate(start.coef), start.sd) if start else (np.zeros(len(member)), most)
     log_hazard, is_near = predicted(coef), start is not None
     fit, is_settled = outcomes.log_likelihood(log_hazard), False
     for _ in range(_MOST_STEPS):
         expected = outcomes.expected(log_hazard)
-        gradient = _gradient(blocks, designs, outcomes.weight * outcomes.event - expected)
+        gradient = _gradient(blocks, outcomes.weight * outcomes.event - expected)
         if not is_settled:
             # Near the mode it hardly changes, and with a wide design it is nearly all of the cost.
-            information, is_settled = _information(blocks, designs, expected), is_near and designs[0].shape[1] > _WIDE
+            information, is_settled = _information(blocks, expected), is_near and blocks[0].design.shape[1] > _WIDE
         target = information @ coef + gradient
         # Far from the mode, the quadratic would misjudge which families matter.
         for _ in range(_PRIOR_UPDATES if is_near else 0):
@@ -133,9 +132,8 @@ def regress(
 def score_tests(blocks: Sequence[Block], more: Block, outcomes: Outcomes, fit: Regression) -> Floats:
     """For each column of one more block, Rao's chi-square for adding it alone."""
     blocks, expected, size = [*blocks, more], outcomes.expected(fit.log_hazard), len(fit.sd)
-    designs = [block.design for block in blocks]
-    gradient = _gradient(blocks, designs, outcomes.weight * outcomes.event - expected)
-    information = _information(blocks, designs, expected)
+    gradient = _gradient(blocks, outcomes.weight * outcomes.event - expected)
+    information = _information(blocks, expected)
     shared = information[size:, :size]
     return gradient[size:] ** 2 / (np.diag(information)[size:] - ((shared @ fit.covariance) * shared).sum(axis=1) + 1)
 
@@ -147,13 +145,12 @@ def _solved(information: Floats, target: Floats, sd: Floats) -> tuple[Floats, Fl
     return sd * (inverse.T @ (inverse @ (sd * target))), (inverse**2).sum(axis=0)
 
 
-def _gradient(blocks: Sequence[Block], designs: list[Floats], residual: Floats) -> Floats:
-    pairs = zip(blocks, designs, strict=True)
-    return np.concatenate([np.bincount(block.index, residual, len(design)) @ design for block, design in pairs])
+def _gradient(blocks: Sequence[Block], residual: Floats) -> Floats:
+    return np.concatenate([np.bincount(block.index, residual, len(block.design)) @ block.design for block in blocks])
 
 
-def _information(blocks: Sequence[Block], designs: list[Floats], expected: Floats) -> Floats:
-    parts = {}
+def _information(blocks: Sequence[Block], expected: Floats) -> Floats:
+    designs, parts = [block.design for block in blocks], {}
     for place, (block, design) in enumerate(zip(blocks, designs, strict=True)):
         root = np.sqrt(np.bincount(block.index, expected, len(design)))[:, None]
         scaled = (design[rows] * root[rows] for rows in slices(slice(0, len(design)), _CACHED_ROWS))
