@@ -13,6 +13,7 @@ _NOT_FOR = {
     "payments": ("entry", "count"),
     "snapshots": ("end_date", "entry", "count", "grace_days", "gone_by"),
     "activity": ("end_date", "entry", "count", "event", "interval", "cancel_at_period_end"),
+    "changes": ("start_date", "end_date", "entry", "count", "paid_from", "cancel_at_period_end"),
 }
 _NEEDS = {
     "cancel_at_period_end": "period_end",
@@ -46,7 +47,7 @@ def _durations(data: Data) -> Iterator[str]:
         yield "data.observed_from needs dates. With data.duration, give the tenure at first sight as data.entry."
     if data.backdated:
         yield "data.backdated needs dates: a duration cannot be wound back to an earlier day."
-    if data.rows in ("payments", "activity"):
+    if data.rows in ("payments", "activity", "changes"):
         yield f"data.rows: {data.rows} needs data.date, in place of data.duration."
     if data.gone_by and data.entry:
         yield "data.gone_by cannot be combined with data.entry. Keep only customers who were seen from the start."
@@ -79,6 +80,10 @@ def _shape(data: Data) -> Iterator[str]:
         yield f"data.rows: {data.rows} needs data.id, to tell which rows belong to one customer."
     if data.rows == "activity" and data.grace_days is None:
         yield "data.rows: activity needs data.grace_days: how many days of silence still count as active."
+    if data.rows == "changes" and not (data.event and data.churned):
+        yield "data.rows: changes needs data.event, with the kinds of row that end a subscription in data.churned."
+    if data.rows != "changes" and (data.subscription or data.started or data.revenue_is != "level"):
+        yield "data.subscription, data.started and data.revenue_is apply only to data.rows: changes."
     for key in _NOT_FOR[data.rows]:
         if getattr(data, key) is not None:
             instead = " Or, for reports of subscriptions, remove data.rows." * (key == "end_date")
@@ -95,11 +100,15 @@ def _unit(data: Data) -> Iterator[str]:
 
 
 def _events(data: Data) -> Iterator[str]:
-    if bool(data.churned) != bool(data.active or data.censored):
+    if bool(data.churned) != bool(data.active or data.started or data.censored):
         yield "set both data.churned and data.active, or neither, so that a new value is never taken for either."
     if (data.churned or data.active or data.censored) and not data.event:
         yield "data.churned and data.active list the values of data.event, which is not set."
-    for one, other in combinations(("churned", "active", "censored"), 2):
+    for one, other in [
+        *combinations(("churned", "active", "censored"), 2),
+        ("started", "churned"),
+        ("started", "censored"),
+    ]:
         taken = set(map(folded, getattr(data, other)))
         for value in getattr(data, one):
             if folded(value) in taken:

@@ -14,7 +14,7 @@ from survpipe.config.schema import Config
 ROLES = ("id", "duration", "entry", "gone_by", "count", "start_date", "end_date", "date", "event")
 """A column can have only one of these roles. The `DETAILS` may share a column with any other key."""
 DETAILS = (
-    *("paid_from", "notice_date", "cancel_at_period_end", "period_end", "cause"),
+    *("paid_from", "notice_date", "cancel_at_period_end", "period_end", "cause", "subscription"),
     *("revenue", "interval", "interval_count", "quantity", "currency_column"),
 )
 _ABOUT_COVARIATES = ("categorical", "reference", "per", "splines", "time_varying", "trusted")

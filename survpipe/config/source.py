@@ -24,7 +24,7 @@ Check = Literal[
     "repeated_tenures",
     "repeated_reports",
 ]
-_USUAL_GRACE = {"subscriptions": 1, "payments": 30}
+_USUAL_GRACE = {"subscriptions": 1, "payments": 30, "changes": 1}
 
 
 class Sql(Section):
@@ -48,10 +48,11 @@ class Data(Section):
     path: Path | None = Field(None, description="A CSV, TSV, Excel or Parquet file, relative to the config.")
     sql: Sql | None = Field(None, description="A database query, in place of `path`.")
     simulate: Simulate | None = Field(None, description="Simulated customers, in place of `path`.")
-    rows: Literal["subscriptions", "payments", "snapshots", "activity"] = Field(
-        "subscriptions", description="What a row is: `subscriptions`, `payments`, `snapshots` or `activity`."
+    rows: Literal["subscriptions", "payments", "snapshots", "activity", "changes"] = Field(
+        "subscriptions", description="What a row is: `subscriptions`, `payments`, `snapshots`, `activity` or `changes`."
     )
     id: str | None = Field(None, description="Customer id, kept as text. Default: the data row's number.")
+    subscription: str | None = Field(None, description="In a log of changes, which of a customer's subscriptions.")
     duration: str | None = Field(None, description="Tenure at churn or at last sight.")
     entry: str | None = Field(None, description="Tenure at first sight: delayed entry, or start-stop rows.")
     gone_by: str | None = Field(None, description="Tenure when first seen to be gone, in place of `event`.")
@@ -61,10 +62,10 @@ class Data(Section):
     )
     end_date: str | None = Field(None, description="The cancellation date. Without `event`, it means churn.")
     date: str | None = Field(
-        None, description="The day of a payment, snapshot or visit, or on which a subscription was reported."
+        None, description="The day of a payment, snapshot, visit or change, or on which a subscription was reported."
     )
     grace_days: Annotated[int, Field(ge=0, le=3660)] | None = Field(
-        None, description="The longest gap that is no churn. Default: 1 for subscriptions, 30 for payments."
+        None, description="The longest gap that is no churn. Default: 30 for payments, 1 for subscriptions and changes."
     )
     paid_from: str | None = Field(None, description="The day from which a row is paid for, such as a trial's end.")
     notice_date: str | None = Field(None, description="The day on which the customer gave notice.")
@@ -83,6 +84,10 @@ class Data(Section):
     event: str | None = Field(None, description="Whether the customer churned. 0/1, true/false, yes/no need no lists.")
     churned: OneOrMore[str] = Field([], description="The values of `event` that mean churn.")
     active: OneOrMore[str] = Field([], description="The values of `event` that mean still a customer.")
+    started: OneOrMore[str] = Field(
+        [],
+        description="In a log of changes, the values of `event` that begin a subscription. Default: all of `active`.",
+    )
     censored: OneOrMore[str] = Field([], description="The values of `event` that mean an end that is no churn.")
     cause: str | None = Field(None, description="Why each churner left. It may be the `event` column.")
     time_unit: Literal["days", "weeks", "months", "quarters", "years", "periods"] = Field(
@@ -93,6 +98,9 @@ class Data(Section):
     revenue: str | None = Field(None, description="Recurring revenue.")
     revenue_per: Literal["day", "week", "month", "quarter", "year"] = Field(
         "month", description="The period that `revenue` covers: `day`, `week`, `month`, `quarter` or `year`."
+    )
+    revenue_is: Literal["level", "change"] = Field(
+        "level", description="In a log of changes: the new `level` of revenue, or its signed `change`."
     )
     interval: str | None = Field(None, description="Each row's billing period, such as `Annual`, `P3M` or `3 months`.")
     interval_count: str | None = Field(None, description="A column that multiplies `interval`.")

@@ -12,6 +12,7 @@ AS_OF = np.datetime64("2025-11-30")
 SUBSCRIPTIONS = {"id": "id", "start_date": "start", "end_date": "end", "as_of": str(AS_OF)}
 PAYMENTS = {"rows": "payments", "id": "id", "date": "start", "as_of": str(AS_OF)}
 SNAPSHOTS = PAYMENTS | {"rows": "snapshots"}
+CHANGES = PAYMENTS | {"rows": "changes", "event": "kind", "started": "new", "active": "change", "churned": "cancel"}
 ACTIVITY = PAYMENTS | {"rows": "activity", "grace_days": 60}
 
 
@@ -39,6 +40,16 @@ def subscriptions(bills):
     price = (bills[["spell", "plan"]] != bills[["spell", "plan"]].shift()).any(axis=1).cumsum()
     rows = bills.groupby(price).agg(dict.fromkeys(bills, "first") | {"end": "last"})
     return rows.assign(end=rows.end.where(rows.end <= AS_OF)).drop(columns="spell").reset_index(drop=True)
+
+
+def changes(bills):
+    """A row for each start, change of price and end. `step` is the change of `mrr`."""
+    rows = subscriptions(bills.assign(run=bills.spell))
+    before = rows.groupby("run").mrr.shift()
+    rows = rows.assign(kind=np.where(before.isna(), "new", "change"), step=rows.mrr - before.fillna(0))
+    last = rows.drop_duplicates("run", keep="last").dropna(subset="end")
+    ends = last.assign(start=last.end, kind="cancel", plan="none", mrr=0.0, step=-last.mrr)
+    return pd.concat([rows, ends])[["id", "start", "kind", "plan", "mrr", "step"]].sort_values(["start", "id"])
 
 
 def one_row_a_spell(bills):

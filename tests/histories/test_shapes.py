@@ -10,10 +10,12 @@ from survpipe.ingest.histories import spool
 from tests.histories.company import (
     ACTIVITY,
     AS_OF,
+    CHANGES,
     PAYMENTS,
     SNAPSHOTS,
     SUBSCRIPTIONS,
     bills,
+    changes,
     counts,
     frame,
     one_row_a_spell,
@@ -60,6 +62,8 @@ def test_one_company_in_every_shape_has_the_same_spells(tmp_path, seed):
         "invoices": (company, PAYMENTS | {"end_date": "end", "revenue": "amount"}),
         "payments": (company.drop(columns="end"), PAYMENTS | BY_INTERVAL),
         "snapshots": (snapshots(company, firsts), SNAPSHOTS | {"revenue": "mrr"}),
+        "levels": (changes(company), CHANGES | {"revenue": "mrr"}),
+        "steps": (changes(company), CHANGES | {"revenue": "step", "revenue_is": "change"}),
     }
     for name, (table, data) in shapes.items():
         shuffled = table.sample(frac=1, random_state=seed)

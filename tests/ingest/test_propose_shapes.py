@@ -221,14 +221,6 @@ def test_visits_get_a_silence_from_their_gaps(tmp_path):
     )
 
 
-def test_a_log_of_changes_is_not_taken_for_visits(tmp_path):
-    changes = (
-        ROWS.melt("who", ["start", "end"], "type", "day").dropna().replace({"start": "signup", "end": "plan_cancelled"})
-    )
-    assert "How does this log show churn?" in keys(tmp_path, changes)["rows"]
-    assert "one row for each subscription" in keys(tmp_path, changes, 2)["rows"]
-
-
 def billing_rows():
     """With an add-on that was dropped, and trials that were never paid for."""
     rows = ROWS.assign(status=np.where(GONE, "over", "running"), seats=1 + ROWS.index % 3, trial_end=pd.NaT)

@@ -90,12 +90,16 @@ def _dated(
     problems: Problems,
 ) -> tuple[Histories, Variables]:
     """Covariates are parsed only in the rows that are in force at some time."""
+    from survpipe.ingest.histories.changes import carried
     from survpipe.ingest.histories.dated import read_dated
     from survpipe.ingest.histories.spool import Spool
 
-    whole = list(dict.fromkeys([*filter(None, [config.data.id]), *names, *endings]))
+    data = config.data
+    keys = [data.id, data.subscription, data.date if data.rows == "changes" else None]
+    whole = list(dict.fromkeys([*filter(None, keys), *names, *endings]))
     with tempfile.TemporaryDirectory(prefix="survpipe-") as folder:
-        spool = Spool(source, positions, whole, config.data, Path(folder))
-        histories = read_dated(source, spool, config.data, names, endings)
-        columns = spool.columns(np.unique(histories.places), names)
+        spool = Spool(source, positions, whole, data, Path(folder))
+        histories = read_dated(source, spool, data, names, endings)
+        places, sequence = np.unique(histories.places), histories.sequence
+        columns = carried(spool, places, names, sequence) if sequence else spool.columns(places, names)
     return histories, read_variables(columns, config, source.notation, problems)

@@ -49,6 +49,7 @@ def read_dated(source: Source, spool: Spool, data: Data, covariates: list[str], 
         places=place,
         counts=log.at(place).values["count"].astype(np.int64) if data.count else None,
         is_split=not data.entry,
+        sequence=joined.sequence,
         doubts=doubts_about_log(joined, who.customer, data) | _confirmed(joined, begins),
     )
     return _with_entries(histories, log.at(place).values["entry"], data) if data.entry else histories

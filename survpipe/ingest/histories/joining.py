@@ -14,13 +14,24 @@ from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories.exclusions import IGNORED, Exclusion, Tally
 from survpipe.ingest.histories.identity import copies_among
 from survpipe.ingest.histories.log import Log
-from survpipe.ingest.histories.records import END_HAS_PASSED, NEVER, REPORTED_LATER, left_before, starts_later
+from survpipe.ingest.histories.records import (
+    END_HAS_PASSED,
+    NEVER,
+    NEVER_SEEN,
+    REPORTED_LATER,
+    left_before,
+    starts_later,
+)
 
 Arrays = dict[str, np.ndarray]
 
 _SPELLS = "SELECT starts, ends, last_row, periods FROM spells ORDER BY spell"
 _PIECES = """
 SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue FROM pieces ORDER BY 1, 2
+"""
+_SEQUENCE = """
+SELECT row, row_number() OVER (PARTITION BY customer ORDER BY place) = 1 AS is_first
+FROM sequence WHERE NOT told ORDER BY customer, place
 """
 _OVERRULED = "FROM explained WHERE still_runs AND ends < getvariable('as_of')"
 _DAYS = """
@@ -42,26 +53,27 @@ class Joined:
     ended: int  # rows with an end that has passed
     outlived: int  # of those, the subscriptions that another row still has as running
     delays: list[int]  # see `Facts`
+    sequence: Arrays | None  # of a log of changes: row, is_first (for its customer); in order, without the ends
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
     data = log.data
     with database() as db:
-        reasons = log.load(db, covariates)
+        reasons = [*log.load(db, covariates), Exclusion(NEVER_SEEN, data.event, is_fault=False)]
         _set_variables(db, data, [exclusion.reason for exclusion in reasons])
         if data.rows == "subscriptions":
             run_sql(db, *["statuses"] * bool(data.event), "versions")
         else:
             db.register("superseded", pa.table({"row": _copies(db, source, data)}))
-        run_sql(
-            db, *["unpaid"] * (data.rows == "payments"), "usable", _shape(data), "runs", "spells", "outside", "pieces"
-        )
+        run_sql(db, *["unpaid"] * (data.rows == "payments"), "usable", _shape(data), "runs", "spells")
+        run_sql(db, *["closings"] * (data.rows == "changes"), "outside", "pieces")
         tally = _tally(db, log, [*reasons, starts_later(data), left_before(data)])
         overruled = len(db.sql(_OVERRULED)) if data.rows == "subscriptions" and data.event else 0
         days = _arrays(db, _DAYS)
         spells, pieces = _arrays(db, _SPELLS), _arrays(db, _PIECES)
         outlived, delays = _outlived(db, data), _delays(db, data)
-        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays)
+        sequence = _arrays(db, _SEQUENCE) if data.rows == "changes" else None
+        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays, sequence)
 
 
 def _shape(data: Data) -> str:
@@ -84,6 +96,8 @@ def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
         ignored=reasons.index(IGNORED),
         reported_later=reasons.index(REPORTED_LATER),
         end_has_passed=reasons.index(END_HAS_PASSED),
+        never_seen=reasons.index(NEVER_SEEN),
+        revenue_is=data.revenue_is,
         next_reason=len(reasons),
     )
 

@@ -12,6 +12,7 @@ from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.source import Data
 from survpipe.ingest.database import Database
 from survpipe.ingest.histories import money
+from survpipe.ingest.histories.changes import clock_of
 from survpipe.ingest.histories.exclusions import Exclusion, first_reason
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.records import Records
@@ -22,9 +23,10 @@ from survpipe.ingest.parsing.cells import Column
 _RECORDS = """
 CREATE TABLE records (
     row INTEGER, customer VARCHAR, signed DATE, starts DATE, ends DATE, reported DATE,
-    told BOOLEAN, revenue DECIMAL(18, 6), profile UBIGINT, reason TINYINT
+    told BOOLEAN, revenue DECIMAL(18, 6), profile UBIGINT, reason TINYINT{}
 )
 """
+_OF_CHANGES = ", subscription UBIGINT, clock DOUBLE, opens BOOLEAN, is_new BOOLEAN"
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,8 @@ class Log:
 
     def load(self, db: Database, covariates: list[str]) -> list[Exclusion]:
         """Fills the table `records`, whose `reason` is a place in the list that is returned."""
-        db.execute(_RECORDS)
         data = self.data
+        db.execute(_RECORDS.format(_OF_CHANGES * (data.rows == "changes")))
         for places, table in self.spool.batches():
             customer, nameless = self._ids(places, table)
             records = self._records(table, nameless=nameless)
@@ -75,6 +77,10 @@ class Log:
                 "reason": pa.array(reason, mask=reason < 0),
                 "profile": _fingerprints([_nullable(term, len(places)), *(table[CELL + name] for name in covariates)]),
             }
+            if data.rows == "changes":
+                columns |= {key: records.values[key] for key in ("opens", "is_new")}
+                columns["clock"] = clock_of(Column("date", table[CELL + str(data.date)]))
+                columns["subscription"] = _fingerprints([table[CELL + str(data.subscription or data.id)]])
             db.register("batch", pa.table(columns))
             db.execute("INSERT INTO records BY NAME FROM batch")
         db.unregister("batch")
@@ -82,6 +88,10 @@ class Log:
 
     def _records(self, table: pa.Table, **more: np.ndarray) -> Records:
         values = {key: self.meanings[key][table[CODE + name].to_numpy()] for key, name in named(self.data).items()}
+        if self.data.rows == "changes":
+            values |= {
+                key: self.meanings[key][table[CODE + str(self.data.event)].to_numpy()] for key in ("opens", "is_new")
+            }
         return Records(values | more, self.data, self.four_weekly)
 
     def _ids(self, places: Ints, table: pa.Table) -> tuple[pa.ChunkedArray, Bools]:

@@ -9,7 +9,15 @@ import numpy as np
 from survpipe.base.arrays import Bools, Floats
 from survpipe.config.source import Data
 from survpipe.ingest.histories import money
-from survpipe.ingest.histories.exclusions import IGNORED, Exclusion, Tests, first_reason, missing_entry, missing_event
+from survpipe.ingest.histories.exclusions import (
+    IGNORED,
+    MISSING_EVENT,
+    Exclusion,
+    Tests,
+    first_reason,
+    missing_entry,
+    missing_event,
+)
 from survpipe.ingest.histories.intervals import months_covered, one_interval_later
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.roles import ACTIVE, CENSORED, CHURNED
@@ -17,6 +25,7 @@ from survpipe.ingest.histories.roles import ACTIVE, CENSORED, CHURNED
 NEVER = date(9000, 1, 1)
 NO_DAY = np.datetime64("NaT", "D")
 END_HAS_PASSED, REPORTED_LATER = "active, but the end date has passed", "reported after as_of"
+NEVER_SEEN = "end of a customer who is older than the log"
 
 _FARTHEST_END = np.timedelta64(20 * 365, "D")  # past as_of; a later end, such as 2099-12-31, stands for none
 
@@ -82,7 +91,7 @@ class Records:
     @property
     def told(self) -> Bools:
         """The row itself says that its end is a cancellation, and said so by `as_of`."""
-        if self.data.rows == "snapshots":
+        if self.data.rows in ("snapshots", "changes"):
             return self.flag > ACTIVE
         noticed = self.days("notice_date") <= self.as_of
         flagged = self.values.get("cancel_at_period_end", np.False_) | (self.flag == CHURNED)
@@ -94,7 +103,7 @@ class Records:
         unpaid = ignored | ((paid_from > start) & ((end <= paid_from) | ((paid_from > as_of) & (start <= as_of))))
         unpaid |= self.values.get("count", 1) == 0
         # A later period may be the announced next part of a spell. Whether it is shows when spells are joined.
-        is_announced = bool(data.end_date) and not data.backdated
+        is_announced = (bool(data.end_date) | (self.told & (data.rows == "changes"))) & (not data.backdated)
         placeholder = (
             "If a date stands for no end, list it in data.missing; if dates are misread, set data.date_format."
         )
@@ -105,12 +114,14 @@ class Records:
             ),
             (Exclusion(IGNORED, None, False), unpaid),
             (Exclusion("missing start date", getattr(data, data.opens_with)), np.isnat(start)),
-            (starts_later(data), (start > as_of) & (not is_announced)),
+            (starts_later(data), (start > as_of) & ~is_announced),
             (Exclusion("end before start", data.end_date, remedy=placeholder), end < start),
         ]
         faults = self._contradictions(end) if is_subscription and data.event else []
         if data.rows != "subscriptions" and data.id:
             faults.append((Exclusion("missing id", data.id), self.values["nameless"]))
+        if data.rows == "changes":
+            faults += self._faults_of_changes()
         if data.entry:
             faults.append((missing_entry(data), np.isnan(self.values["entry"])))
         if data.count:
@@ -121,6 +132,18 @@ class Records:
             tests.append((left_before(data), is_faulty & (end <= np.datetime64(data.observed_from))))
         # Last, because statuses.sql clears the rows that the customer's other rows explain.
         return [*tests, *faults, (_end_has_passed(data), (self.flag == ACTIVE) & (end <= as_of) & is_subscription)]
+
+    def _faults_of_changes(self) -> Tests:
+        data = self.data
+        remedy = "If each amount is a change of revenue, set data.revenue_is: change. List refunds in data.ignore."
+        is_negative = (self.values.get("revenue", 0) < 0) & ~self.told & (data.revenue_is == "level")
+        return [
+            (
+                Exclusion(MISSING_EVENT, data.event, remedy='If they change nothing, list "" in data.ignore.'),
+                np.isnan(self.flag),
+            ),
+            (Exclusion("negative revenue", data.revenue, remedy=remedy), is_negative),
+        ]
 
     def _contradictions(self, end: np.ndarray) -> Tests:
         data, flag = self.data, self.flag

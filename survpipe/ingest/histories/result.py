@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from survpipe.base.arrays import Ints
 from survpipe.data.customers import Customers
 from survpipe.ingest.histories.exclusions import Tally
@@ -20,4 +22,5 @@ class Histories:
     places: Ints  # where in the source each row of the table is
     counts: Ints | None = None  # `data.count`
     is_split: bool = False  # spells were cut wherever something might change
+    sequence: dict[str, np.ndarray] | None = None  # see `Joined`
     doubts: dict[str, str] = field(default_factory=dict)  # by the check's name: what the rows gave away

@@ -33,7 +33,8 @@ class Endings:
         """`last` holds each spell's last row."""
         as_of, is_censored = last.as_of, last.flag == CENSORED
         lapsing = np.zeros(len(end), dtype=bool)
-        scheduled = (end > as_of) & (end < np.datetime64(NEVER)) & ~is_censored & (data.rows == "subscriptions")
+        scheduled = (end > as_of) & (end < np.datetime64(NEVER)) & ~is_censored
+        scheduled &= data.rows in ("subscriptions", "changes")
         if data.rows == "payments":
             running, has_gone = end > as_of, last.told | is_censored
             # A status that most paying customers have says how they would end, and not that they do.
@@ -90,15 +91,19 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
         length=int((joined.days[-1] - first_day).astype(np.int64)) + 1,
     )
     # The last two months' totals are shown even if not everyone has had to pay yet.
-    recorded_from = first_day + (0 if data.rows == "snapshots" else max(0, min(opening.longest, opening.length - 62)))
+    wait = max(0, min(opening.longest, opening.length - 62))
+    recorded_from = first_day + (0 if data.rows in ("snapshots", "changes") else wait)
     signup = first.days("start_date")
     enters, unknown = opening.may_be_older & (signup < first_day), opening.may_be_older & np.isnat(signup)
     if enters.any():
         found = replace(_entering_late(start, signup, enters, opening, endings, data), recorded_from=recorded_from)
-    if not (unknown.any() and (enters.any() or opening.has_a_crowd())):
-        return found
+    unknown &= enters.any() or opening.has_a_crowd()
     if "older_than_log" in data.confirmed:
-        return replace(found, launched=int(unknown.sum()))
+        found, unknown = replace(found, launched=int(unknown.sum())), np.zeros_like(unknown)
+    if data.rows == "changes":  # those whose first row is no sign-up
+        unknown |= ~first.values["is_new"] & (start == joined.days[0])
+    if not unknown.any():
+        return found
     can_do_without = np.count_nonzero(endings.event & ~unknown) >= _FEWEST_CHURNS
     left_out = unknown & ~opening.stand_ins(unknown) if can_do_without else None
     older = int((unknown if left_out is None else left_out).sum())
@@ -120,7 +125,7 @@ def _days_between_rows(joined: Joined, first: Records) -> Ints:
     data, spells = first.data, len(first.signed)
     if data.rows == "activity":
         return np.full(spells, data.grace + 1)
-    if data.rows == "snapshots":
+    if data.rows in ("snapshots", "changes"):
         return np.full(spells, int(np.median(np.diff(joined.days).astype(np.int64))) if len(joined.days) > 1 else 31)
     usual, term = money.months_of(data.revenue_per), first.term
     months = np.full(spells, usual) if term is None else np.nan_to_num(term, nan=usual)

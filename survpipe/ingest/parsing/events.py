@@ -43,6 +43,12 @@ def read_events(column: Column, data: Data) -> tuple[Floats, str]:
     meaning |= dict.fromkeys(map(event_key, data.active or NO), 0.0)
     texts = column.distinct.to_pylist()
     values = np.array([meaning.get(event_key(text), -1.0) for text in texts], dtype=float)
+    if (values < 0).any() and data.rows == "changes":
+        raise Refusal(
+            f"column '{column.name}' (data.event) holds {column.examples(values < 0, most=6)}, a kind of row that the "
+            "config does not know. List it under data.started, data.active or data.churned or, if such a row changes "
+            "nothing, under data.ignore."
+        )
     if (values < 0).any():
         raise Refusal(
             f"column '{column.name}' (data.event) holds {column.examples(values < 0, most=6)}, which could mean "

@@ -32,7 +32,7 @@ def find_hindsight(
     aftermath, columns = Aftermath(customers.take(first), customers.take(last)), values_of(customers)
     dates = [it for it in export.dated(likely_orders(export.profiles)[0]) if it.kind == "date"]
     start = next((it for it in dates if it.name == draft.keys.get("start_date") and "date" not in draft.keys), None)
-    is_dated = draft.keys.get("rows") == "snapshots" or "entry" in draft.keys
+    is_dated = draft.keys.get("rows") in ("snapshots", "changes") or "entry" in draft.keys
     found = {}
     for profile in candidates:
         name = profile.name

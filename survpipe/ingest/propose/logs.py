@@ -123,7 +123,9 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
 
 
 def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
-    """In a log of sign-ups and cancellations, silence means the opposite of churn."""
+    """Cancellations without the sign-ups that a log of changes needs."""
+    if any(it.key == "rows" for it in draft.questions):
+        return
     for profile in (it for it in profiles if it.kind == "text" and it.levels):
         gone = [value for value in profile.levels if hint(value, "left") or meaning(value, "churned", "changed")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
@@ -132,8 +134,8 @@ def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Success
             if draft.ask("rows", text, {"by a customer's silence": False, "by such a row": True}):
                 raise DeadEnd(
                     "rows",
-                    "A log of changes is not read. Export one row for each subscription, with its start and its end, "
-                    "or make those rows with data.sql.",
+                    "No kinds of row plainly begin and end a subscription. Export both the sign-ups and the "
+                    "cancellations, or write data.rows: changes with data.event, data.started and data.churned.",
                 )
             return
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from survpipe.ingest.propose.alike import are_alike
 from survpipe.ingest.propose.bills import are_bills, do_payments_decide, end_of_terms, period_of_bills
+from survpipe.ingest.propose.changes import propose_changes
 from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
@@ -64,6 +65,8 @@ def _uses_dates(export: Export, order: str) -> bool:
 def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     ids = find_id(draft, profiles)
     spans, day = possible_spans(profiles, ids), log_date(profiles, ids)
+    if propose_changes(draft, profiles, ids, any(it.end.hint("end") for it in spans)):
+        return None
     has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
     if ids and (invoices := [it for it in spans if are_invoices(profiles, ids, it.start, it.end)]):
         span = choose_span(draft, invoices)

@@ -21,8 +21,7 @@ from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, period_in
 
 NO_TIME = (
     "Nothing says how long each customer stayed. Export a sign-up and a cancellation date, or a tenure and a "
-    "churn flag, or a log of payments or visits. A log of changes, with a row for each sign-up and each "
-    "cancellation, must first be turned into a row for each subscription."
+    "churn flag, or a log of payments, of visits, or of sign-ups and cancellations."
 )
 _MOST_OFFERED = 8
 _TERMS = (1, 2, 3, 6, 12, 18, 24, 36, 48, 60, 7, 14, 30, 90, 180, 365, 730)  # of contracts, in months or days

@@ -1,0 +1,104 @@
+"""`init` on logs of changes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.ingest.proposals import EXPORTED, bills, business, found, keys, true_totals, unedited
+
+ROWS = business(size=200)
+TRUTH = true_totals(ROWS)
+LEFT = ROWS.dropna(subset="end")
+
+
+def events(rows, kind, day, days_later=0, **columns):
+    table = pd.DataFrame({"customer_id": rows.who, "event": kind, "day": rows[day] + pd.Timedelta(days=days_later)})
+    return table.assign(**columns)
+
+
+def log(*parts):
+    return pd.concat(parts).loc[lambda rows: rows.day <= EXPORTED].sample(frac=1, random_state=1)
+
+
+def with_upgrades(start, upgrade, end, words=("signup", "upgrade", "cancel")):
+    """Those on Plus begin on Basic."""
+    plus = ROWS[(ROWS.plan == "Plus")]
+    return log(
+        events(ROWS, words[0], "start", -3, mrr=start, plan="Basic"),
+        events(plus, words[1], "start", mrr=upgrade, plan="Plus"),
+        events(LEFT, words[2], "end", mrr=end),
+    )
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        with_upgrades(10, 25, 0),
+        with_upgrades(10, 25, -LEFT.mrr),
+        with_upgrades(10, 15, -LEFT.mrr),
+        with_upgrades(10, 15, -LEFT.mrr, words=("uusi", "korotus", "poistuma")),
+    ],
+)
+def test_levels_and_changes_are_told_apart_in_any_language(tmp_path, table):
+    assert found(tmp_path, table) == TRUTH
+
+
+def test_amounts_that_could_be_either_get_a_question(tmp_path):
+    table = with_upgrades(10, 15, np.nan)
+    assert "the change of revenue" in keys(tmp_path, table)["revenue_is"]
+    assert found(tmp_path, table, 2) == TRUTH
+
+
+def test_trials_notices_and_stray_rows_change_nothing(tmp_path):
+    tried = ROWS[:80].assign(who=ROWS.who + "t")
+    table = log(
+        *(events(rows, "signup", "start", -15) for rows in (ROWS, tried)),
+        *(events(rows, "trial_started", "start", -14) for rows in (ROWS, tried)),
+        events(tried, "expiration", "start"),
+        events(ROWS, "initial_purchase", "start", plan=ROWS.plan, price=ROWS.mrr),
+        events(bills(ROWS).groupby("who").tail(-1), "renewal", "start"),
+        events(LEFT, "cancellation", "end", -9, cancel_reason=LEFT.plan.map({"Basic": "a", "Plus": "b"})),
+        events(LEFT, "expiration", "end", plan="none"),
+        events(LEFT[::3], "payment_failed", "end", 2),
+        events(LEFT[::4], "renewal", "end", 3),
+    )
+    config, customers = unedited(tmp_path, table)
+    ends = customers.date_at(customers.duration)[customers.event]
+    assert sorted(zip(customers.id[customers.event], ends, strict=True)) == sorted(zip(LEFT.who, LEFT.end, strict=True))
+    assert customers.revenue[customers.is_active()].sum() == TRUTH[2]
+    assert config.model.covariates == ["plan"] and set(customers.labels["plan"]) == {"Basic", "Plus"}
+
+
+def test_an_add_on_that_is_dropped_is_no_churn(tmp_path):
+    table = log(
+        events(ROWS, "created", "start", subscription_id=ROWS.who + "a", mrr=ROWS.mrr),
+        events(LEFT, "deleted", "end", subscription_id=LEFT.who + "a"),
+        *(
+            events(some, kind, "start", later, subscription_id=some.who + "b", mrr=5)
+            for some in [ROWS[ROWS.start < "2024-06-01"][::2]]
+            for kind, later in (("created", 2), ("deleted", 20))
+        ),
+    )
+    assert found(tmp_path, table) == TRUTH
+    assert "Export its id too" in keys(tmp_path, table.drop(columns="subscription_id"), 2)["subscription"]
+
+
+def test_an_unknown_last_kind_is_asked_about(tmp_path):
+    table = log(events(ROWS, "signup", "start"), events(LEFT, "K9", "end"))
+    assert "Did the customer leave then?" in keys(tmp_path, table)["rows"]
+    assert found(tmp_path, table, 1)[:2] == TRUTH[:2]
+    assert (
+        "What does 'K9'"
+        in keys(
+            tmp_path, table.assign(event=table.event.mask((table.event == "K9") & (table.index % 2 == 0), "cancel"))
+        )["event"]
+    )
+
+
+def test_renewals_that_stop_without_an_end_are_asked_about(tmp_path):
+    table = log(
+        events(ROWS, "new", "start"),
+        events(bills(ROWS).groupby("who").tail(-1), "renewal", "start"),
+        events(LEFT[::3], "cancel", "end"),
+    )
+    assert "stop without a row such as 'cancel'" in keys(tmp_path, table)["rows"]
