@@ -105,3 +105,39 @@ def test_ends_before_their_starts_are_named_as_the_fault(tmp_path):
 def test_answers_with_the_same_counts_show_their_retention(tmp_path):
     question = keys(tmp_path, ROWS.assign(end=ROWS.end.mask(ROWS.end < "2023-11-01")))["observed_from"]
     assert len({line.partition("active, ")[2] for line in question.splitlines() if "% retained" in line}) == 2
+
+
+@pytest.mark.parametrize(
+    ("write", "unit"),
+    [
+        (lambda n: f"{n} month{'s' * (n != 1)}", "months"),
+        (lambda n: f"{n // 12} years and {n % 12} months", "months"),
+        (lambda n: f"{n // 12}y {n % 12}m", "months"),
+        (lambda n: f"{n} days 00:00:00", "days"),
+    ],
+)
+def test_a_tenure_may_name_its_unit(tmp_path, write, unit):
+    tenures = TENURES.tenure_days // 20
+    with without_model():
+        config, customers = unedited(tmp_path, pd.DataFrame({"tenure": tenures.map(write), "churn": GONE}))
+    assert config.data.time_unit == unit
+    assert customers.duration.tolist() == tenures.tolist()
+
+
+def test_of_two_prices_that_agree_the_one_that_leavers_keep_is_taken(tmp_path):
+    frame = ROWS.assign(mrr=ROWS.mrr.mask(GONE, 0), monthly_value=ROWS.mrr + 0.01)
+    assert keys(tmp_path, frame)["revenue"] == "monthly_value"
+    assert "revenue" not in keys(tmp_path, frame.assign(monthly_value=ROWS.mrr * 1.2))
+
+
+def test_the_price_of_one_is_no_revenue_without_a_quantity(tmp_path):
+    frame = ROWS.rename(columns={"mrr": "monthly_unit_price"})
+    assert "revenue" not in keys(tmp_path, frame)
+    seats = 1 + ROWS.index % 7
+    assert found(tmp_path, frame.assign(seats=seats)) == true_totals(ROWS.assign(mrr=ROWS.mrr * seats))
+
+
+def test_tickets_are_not_taken_for_subscriptions(tmp_path):
+    resolved = ROWS.start + pd.to_timedelta(1 + ROWS.index % 40, "D")
+    frame = pd.DataFrame({"created_at": ROWS.start, "resolved_at": resolved.where(ROWS.start < "2024-01-01")})
+    assert "Is 'resolved_at' the day on which a customer left?" in keys(tmp_path, frame)["end_date"]

@@ -16,11 +16,12 @@ _MONTHS_IN = {
     r"biennial(?:ly)?": 24.0,
     r"triennial(?:ly)?": 36.0,
     r"fortnight(?:ly)?|bi ?weekly": 14 / _MONTH,
-    r"years?|yearly|yrs?|y|annual(?:ly)?|anual|annuel(?:le)?|annuale|jährlich|jahre?|jaarlijks": 12.0,
+    r"years?|yearly|yrs?|y|annual(?:ly)?|anual|annuel(?:le)?|annuale|jährlich|jahre?|jaarlijks|a[ñn]os?|ans": 12.0,
     r"quarters?|quarterly|qtr|trimestr(?:al|iel|ale)|vierteljährlich": 3.0,
     r"months?|monthly|mo|mth|m|mensual|mensuel(?:le)?|mensal|mensile|monatlich|monate?|maandelijks": 1.0,
+    r"mos|mths|m[eê]s|meses|mois": 1.0,
     r"weeks?|weekly|wk|w|semanal|hebdomadaire|wöchentlich": 7 / _MONTH,
-    r"days?|daily|d": 1 / _MONTH,
+    r"days?|daily|d|d[ií]as?|jours?|tage": 1 / _MONTH,
 }
 _NUMBERS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "twelve": 12}
 _MONTHS_DIFFER_BY = 3.5  # days: 28 is a month, and so is 1 to 31 March when the last day is included

@@ -13,6 +13,7 @@ from survpipe.base.errors import Refusal
 from survpipe.config.source import Data
 from survpipe.ingest import limits
 from survpipe.ingest.histories.intervals import read_intervals
+from survpipe.ingest.histories.lengths import read_times
 from survpipe.ingest.histories.money import read_rates
 from survpipe.ingest.parsing.cells import NULL_WORDS, Column
 from survpipe.ingest.parsing.dates import read_dates
@@ -68,6 +69,8 @@ def _values(key: str, column: Column, data: Data, notation: Notation) -> np.ndar
         return read_rates(column, data)
     if key == "cancel_at_period_end":
         return _yes_or_no(column)
+    if key in TIMES:
+        return read_times(column, notation, data.time_unit)
     numbers = read_numbers(column, replace(notation, has_currencies=key == "revenue" and bool(data.currency_column)))
     if key == "revenue" and np.isnan(numbers).all():
         raise Refusal(no_values(column.name))

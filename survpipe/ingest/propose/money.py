@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Bools, Floats
 from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.locales import is_currency_code
@@ -42,6 +42,9 @@ def propose_revenue(
     if "revenue" not in stated and (net := _net_of(found, free)):
         draft.left_out |= {it.name: f"the price before {net.name}" for it in found if it is not net}
         found = [net]
+    if len(found) > 1 and _agree(found, draft.leavers):
+        found = [max(found, key=lambda it: share(it.values > 0))]
+        draft.left_out |= {it.name: f"says the same as {found[0].name}" for it in listed if it is not found[0]}
     if len(found) != 1 or draft.keys.get("rows") == "activity":
         names = f" Candidates: {', '.join(it.name for it in found)}." * bool(found)
         if draft.keys.get("rows") != "activity":
@@ -53,22 +56,13 @@ def propose_revenue(
     own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
     codes = [own] if own else _codes(currencies) if currencies else []
     quantity = _quantity(draft, amount, free, stated)
-    is_per_unit = "quantity" in stated or amount.hint("per_unit")
     if stated and "revenue" not in stated:
         draft.offer("revenue", amount.name, "Take this up if it is recurring revenue, and is not in cents.")
     elif period is None:
         why = "Take this up if it is recurring revenue, with the period that it covers as revenue_per or interval."
         draft.offer("revenue", amount.name, why)
-    elif quantity and not is_per_unit:
-        why = f"Take this up if it is the price of all. If it is that of one, add `quantity: {quantity.name}`."
-        draft.offer("revenue", amount.name, why)
-        for key in period:
-            draft.offer(key, period[key], "")
-    elif not stated and (discount := _discount_on(amount, free)):
-        why = (
-            f"A list price, the same with and without {discount.name}. Take this up to count revenue before discounts."
-        )
-        draft.offer("revenue", amount.name, why)
+    elif doubt := _doubt_about(amount, quantity, free, stated):
+        draft.offer("revenue", amount.name, doubt)
         for key in period:
             draft.offer(key, period[key], "")
     elif draft.keys.get("time_unit") == "periods":
@@ -87,6 +81,29 @@ def propose_revenue(
             draft.set("quantity", quantity.name, "The amount is the price of one.")
         if currency := codes[0] if codes else _sign(amount):
             draft.set("currency", currency)
+
+
+def _doubt_about(
+    amount: Profile, quantity: Profile | None, profiles: Sequence[Profile], stated: Mapping[str, Profile]
+) -> str | None:
+    """Why the amount may not be what the customer pays."""
+    if quantity and not ("quantity" in stated or amount.hint("per_unit")):
+        return f"Take this up if it is the price of all. If it is that of one, add `quantity: {quantity.name}`."
+    if stated:
+        return None
+    if amount.hint("per_unit") and not quantity:
+        return "The price of one. Take this up if each customer pays for one, or add a column as `quantity`."
+    if discount := _discount_on(amount, profiles):
+        return (
+            f"A list price, the same with and without {discount.name}. Take this up to count revenue before discounts."
+        )
+    return None
+
+
+def _agree(prices: Sequence[Profile], leavers: Bools | None) -> bool:
+    """Whether each gives about the same revenue. One of them may be set to 0 on leaving."""
+    first, *others = (np.nan_to_num(it.values if leavers is None else it.values[~leavers]) for it in prices)
+    return all(np.abs(it - first).sum() <= 0.02 * first.sum() for it in others)
 
 
 def _net_of(prices: Sequence[Profile], profiles: Sequence[Profile]) -> Profile | None:

@@ -16,7 +16,9 @@ import pyarrow.compute as pc
 from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
 from survpipe.base.names import folded
+from survpipe.data.units import days_in
 from survpipe.ingest.formats.source import Source, read_filled
+from survpipe.ingest.histories.lengths import written_days
 from survpipe.ingest.parsing.cells import Column, flags
 from survpipe.ingest.parsing.dates import Readings, readings_of
 from survpipe.ingest.parsing.labels import read_labels
@@ -38,6 +40,7 @@ class Profile:
     problem: str = ""
     readings: Readings | None = None
     month_format: str | None = None  # of dates without a day
+    unit: str | None = None  # of a tenure whose cells name it
 
     @property
     def name(self) -> str:
@@ -149,6 +152,9 @@ def _profile(column: Column, notation: Notation) -> Profile:
                 return dates
     if values is not None:
         return Profile(column, "number", values)
+    if hint(column.name, "tenure") and (days := written_days(column)) is not None:
+        unit = "month" if share(days % days_in("month") > 0) == 0 else "day"
+        return Profile(column, "number", days / days_in(unit), unit=unit)
     if problem and hint(column.name, "tenure") and not column.missing:
         words = [text for text in column.distinct[:_ENOUGH_TEXTS].to_pylist() if not any(map(str.isdigit, text))]
         if 0 < len(words) <= MOST_STATUSES:

@@ -146,9 +146,10 @@ def by_dates(status: Status, span: Span) -> Status:
 
 
 def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:
-    """The longer ago customers joined, the more of them have left. Few other dates are like that."""
+    """The longer ago customers joined, the more of them have left. Tickets are like that too, but last only days."""
     ended, older = span.has_end[rows], span.start.values[rows] < np.median(span.start.values[rows])
-    if share(ended, older) - share(ended, ~older) > 3 * np.sqrt(4 * ended.var() / len(ended)):
+    grows = share(ended, older) - share(ended, ~older) > 3 * np.sqrt(4 * ended.var() / len(ended))
+    if grows and share(span.has_lasted, span.has_end) > 0.2:
         return
     if not draft.ask(
         "end_date", f"Is {quoted(span.end.name)} the day on which a customer left?", {"yes": True, "no": False}

@@ -24,7 +24,9 @@ def find_unit(draft: Draft, duration: Profile, profiles: Sequence[Profile]) -> N
     """Where nothing shows the unit, the report names none. Retention and the model do not depend on it."""
     longest = longest_of(duration)
     monthly = [it for it in profiles if _speaks_of_months(it)]
-    if period := period_in(duration.name):
+    if period := duration.unit:
+        why = "From the tenure's cells."
+    elif period := period_in(duration.name):
         why = "From the tenure's name."
     elif period := _period_by_dates(duration, profiles):
         why = "The unit in which the tenure agrees with the file's dates."

@@ -22,13 +22,13 @@ coordinate: |
 date: |
   *date*|*datum|timestamp|ts|dt|fecha|data|(?:at|on|time|created|since|utc|day|month|period)$|^(?:start|end|cancell?ed)$
 start: |
-  sign(?:ed)? up*|*join*|*hire*|hiring|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|가입*|注册*|入会*
-  start*|begin*|*beginn|d[ée]but|inicio|início|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
+  sign(?:ed)? up*|*join*|*hire*|hiring|subscribed|(?:customer|member) since|enrol*|acqui*|onboard*|doj|eintritt*|alta|admiss[ãa]o|contrata[cç]*|ades[ãa]o|cadastro|ingreso|embauche|adh[ée]sion|bergabung|가입*|注册*|入会*|入职*|入社*
+  start*|begin*|*beginn|d[ée]but|inicio|início|entrada|entr[ée]e|masuk|mulai|rozpocz*|activ(?:at*|e from)|effective|issued?|inception|开始*|開始*
   creat*|regist*|open*|from|since|first
 end: |
-  ended|churn*|terminat*|term(?= date| dt|$)|attrition|exit*|left|leav*|last working|resign*|separat*|unsubscrib*|deactivat*|delet*|lapse*|drop out|disconnect*|baja|austritt*|해지*|流失*|退会*
+  ended|churn*|terminat*|term(?= date| dt|$)|attrition|exit*|left|leav*|last working|resign*|separat*|unsubscrib*|deactivat*|delet*|lapse*|drop out|disconnect*|baja|demiss[ãa]o|desligamento|egreso|cese|austritt*|해지*|流失*|退会*|离职*|退職*
   cancel*|*kündig*|résili*|rezygnac*|解約*
-  end(?:e|s|date|datum|time)?|*ende|fin|fim|closed?|closure|stop*|until|to|expir*|结束*|終了*
+  end(?:e|s|date|datum|time)?|*ende|fin|fim|t[ée]rmino|sa[ií]da|salida|sortie|keluar|closed?|closure|stop*|until|to|expir*|结束*|終了*
 notice: |
   notice|cancel*|*kündig*
   request*

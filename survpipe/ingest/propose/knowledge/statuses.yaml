@@ -6,7 +6,7 @@
 "no": |
   (?:0|false|no|n|f|nein|falsch|non|faux|não|nie|нет|否|아니오)$
 active: |
-  active|aktiv|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
+  active|akti[vf]|actif|activ[oa]|ativ[oa]|current|stay*|joined|existing|retain*|live|alive|subscribed|employed|working|in force
   past due|overdue|(?:in )?grace|non renewing|pending cancel*|(?:not?|non) (?:churn|cancel)*|renewed|reactivated|censored|at risk
 paused: |
   paused?|on (?:hold|leave)|leave of absence|frozen
@@ -15,7 +15,7 @@ changed: | # still a customer, on another plan
 churned: |
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
-  (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered
+  (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered|desligad[oa]|demitid[oa]|(?:tidak|non) aktif
 censored: |
   completed|matured|graduated|transferred|migrated|merged|death|deceased
 unpaid: |
