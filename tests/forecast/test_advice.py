@@ -211,3 +211,10 @@ def test_at_most_three_recommendations_differ_in_whom_when_and_what(tmp_path):
     table = run_forecast(frame, tmp_path, {}, {"cause": "why"}).table("recommendations")
     assert len(table) == table["action"].nunique() == table["window_basis"].nunique() == 3
     assert table["expected_churners"].is_monotonic_decreasing
+
+
+def test_a_strong_driver_is_named_although_it_sets_most_of_the_price(tmp_path):
+    frame = telecom(noise=4)
+    drivers = run_forecast(frame, tmp_path, {"covariates": [*SERVICES, "price"]}).table("drivers").set_index("variable")
+    assert drivers.loc[["internet", "price"], "verdict"].tolist() == ["clear", "entangled"]
+    assert drivers.loc["internet", "hazard_ratio"] == pytest.approx(np.exp(0.9), rel=0.35)

@@ -78,3 +78,32 @@ def test_everyone_whose_risk_is_their_renewal_is_told_its_day(tmp_path):
     table = listed(run(tmp_path, {"s.csv": export}, config + "\nforecast: {horizon: 6}"))
     renews = table["risk_factors_text"].str.startswith("Linked to higher churn: renews on")
     assert renews[table["next_renewal"] < "2026-05-29"].all() and not renews[table["next_renewal"] > "2026-06"].any()
+
+
+def test_churn_at_months_ends_is_not_missed_because_the_last_month_holds_none(tmp_path):
+    """Customers join on any day, and 5% leave at each month's end. The last five days are not yet decided."""
+    rng, n, day = np.random.default_rng(3), 1200, np.datetime64("2025-11-03")
+    start, bills = day - rng.integers(0, 600, n), rng.geometric(0.05, n)
+    who, number = np.nonzero(np.arange(30) < bills[:, None])
+    month = start[who].astype("datetime64[M]") + number
+    due = np.maximum(month.astype("datetime64[D]"), start[who])
+    payments = pd.DataFrame({"id": who, "from": due, "to": (month + 1).astype("datetime64[D]")})[due <= day]
+    data = f"path: p.csv, rows: payments, id: id, date: from, end_date: to, grace_days: 5, as_of: {day}"
+    table = listed(run(tmp_path, {"p.csv": payments}, f"data: {{{data}}}\nforecast: {{horizon: 3}}"))
+    is_overdue = table["risk_factors_text"].str.contains("overdue")
+    assert table["churn_probability"][~is_overdue].mean() == pytest.approx(1 - 0.95**3, rel=0.15)
+    assert (table["churn_probability"][is_overdue] > 0.9).all()
+
+
+def test_a_last_bill_for_part_of_a_month_does_not_make_everyone_else_look_safe(tmp_path):
+    """4% leave in a month, on any day, and are billed up to that day."""
+    rng, n = np.random.default_rng(4), 1000
+    first = AS_OF.astype("datetime64[M]") - rng.integers(0, 20, n)
+    end = first.astype("datetime64[D]") + 1 + rng.exponential(30.44 / 0.04, n).astype(int)
+    who, number = np.nonzero(np.ones((n, 20)))
+    due, to = ((first[who] + number + later).astype("datetime64[D]") for later in (0, 1))
+    payments = pd.DataFrame({"id": who, "from": due, "to": np.minimum(to, end[who])})[(due < end[who]) & (due <= AS_OF)]
+    config = "data: {path: p.csv, rows: payments, id: id, date: from, end_date: to, grace_days: 3, as_of: 2025-11-30}"
+    table = listed(run(tmp_path, {"p.csv": payments}, config + "\nforecast: {horizon: 3}"))
+    assert table["churn_probability"].median() == pytest.approx(1 - np.exp(-0.12), rel=0.2)
+    assert not table["risk_factors_text"].str.contains("interval").any()

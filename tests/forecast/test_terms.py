@@ -1,10 +1,13 @@
 """A contract is claimed only where the churn shows one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from survpipe.forecast.flexible.inputs import learn_input
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.terms import EVERYONE, Tally, Terms
+from survpipe.forecast.renewals import INTERVAL
 
 
 def term_of(churners, exposure):
@@ -36,3 +39,9 @@ def test_the_end_of_follow_up_is_no_renewal_but_a_cliff_there_is():
 )
 def test_one_peak_is_a_term_only_if_it_is_a_cliff(rates, term):
     assert term_of_rates(np.array(rates)) == term
+
+
+def test_a_daily_bill_is_no_term_of_three_months():
+    interval, _ = learn_input(INTERVAL, pd.Categorical(["0.03 months", "12 months"] * 50), reads_blanks=True)
+    tally = Tally(0, np.ones((3, 6)), np.full((3, 6), 50.0))
+    assert Terms.find([tally], [interval], Period("month", 1.0)).length.tolist() == [0, 12, 0]

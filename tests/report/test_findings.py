@@ -162,3 +162,31 @@ def test_inexact_times_get_curves_and_a_word_on_what_is_left_out(tmp_path):
     assert "(Turnbull)" in text_of(job, "headline")
     assert "the forecast and the action list, which need exact times, are left out" in text_of(job, "headline")
     assert not re.search("Kaplan|Number at risk|Whom do we call", text_of(job))
+
+
+def test_a_stay_unlike_the_curves_is_set_beside_it(demo, tmp_path):
+    past = demo.table("survival_summary")["rmst"][0]
+    notes = [
+        outlook.lifetime_basis(with_changed(demo, tmp_path, "lifetime_value", expected_lifetime=stay), MONTHS)
+        for stay in (past, past / 2)
+    ]
+    assert ["past customers stayed" in note for note in notes] == [False, True]
+    assert MONTHS.about(past) in notes[1]
+    assert "higher churn" in notes[1]
+
+
+def test_those_who_left_twice_are_counted_as_departures(tmp_path):
+    write_csv(tmp_path / "data.csv", pd.DataFrame({"active": [2], "events": 9}))
+    write_csv(tmp_path / "counts.csv", pd.DataFrame({"item": ["returns"], "value": 6}))
+    write_csv(tmp_path / "curve.csv", pd.DataFrame({"variable": [""], "median": 3}))
+    files = {"data_summary.csv": "data.csv", "reconciliation.csv": "counts.csv", "survival_summary.csv": "curve.csv"}
+    tables = Tables({name: tmp_path / file for name, file in files.items()})
+    assert standing.key_figures(tables, MONTHS)[0].note == "9 departures and 6 returns so far"
+
+
+@pytest.mark.parametrize(("churned", "start"), [(14, "14 have left so far in May 2024"), (3, "Churn ran at 2.0% in")])
+def test_a_surge_in_the_unfinished_month_is_not_passed_over(tmp_path, churned, start):
+    months = {"month_text": [f"2024-0{number}" for number in range(1, 6)], "partial": [False] * 4 + [True]}
+    counts = {"churned": [2] * 4 + [churned], "exposure": [100] * 4 + [50], "rate": [0.02] * 4 + [churned / 50]}
+    write_csv(tmp_path / "months.csv", pd.DataFrame(months | counts))
+    assert standing.calendar(Tables({"calendar_churn.csv": tmp_path / "months.csv"})).startswith(start)

@@ -57,6 +57,8 @@ def comparison_table(
     chosen_p = np.minimum(p_value * table.pop("pairs"), 1)
     p_holm = holm(np.r_[chosen_p, np.ones(len(names) - len(table))])[: len(table)]
     verdict = difference_verdicts(p_value, np.where(table["time_lost_lower"] > 0, p_holm, 1))
+    # What is clear although the columns go together, and does not hang on the other, has been told apart.
+    table.loc[table.pop("stands_alone") & (verdict == "clear"), "entangled_with"] = ""
     return table.assign(p_holm=p_holm, verdict=np.where(table["entangled_with"] == "", verdict, "entangled"))
 
 
@@ -94,6 +96,7 @@ class _Comparer:
         elif is_stratum and self.customers.labels[name][self.customers.event].isin(settings).sum() < _FEWEST_CHURNERS:
             z = 0.0
         is_number = not isinstance(settings[0], str)
+        partner = self._entangled_with(contrast, own) if self.evidence and not is_stratum else ""
         return {
             "variable": name,
             **dict(zip(["level", "other_level"], ["", ""] if is_number else settings, strict=True)),
@@ -110,7 +113,8 @@ class _Comparer:
             "p_value": normal_p_value(z) if self.evidence else np.nan,
             "pairs": pairs,
             "relative_error": 1 / z if z > 0 else np.nan,
-            "entangled_with": self._entangled_with(contrast, own) if self.evidence and not is_stratum else "",
+            "entangled_with": partner,
+            "stands_alone": not partner or self._stands_without(partner, contrast, own),
         }
 
     def _pair(self, name: str) -> Pair | None:
@@ -164,6 +168,13 @@ class _Comparer:
         closeness = np.abs(with_each) / np.where(spread > 0, spread, np.inf)
         closeness[own] = -1
         return self.model.design.columns[int(closeness.argmax())].variable
+
+    def _stands_without(self, partner: str, contrast: Floats, own: Ints) -> bool:
+        """Whether half of the log ratio would be left in a model without the partner, by one Newton step."""
+        coef, covariance = np.nan_to_num(self.model.coef), self._joint_covariance
+        theirs = np.flatnonzero([column.variable == partner for column in self.model.design.columns])
+        pull = np.linalg.pinv(covariance[np.ix_(theirs, theirs)], hermitian=True) @ coef[theirs]
+        return bool(contrast @ covariance[np.ix_(own, theirs)] @ pull < contrast @ coef[own] / 2)
 
     @cached_property
     def _joint_covariance(self) -> Floats:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
+from scipy import special
 
 from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.cox.steps import ORIGIN, Steps
@@ -16,6 +17,8 @@ TAIL_EVENTS = 20
 PRIOR_EVENTS = 0.5
 """The churners with which a stretch is credited when it had none."""
 
+_FEWER_EVENTS = (10, 5, 2, 0)
+_CLEARLY_LOWER = 0.005  # a p-value
 _MOST_LOG_RISK = 300.0  # its square, in a variance, still fits a float
 
 
@@ -67,14 +70,36 @@ class Tail:
     @classmethod
     def learn(cls, exposure: Exposure) -> Self:
         steps = exposure.steps
-        later = steps.strata.cumsum(steps.events.astype(float), reverse=True) - steps.events
-        enough = np.bincount(steps.stratum, later >= TAIL_EVENTS).astype(np.intp)
-        latest_start = steps.time[steps.strata.starts + np.maximum(enough - 1, 0)]
-        start = np.minimum((1 - TAIL_SHARE) * exposure.model.follow_up, latest_start)
+        start = _start_of_tail(exposure)
         # Should every tenure be 0, the churn seen counts as that of one time unit.
         all_time = exposure.time_after(np.full(len(start), ORIGIN)).sum() or exposure.risk[:, 0].sum()
         prior_time = PRIOR_EVENTS * all_time / max(steps.events.sum(), PRIOR_EVENTS)
         return cls(start, (exposure.events_after(start) + PRIOR_EVENTS) / (exposure.time_after(start) + prior_time))
+
+
+def _start_of_tail(exposure: Exposure) -> Floats:
+    """The last part of follow-up, widened to hold enough churners, but not into a time of clearly more churn."""
+    steps, follow_up = exposure.steps, exposure.model.follow_up
+    later = steps.strata.cumsum(steps.events.astype(float), reverse=True) - steps.events
+
+    def holding(events: int) -> Floats:
+        enough = np.bincount(steps.stratum, later >= events).astype(np.intp)
+        return np.minimum((1 - TAIL_SHARE) * follow_up, steps.time[steps.strata.starts + np.maximum(enough - 1, 0)])
+
+    start = holding(TAIL_EVENTS)
+    # A lull no longer than an earlier one may be only the wait for the next renewal.
+    gaps = np.where(steps.is_step, np.diff(np.maximum(steps.time, 0), prepend=0.0), 0.0)
+    longest_gap = np.maximum.reduceat(gaps, steps.strata.starts)
+    for narrower in map(holding, _FEWER_EVENTS):
+        if (is_open := (narrower > start) & (follow_up - narrower > longest_gap)).any():
+            wide, narrow = (
+                np.bincount(steps.stratum, steps.events * (steps.time > each[steps.stratum]))
+                for each in (start, narrower)
+            )
+            share = exposure.time_after(narrower) / np.maximum(exposure.time_after(start), np.finfo(float).tiny)
+            is_lower = special.bdtr(narrow, wide.astype(np.int64), share.clip(0, 1)) < _CLEARLY_LOWER
+            start = np.where(is_open & is_lower, narrower, start)
+    return start
 
 
 def gap_rates(exposure: Exposure, tail: Tail) -> Floats:

@@ -15,6 +15,7 @@ from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.inputs import columns_of
 from survpipe.forecast.flexible.known_ends import KnownEnds, ends_in
 from survpipe.forecast.flexible.layout import Layout, term_bins
+from survpipe.forecast.flexible.leaving_day import LeavingDay
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS
 from survpipe.forecast.flexible.regression import Regression, regress
 from survpipe.forecast.flexible.shapes import tail_slope
@@ -160,6 +161,8 @@ def _overdue(forecaster: FlexibleForecaster, customers: Customers, seed: int) ->
     then = replace(since, duration=np.maximum(since.tenure_on(until), 0), scheduled_end=None, lapsing=None)
     some, weight = _some(then, seed)
     due = forecaster.chances(some, some.tenure_on(str(customers.facts.as_of)) - some.duration).probability
+    if leaving_day := LeavingDay.find(observed(customers)):
+        weight *= leaving_day.weight(np.array([until]), np.array([np.datetime64(str(customers.facts.as_of))]))[0]
     return float(weight * due.sum() - since.event.sum())
 
 

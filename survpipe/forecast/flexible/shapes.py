@@ -16,6 +16,7 @@ _MOST_SHAPES = 2  # besides everyone's and the contracts'
 _DAMPING = 0.8  # a falling hazard may go on falling, or level off
 _ROUGH_BINS = 26
 _FEWEST_CHURNERS = 10
+_LULL_SD = 3.0  # credits a stretch without churn with about half a churner
 
 
 def shaped_tallies(tallies: Sequence[Tally], terms: Terms) -> list[Tally]:
@@ -45,12 +46,17 @@ def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
     if tally.source == EVERYONE:
         families += [Family(_aged(bins) - _aged(seen_bins), 0.3, learnt=False), Family(line, 1.5), Family(power, 1.0)]
         families += [Family(bends, 1.5), Family(1.0 * (bins == np.arange(1, min(known, _ROUGH_BINS) + 1)), 0.5)]
+        # Few churners show no slope, but long time at risk with so few shows that churn has all but stopped.
+        if (last := tally.last_before_a_lull(known, _renewal_bins(terms, seen))) is not None:
+            families.append(Family(1.0 * (bins > last), _LULL_SD, learnt=False))
     for kind in range(kinds - (tally.source != EVERYONE)):
         own = np.eye(kinds)[:, [kind]]
         if tally.source != EVERYONE:
             families += [Family(np.kron(own, line), 1.0), Family(np.kron(own, bends), 1.0)]
         spikes = _spikes(tally, terms, kind)
-        families += [Family(np.kron(own, bins == spike), 2.0) for spike in spikes]
+        # Later bins follow the last known one, so a fall there lasts. A peak does not.
+        lasts = known in spikes and tally.standing_out(kind, np.array([known]))[0] < 1
+        families += [Family(np.kron(own, (seen_bins if lasts else bins) == spike), 2.0) for spike in spikes]
     return [family for family in families if family.columns.size]
 
 
@@ -64,6 +70,10 @@ def tail_slope(shape: Floats, known: int) -> float:
 def _aged(bins: Ints | int) -> Floats:
     """The scale on which the log hazard of a mix of steady customers is about straight (Fader and Hardie 2007)."""
     return np.log(np.add(bins, 3))
+
+
+def _renewal_bins(terms: Terms, seen: int) -> Ints:
+    return np.flatnonzero((np.arange(seen)[:, None] % terms.length[terms.length > 0] == 0).any(axis=1))
 
 
 def _spikes(tally: Tally, terms: Terms, kind: int) -> Ints:

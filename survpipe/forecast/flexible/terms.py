@@ -21,6 +21,7 @@ EVERYONE = -1
 _USUAL_TERMS = {"month": (2, 3, 4, 6, 12, 18, 24, 36, 48, 60), "week": (2, 4, 13, 26, 52), "day": (7, 14, 28, 30)}
 _CLEAR = 9.0  # in log-likelihood: z of 4.2
 _ODD = 4.2
+_LULL = 3.0
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 _CLIFF_RATIO = 5.0
@@ -34,6 +35,7 @@ class Tally:
     source: int
     churners: Floats
     exposure: Floats
+    stayers: Floats | None = None  # by their last bin, where the export gave tenures and no dates
 
     def standing_out(self, kind: int, bins: Ints) -> tuple[float, float]:
         """The hazard in these bins over that in their neighbours, and the log-likelihood that the excess gains."""
@@ -55,6 +57,16 @@ class Tally:
             return False
         return self._is_above(kind, place, _LEAST_RATIO, before, after)
 
+    def is_a_heap(self, kind: int, place: int) -> bool:
+        """Stayers pile up here as leavers do, as at a tenure that was filled in, rounded or capped."""
+        if self.stayers is None:
+            return False
+        bins, staying = np.array([place]), Tally(self.source, self.stayers, self.exposure)
+        if not staying.beside_neighbours(kind)[1][place] or staying.standing_out(kind, bins)[1] < _ODD:
+            return False
+        ratio, gain = Tally(self.source, self.churners, self.stayers).standing_out(kind, bins)
+        return ratio < _LEAST_RATIO or gain < _ODD
+
     def is_a_cliff(self, kind: int, place: int) -> bool:
         """Far above all the time before it, and above the bins that follow."""
         return self._is_above(kind, place, _CLIFF_RATIO, slice(place), slice(place + 1, place + 3))
@@ -65,8 +77,26 @@ class Tally:
         return all(churners[side].sum() <= lowered * exposure[side].sum() + 1 for side in sides)
 
     def odd_bins(self, kind: int) -> Ints:
+        return np.setdiff1d(self._unlike_neighbours(kind), self.heaps(kind))
+
+    def heaps(self, kind: int) -> Ints:
+        """The bins whose churn stands out only because of a heap."""
+        peaks = (place for place in self._unlike_neighbours(kind) if self.standing_out(kind, np.array([place]))[0] > 1)
+        return np.array([place for place in peaks if self.is_a_heap(kind, place)], dtype=np.intp)
+
+    def _unlike_neighbours(self, kind: int) -> Ints:
         churners, near, share = self.beside_neighbours(kind)
         return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _ODD)
+
+    def last_before_a_lull(self, first: int, skipped: Ints) -> int | None:
+        """The bin, from `first` on, after which the hazard is most clearly lower than it was since `first`."""
+        counted = np.isin(np.arange(self.churners.shape[1]), skipped, invert=True)
+        churners, exposure = (np.cumsum((each[0] * counted)[first:]) for each in (self.churners, self.exposure))
+        if len(churners) < 2 or not exposure[-1]:
+            return None
+        share = exposure / exposure[-1]
+        gain = _gain(churners, churners[-1] - churners, share) * (churners > share * churners[-1])
+        return first + int(gain.argmax()) if gain.max() > _LULL else None
 
     def beside_neighbours(self, kind: int) -> tuple[Floats, Floats, Floats]:
         """By bin: its churners, those within two bins of it, and its due part of both."""
@@ -132,7 +162,7 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tup
     for term in (term for term in usual if term < bins):
         multiples = np.arange(term, bins, term)
         ratio, first = tally.standing_out(kind, multiples[:1])
-        if first < _ODD or not tally.is_a_peak(kind, term):
+        if first < _ODD or not tally.is_a_peak(kind, term) or tally.is_a_heap(kind, term):
             continue
         # One modest peak could be anything, so it needs a name or a repeat to bear it out.
         if not (term == named or tally.is_a_cliff(kind, term) or tally.standing_out(kind, multiples[1:])[1] > _ODD):
@@ -148,8 +178,10 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tup
 
 
 def _named_term(column: Input, kind: int, period: Period) -> int:
-    months = months_in(column.levels[kind]) if column.levels and period.name else None
-    periods = round((months or 0) * days_in("month") / days_in(period.name or "month"))
+    if not column.levels or not period.name:
+        return 0
+    months = float(column.levels[kind].split()[0]) if column.name == INTERVAL else months_in(column.levels[kind])
+    periods = round((months or 0) * days_in("month") / days_in(period.name))
     return periods if periods > 1 and (months or 0) > 1 else 0
 
 

@@ -1,7 +1,7 @@
 """From the customer table to what the regressions learn from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,13 +11,16 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.forecast.flexible.calendar import calendar_families
+from survpipe.forecast.flexible.counter import Counter
 from survpipe.forecast.flexible.inputs import Input, columns_of, go_with_leaving, learn_input
 from survpipe.forecast.flexible.layout import Layout, kinds_of, term_bins
+from survpipe.forecast.flexible.leaving_day import LeavingDay
+from survpipe.forecast.flexible.part_periods import without_part_periods
 from survpipe.forecast.flexible.phases import Phases
 from survpipe.forecast.flexible.pieces import CALENDAR_PERIODS, Period, Pieces
 from survpipe.forecast.flexible.regression import Block, Family, Outcomes, design_of
 from survpipe.forecast.flexible.shapes import BINS_PAST_FOLLOW_UP, last_known_bin, shape_families, shaped_tallies
-from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Tally, Terms, is_renewal
+from survpipe.forecast.flexible.terms import STAGES, Terms, is_renewal
 from survpipe.forecast.renewals import INTERVAL, with_term_starts
 
 MOST_ROWS = 20_000  # of churners, and again of others
@@ -48,25 +51,19 @@ class Training:
         as_of = None if everyone.start_date is None else everyone.facts.as_of
         period = Period.of(everyone, unit)
         customers, weight = _sampled(observed(everyone), period, seed)
+        customers = without_part_periods(customers)
         entry = np.zeros(len(customers)) if customers.entry is None else period.count(customers, customers.entry)
         age = period.count(customers, customers.tenure_on(as_of)) if as_of else None
         pieces = Pieces.of(entry, period.count(customers, customers.duration), customers.event, age)
-        plain = np.zeros_like(pieces.bin)
-        rough, seen = (
-            Phases.learn(pieces, plain, np.array([False])).outcomes(pieces, plain, weight),
-            int(pieces.bin.max(initial=1)) + 1,
-        )
-        columns, rows = columns_of(customers), len(customers)
-        learnt = list(_inputs(customers, [INTERVAL, *names], trusted, pieces, rough))
+        counter = Counter.of(customers, period, pieces, weight).without_a_lone_heap()
+        pieces, seen, columns, rows = counter.pieces, counter.bins, columns_of(customers), len(customers)
+        learnt = list(_inputs(customers, [INTERVAL, *names], trusted, pieces, counter.outcomes))
         inputs = tuple(each for each, _ in learnt)
 
-        sources = [place for place, each in enumerate(inputs) if each.is_discrete and each.size <= _MOST_KINDS]
-        tallies = []
-        for source in (EVERYONE, *sources):
-            kinds = 1 if source == EVERYONE else inputs[source].size + 1
-            cell = kinds_of(inputs, source, columns, rows)[pieces.row] * seen + pieces.bin
-            sums = (np.bincount(cell, rough.weight * each, kinds * seen) for each in (rough.event, rough.exposure))
-            tallies.append(Tally(source, *(each.reshape(kinds, seen).astype(float) for each in sums)))
+        tallies = [counter.tally()]
+        for source, each in enumerate(inputs):
+            if each.is_discrete and each.size <= _MOST_KINDS:
+                tallies.append(counter.tally(source, kinds_of(inputs, source, columns, rows), each.size + 1))
         terms, known = Terms.find(tallies, inputs, period), last_known_bin(tallies[0])
         shaped = shaped_tallies(tallies, terms)
         timed = [*(shape_families(tally, terms, known) for tally in shaped), terms.families()]
@@ -79,6 +76,12 @@ class Training:
         indexes, stage = layout.rows_at([kind[pieces.row] for kind in by_design], pieces.bin, before_term)
         phases = Phases.learn(pieces, stage, is_renewal(np.arange(STAGES)))
         outcomes = phases.outcomes(pieces, stage, weight)
+        if as_of and (leaving_day := LeavingDay.find(customers)):
+            # A period may hold that day twice or not at all, and its churn then says nothing new of the level.
+            ends = period.days_from(as_of, -np.arange(CALENDAR_PERIODS + 1))
+            usual = leaving_day.weight(ends[1:], np.minimum(ends[:-1], np.datetime64(str(customers.facts.as_of))))
+            scale = np.r_[usual, 1.0][pieces.ago]
+            outcomes = replace(outcomes, exposure=outcomes.exposure * scale, at_once=outcomes.at_once * scale)
         kept = np.flatnonzero(pieces.event | (outcomes.exposure > _LEAST_EXPOSURE))
         pieces = pieces.take(kept)
         own = [Family(np.ones((rows, 1)), 3.0, learnt=False), *(family for _, each in learnt for family in each)]

@@ -8,6 +8,7 @@ from survpipe.report.measures import Measures
 
 FEWEST_TO_NAME = 10  # customers in a level
 _MOST_BARS = 6
+_NOTICEABLE = 0.1  # of the mean stay
 _EVEN = 0.12  # of the expected leavers, in a tenth of the customers
 
 
@@ -62,6 +63,19 @@ def lifetime_value(tables: Tables, measures: Measures) -> str:
     if is_missing(value := getattr(overall, "lifetime_value", None)):
         return f"A new customer is expected to stay {stay} of the first {horizon}."
     return f"A new customer is worth {measures.money(value)} over the first {horizon}."
+
+
+def lifetime_basis(tables: Tables, measures: Measures) -> str:
+    """Why a new customer's stay is not that of the retention curve."""
+    new, past = (tables.first(name, variable="") for name in ("lifetime_value", "survival_summary"))
+    if past.rmst_horizon != new.horizon or not abs(new.expected_lifetime - past.rmst) > _NOTICEABLE * past.rmst:
+        return "At today’s level of churn, which past customers may not have had."
+    stay, before = measures.about(new.expected_lifetime), measures.about(past.rmst)
+    level = "higher" if new.expected_lifetime < past.rmst else "lower"
+    return (
+        f"A new customer stays {stay}, where past customers stayed {before}. The retention curve averages all "
+        f"of history, and this is for customers like the latest sign-ups, at their {level} churn."
+    )
 
 
 def action_list(forecast: Any) -> str:

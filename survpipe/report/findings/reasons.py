@@ -2,13 +2,19 @@
 
 from typing import Any
 
+import pandas as pd
+
 from survpipe.data.tables import Tables
 from survpipe.data.wording import contrast, count, is_missing, listing, number, p_clause, percent, plural, ratio
 from survpipe.report.findings.outlook import FEWEST_TO_NAME
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
+from survpipe.stats.curves.hazard import poisson_rates
 
 _MOST_DRIVERS = 5
+_FEWEST_MISSED = 10  # churners due at the overall rate, in a stretch that had none
+_STEEP = 1.5
+_SMALL = 0.05  # of the customers, in a level
 
 
 def group(tables: Tables, variable: str, measures: Measures) -> str:
@@ -23,9 +29,14 @@ def group(tables: Tables, variable: str, measures: Measures) -> str:
     if not (extremes := _extremes(tables, variable, measures.unit)):
         return f"Retention differs by {variable}." if verdict == "clear" else f"Retention by {variable} was not tested."
     worst, best = extremes
+    sizes = _level_sizes(tables, variable)
+    low, high = (
+        f"“{row.level}”" + f" ({plural(sizes[row.level], 'customer')})" * bool(sizes[row.level] < _SMALL * sizes.sum())
+        for row in extremes
+    )
     return (
-        f"After {measures.span(best.time)}, {percent(best.survival, 0)} remain for “{best.level}” "
-        f"and {percent(worst.survival, 0)} for “{worst.level}”."
+        f"After {measures.span(best.time)}, {percent(best.survival, 0)} remain for {high} "
+        f"and {percent(worst.survival, 0)} for {low}."
     )
 
 
@@ -40,9 +51,15 @@ def group_test(tables: Tables, variable: str) -> str:
     return " ".join(sentences)
 
 
+def _level_sizes(tables: Tables, variable: str) -> pd.Series:
+    return tables.rows("survival_summary", variable=variable).set_index("level")["n"]
+
+
 def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | None:
     """The worst and best sizeable level, at the horizon nearest to a year of those that they all reach."""
-    sizeable = [row.level for row in tables.records("survival_summary", variable=variable) if row.n >= FEWEST_TO_NAME]
+    sizes = _level_sizes(tables, variable)
+    drawn = sizes.nlargest(MOST_LEVELS)
+    sizeable = drawn.index[drawn >= max(FEWEST_TO_NAME, min(_SMALL * sizes.sum(), drawn.iloc[:2].min()))]
     retention = tables.rows("retention", variable=variable)
     retention = retention[retention["level"].isin(sizeable)].dropna(subset="survival")
     apart = retention.groupby("time")["survival"].transform(lambda shares: shares.round(2).nunique() > 1)
@@ -51,7 +68,12 @@ def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | Non
         return None
     time = min(reached.index[reached == reached.max()], key=lambda time: distance_from_a_year(time, unit))
     worst, *_, best = retention[retention["time"] == time].sort_values("survival", kind="stable").itertuples()
-    return worst, best
+    # The difference that the test found may lie in the small levels alone.
+    return (
+        None
+        if len(sizeable) < len(sizes) and worst.upper >= best.survival >= worst.survival >= best.lower
+        else (worst, best)
+    )
 
 
 def tenure(tables: Tables, measures: Measures) -> str:
@@ -62,9 +84,41 @@ def tenure(tables: Tables, measures: Measures) -> str:
         return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
     bins = tables["hazard_by_tenure"]
     overall = bins["events"].sum() / bins["exposure"].sum()
+    if (quiet := bins[bins["events"][::-1].cumsum()[::-1] == 0])["exposure"].sum() * overall >= _FEWEST_MISSED:
+        return f"Nobody has left after a tenure of {measures.span(quiet['start'].iloc[0])}."
     if first := tables.first("hazard_by_tenure", early_peak=True):
         return f"Churn peaks at the very start, at {number(first.hazard / overall, 2)} times its average rate."
-    return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
+    return _slope(bins[~bins["heap"]], measures) or (
+        f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
+    )
+
+
+def _slope(bins: pd.DataFrame, measures: Measures) -> str:
+    """Compares the two halves of all time at risk. Empty unless they are far apart, and beyond chance."""
+    is_early = (bins["exposure"].cumsum() - bins["exposure"] / 2) < bins["exposure"].sum() / 2
+    events, exposure = bins.groupby(~is_early)[["events", "exposure"]].sum().to_numpy().T
+    if len(events) < 2:
+        return ""
+    (early, late), lower, upper = poisson_rates(events, exposure)
+    if lower.max() < upper.min() or max(early, late) < _STEEP * min(early, late):
+        return ""
+    first, then, turn = measures.rate(early), measures.rate(late), measures.span(bins["end"][is_early].max())
+    if late > early:
+        return f"Churn rises with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
+    return f"Churn falls with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
+
+
+def tenure_caption(tables: Tables, measures: Measures) -> str:
+    sentences = []
+    if tables.first("hazard_by_tenure", spike=True):
+        sentences.append("Orange bars stand clearly above their neighbours.")
+    if heaps := tables.records("hazard_by_tenure", heap=True):
+        where = listing((f"{number(row.start)} to {measures.span(row.end)}" for row in heaps), 3)
+        sentences.append(
+            f"Stayers and leavers alike pile up at {where}, as when tenures were filled in or rounded. "
+            "That makes a tall bar, and is no sign of a renewal."
+        )
+    return " ".join(sentences)
 
 
 def named_drivers(tables: Tables) -> list[Any]:
@@ -98,6 +152,16 @@ def drivers(tables: Tables, measures: Measures) -> str:
     if first.value < first.other_value:
         return f"Lower {first.variable} goes with about {leavers}."
     return f"Higher {first.variable} goes with about {leavers}."
+
+
+def entangled(tables: Tables) -> str:
+    """The columns that the list of drivers had to pass over."""
+    if not (rows := tables.records("drivers", verdict="entangled")):
+        return ""
+    names = listing((row.variable for row in rows), 4)
+    if len(rows) == 1:
+        return f"Not ranked: {names}, which moves too closely with {rows[0].entangled_with} to be told apart."
+    return f"Not ranked: {names}, which move too closely with other columns of the model to be told apart."
 
 
 def compared(driver: Any) -> tuple[str, str]:

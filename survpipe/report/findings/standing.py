@@ -18,6 +18,7 @@ from survpipe.report.selection import (
 )
 
 _SMALLEST_COHORT = 30
+_FEWEST_IN_A_SURGE = 10
 MOVEMENTS = {
     "new": "New",
     "expansion": "Expansion",
@@ -59,9 +60,7 @@ def usable_forecast(tables: Tables) -> Any:
 def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
     data, forecast = tables.first("data_summary"), usable_forecast(tables)
     monthly = tables.first("reconciliation", item="monthly_revenue") if measures.is_dated else None
-    returns = tables.first("reconciliation", item="returns")
-    back = f", {count(returns.value)} came back" if returns and returns.value else ""
-    figures = [KeyFigure("Active customers", count(data.active), f"{count(data.events)} churned so far{back}")]
+    figures = [KeyFigure("Active customers", count(data.active), _churned_so_far(tables))]
     if monthly and not is_missing(monthly.value):
         overdue = tables.first("reconciliation", item="lapsing")
         note = f"With {plural(overdue.value, 'overdue customer')}" if overdue and overdue.value else _growth(tables)
@@ -83,6 +82,16 @@ def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:
         note = limits(measures.recurring(forecast.revenue_lower), measures.recurring(forecast.revenue_upper))
         figures.append(KeyFigure(f"Revenue at risk, a {measures.period}", measures.recurring(at_risk), note))
     return figures
+
+
+def _churned_so_far(tables: Tables) -> str:
+    """Someone who comes back can leave again, so the count is then not one of people."""
+    data, returns = tables.first("data_summary"), tables.first("reconciliation", item="returns")
+    if returns and returns.value:
+        return f"{plural(data.events, 'departure')} and {plural(returns.value, 'return')} so far"
+    if data.repeats == "subscriptions" and data.subscriptions > data.customers:
+        return f"{plural(data.events, 'departure')} so far"
+    return f"{count(data.events)} churned so far"
 
 
 def _growth(tables: Tables) -> str:
@@ -128,6 +137,11 @@ def calendar(tables: Tables) -> str:
     if len(earlier) < 2:
         return f"Churn ran at {rate} in {name}."
     usual = sum(row.churned for row in earlier) / sum(row.exposure for row in earlier)
+    # A part of a month is passed over, unless its churn is beyond anything that its length could explain.
+    now = tables.records("calendar_churn")[-1]
+    if now.partial and now.churned >= _FEWEST_IN_A_SURGE and now.churned > 2 * max(usual, last.rate) * last.exposure:
+        so_far = f"{count(now.churned)} have left so far in {month(now.month_text)}"
+        return f"{so_far}, against {count(last.churned)} in all of {name}."
     return f"Churn ran at {rate} in {name}, against {percent(usual)} in the {len(earlier)} months before."
 
 

@@ -46,15 +46,18 @@ class Bins:
 
     def count(self, duration: Floats, event: Bools, entry: Floats | None) -> tuple[Ints, Floats]:
         """Events and exposure in each bin."""
-        inner, tolerance = self.cuts[1:-1], tolerance_among(duration)
-        events = np.bincount(np.searchsorted(inner + tolerance, duration[event]), minlength=len(inner) + 1)
-        exposure = self._time_before(duration)
+        events, exposure = self.tally(duration, event), self._time_before(duration)
         if entry is not None:
             exposure -= self._time_before(np.maximum(entry, 0))
         if np.any(duration[event] == 0):
             # Tenure 0 is then a period in which people leave, and the first bin has one period more than the others.
             exposure[0] += self.resolution * (len(duration) if entry is None else np.count_nonzero(entry < 0))
-        return events, np.where(exposure > tolerance, exposure, 0.0)
+        return events, np.where(exposure > tolerance_among(duration), exposure, 0.0)
+
+    def tally(self, duration: Floats, counted: Bools) -> Ints:
+        """How many of the counted tenures end in each bin."""
+        inner = self.cuts[1:-1] + tolerance_among(duration)
+        return np.bincount(np.searchsorted(inner, duration[counted]), minlength=len(inner) + 1)
 
     def _time_before(self, times: Floats) -> Floats:
         """The total part of [0, time] that lies in each bin."""
@@ -93,6 +96,12 @@ def find_spikes(events: Ints, exposure: Floats) -> tuple[Bools, Floats]:
     tails = special.betainc(np.maximum(events, 1), other_events + 1, exposure / (exposure + other_exposure))
     is_clear = (events > 0) & (tails.max(axis=0) * testable.sum() < SIGNIFICANCE)
     return is_clear & (events / exposure >= _SPIKE_RATIO * neighbour_rate), neighbour_rate
+
+
+def find_heaps(events: Ints, stayers: Ints, exposure: Floats) -> Bools:
+    """Where those who stay pile up, and those who leave no more than they: a tenure that was filled in or rounded."""
+    has_neighbours = (_sides(stayers) > 0).all(axis=0)
+    return has_neighbours & find_spikes(stayers, exposure)[0] & ~find_spikes(events, stayers.astype(float))[0]
 
 
 def peaks_at_start(events: Ints, exposure: Floats) -> bool:

@@ -5,13 +5,14 @@ import pyarrow.parquet as pq
 from survpipe.report.figures import diagnostics, style, svg
 from survpipe.report.figures.catalogue import catalogue
 from survpipe.report.measures import Measures
+from survpipe.report.shown_tables import ShownTables
 from survpipe.workflow.job import Job
 
 _RESIDUALS = "customers/residuals.parquet"
 
 
 def run(job: Job) -> None:
-    planned = dict(catalogue(job.tables(), Measures.of(job.config)))
+    planned = dict(catalogue(ShownTables(job.tables()), Measures.of(job.config)))
     if job.has(_RESIDUALS):
         with pq.ParquetFile(job.path(_RESIDUALS)) as file:
             residuals = file.read(["linear_predictor", "deviance"]).to_pandas()

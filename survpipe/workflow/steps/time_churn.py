@@ -7,7 +7,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.model.spells import is_sign_up
 from survpipe.stats.curves.cohorts import calendar_churn, cohort_retention
-from survpipe.stats.curves.hazard import Bins, find_spikes, peaks_at_start, poisson_rates, pool_thin_tail
+from survpipe.stats.curves.hazard import Bins, find_heaps, find_spikes, peaks_at_start, poisson_rates, pool_thin_tail
 from survpipe.workflow.job import Job
 
 
@@ -31,9 +31,14 @@ def _hazard_by_tenure(customers: Customers, unit: str) -> pd.DataFrame:
     )
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "events": events, "exposure": exposure})
     table["hazard"], table["lower"], table["upper"] = poisson_rates(events, exposure)
-    table["spike"], table["neighbour_hazard"] = find_spikes(events, exposure)
+    stands_out, neighbour_hazard = find_spikes(events, exposure)
+    heap = np.zeros(len(table), dtype=bool)
+    if customers.start_date is None:  # with dates, a pile of stayers is a large cohort
+        stayers = bins.tally(customers.duration, customers.is_latest() & ~customers.event)
+        heap = stands_out & find_heaps(events, np.add.reduceat(stayers, np.arange(len(events))), exposure)
+    table["spike"], table["neighbour_hazard"] = stands_out & ~heap, neighbour_hazard
     table["early_peak"] = (table.index == 0) & peaks_at_start(events, exposure)
-    return table
+    return table.assign(heap=heap)
 
 
 def _calendar_churn(customers: Customers, as_of: np.datetime64) -> pd.DataFrame:

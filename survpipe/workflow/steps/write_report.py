@@ -7,6 +7,7 @@ from survpipe.data.tables import Tables
 from survpipe.report.findings.standing import headline
 from survpipe.report.measures import Measures
 from survpipe.report.page import Figures, report_page
+from survpipe.report.shown_tables import ShownTables
 from survpipe.report.workbooks.report import write_workbook
 from survpipe.workflow.job import Job
 
@@ -15,7 +16,7 @@ _FORECAST_CHECK = "changes/forecast_check"
 
 def run(job: Job) -> None:
     artefacts = job.artefacts()
-    tables = job.tables()
+    tables = ShownTables(job.tables())
     drawn = (name for name in artefacts if name.startswith("figures/"))
     svgs = {PurePosixPath(name).stem: job.path(name).read_text(encoding="utf-8") for name in drawn}
     if _FORECAST_CHECK in tables:
