@@ -72,6 +72,13 @@ def test_one_company_in_every_shape_has_the_same_spells(tmp_path, seed):
             observed(rewound(customers, DECIDED + customers.facts.grace_days)), "plan", "revenue"
         ) == true_rows(company, DECIDED), name
 
+    # A sheet has each month's amounts at its end.
+    sheet = snapshots(company, firsts).pivot(index="id", columns="start", values="mrr").reset_index()
+    data = SNAPSHOTS | {"revenue": "mrr", "confirmed": ["older_than_log"]}
+    long = snapshots(company, firsts).assign(start=lambda rows: rows.start + pd.offsets.MonthEnd())
+    wide = reading_of(tmp_path, sheet, data | {"date": "(month)", "revenue": "(amount)"}).customers
+    assert rows_of(wide, "revenue") == rows_of(reading_of(tmp_path, long, data).customers, "revenue")
+
     # Monthly visits end a silence later than monthly bills do.
     monthly = company[company.months == 1]
     visits = reading_of(tmp_path, monthly, ACTIVITY).customers

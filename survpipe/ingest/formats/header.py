@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from survpipe.base.errors import suggestion
 from survpipe.base.names import folded
+from survpipe.ingest.formats.month_names import months_among
 from survpipe.ingest.problems import Problems, printable
 
 HEAD_ROWS = 200
+_TITLE_ROWS = 12
 _VALUE = re.compile(r"[\W\d_]*")  # no letter: a number, a date or nothing
 
 
@@ -22,13 +24,23 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
         return (found, 0) if found > 1 else (0, words)
 
     scores = [score(row) for row in rows]
+    if not any(found for found, _ in scores):
+        # Months may have no letters, so a title or a row of data may have as many words as their header.
+        for place in (place for place, row in enumerate(rows[:_TITLE_ROWS]) if _has_months(row)):
+            scores[place] = (0, sum(map(bool, rows[place])))
     best = max(scores, default=(0, 0))
     return (scores.index(best) if scores else 0), best
 
 
 def is_data(row: Sequence[str]) -> bool:
     """Whether the likeliest header is half numbers and dates, so that the file has none."""
-    return 2 * sum(bool(cell.strip() and _VALUE.fullmatch(cell)) for cell in row) >= max(len(row), 2)
+    values = sum(bool(cell.strip() and _VALUE.fullmatch(cell)) for cell in row)
+    return 2 * values >= max(len(row), 2) and not _has_months(row)
+
+
+def _has_months(row: Sequence[str]) -> bool:
+    """Written without letters. With them, they count as words."""
+    return bool(months_among([cell for cell in row if _VALUE.fullmatch(cell)]))
 
 
 def locate(header: Sequence[str], mentions: Iterable[tuple[str, str]], problems: Problems) -> dict[str, int]:

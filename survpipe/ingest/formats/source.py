@@ -13,6 +13,7 @@ from survpipe.config.source import Data
 from survpipe.ingest import limits
 from survpipe.ingest.formats.date_parts import parts_of, with_dates
 from survpipe.ingest.formats.delimited import DelimitedFile
+from survpipe.ingest.formats.month_columns import AMOUNT, MONTH, MonthColumns
 from survpipe.ingest.formats.parquet import ParquetFile
 from survpipe.ingest.formats.workbook import Workbook
 from survpipe.ingest.parsing.cells import is_blank
@@ -35,7 +36,8 @@ class Source(Protocol):
 
 def open_source(path: Path, data: Data, wanted: Collection[str]) -> Source:
     """`wanted` names the columns by which the header and the sheet are recognised."""
-    return with_dates(_opened(path, data, {*wanted, *(part for name in wanted for part in parts_of(name))}), wanted)
+    source = _opened(path, data, {*wanted, *(part for name in wanted for part in parts_of(name))} - {MONTH, AMOUNT})
+    return with_dates(MonthColumns(source) if MONTH in wanted and MONTH not in source.names else source, wanted)
 
 
 def _opened(path: Path, data: Data, wanted: Collection[str]) -> Source:

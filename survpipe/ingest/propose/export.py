@@ -23,6 +23,7 @@ from survpipe.ingest.problems import Problems, about, quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, profile_columns
 from survpipe.ingest.propose.sample import Sample, sampled
+from survpipe.ingest.propose.sheets import unpivoted
 from survpipe.ingest.propose.vocabulary import hint, meaning
 from survpipe.ingest.propose.years import dates_in_parts
 from survpipe.ingest.reader import Reading, read_source
@@ -43,7 +44,7 @@ class Export:
     def of(cls, path: Path) -> Self:
         with about(path):
             source = open_source(path, Data.model_validate({}), ())
-            examined = sampled(source)
+            examined = sampled(unpivoted(source))
             one_in, profiles = examined.one_in if isinstance(examined, Sample) else 1, profile_columns(examined)
             if dates := dates_in_parts(profiles):
                 profiles = profile_columns(examined := with_dates(examined, dates))

@@ -15,6 +15,7 @@ from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoice
 from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
 from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.sheets import propose_sheet
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import propose_subscriptions
@@ -53,7 +54,7 @@ def _read_shape(draft: Draft, export: Export) -> None:
     if len(orders) > 1 and _uses_dates(export, order):
         order = settle_order(draft, export.profiles, orders)
     profiles = export.dated(order)
-    if not propose_system(draft, profiles):
+    if not (propose_sheet(draft, profiles, export.source.names) or propose_system(draft, profiles)):
         _propose_by_values(draft, profiles)
     settle_writing(draft, profiles, order)
 

@@ -1,0 +1,56 @@
+"""A table with a customer in each row and a column for each month."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from survpipe.ingest.formats.month_columns import AMOUNT, MONTH, MonthColumns
+from survpipe.ingest.formats.month_names import months_among
+from survpipe.ingest.formats.source import Source
+from survpipe.ingest.propose.as_of import write_as_of
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.profile import Profile, best_named, share
+from survpipe.ingest.propose.vocabulary import hint, period_in
+
+
+def unpivoted(source: Source) -> Source:
+    """Not where other columns give a tenure or an outcome, beside which the months may be anything."""
+    months = months_among(source.names)
+    others = [name for at, name in enumerate(source.names) if at not in months]
+    if not months or any(hint(name, "tenure") > 1 or hint(name, "left") or hint(name, "end") for name in others):
+        return source
+    return MonthColumns(source)
+
+
+def propose_sheet(draft: Draft, profiles: Sequence[Profile], headers: Sequence[str]) -> bool:
+    """Whether the file is one."""
+    if [it.name for it in profiles[-2:]] != [MONTH, AMOUNT]:
+        return False
+    *others, month, amount = profiles
+    keys = [it for it in others if it.kind == "text" or (it.is_whole and (it.hint("customer") or it.hint("key")))]
+    keys = [it for it in keys if share(it.filled) > 0.9 and it.distinct >= 0.3 * np.bincount(month.column.codes).max()]
+    if not keys:
+        raise DeadEnd("id", "There is a column for each month, but none with a header says whose each row is.")
+    ids = max(best_named(keys, "customer") or keys, key=lambda it: it.distinct)
+    draft.set("rows", "snapshots", "A column for each month. Whoever has an amount above 0 is a customer at its end.")
+    draft.set("id", ids.name, f"{ids.distinct:,} customers.")
+    draft.set("date", MONTH)
+    pairs = Successions.of(ids, month.values)
+    gaps, steps = pairs.steps(month.values), pairs.steps(amount.values)
+    period = period_in(headers[min(months_among(headers))]) or "month"
+    if share(steps == 0, gaps > 0) < 0.3 or share(gaps > 31, gaps > 0) > 0.2:
+        text = "The months' amounts are not steady, as recurring revenue would be. What does a month without one mean?"
+        if draft.ask("rows", text, {"the customer has left": False, "only that nothing was billed or used": True}):
+            raise DeadEnd("rows", "Nothing says who left. Export the invoices, the visits or the subscriptions.")
+        draft.offer("revenue", AMOUNT, "Take this up if the amounts are recurring revenue.")
+    elif (amount.values != 1).any():
+        draft.set("revenue", AMOUNT, "The months' cells. Check that they are recurring revenue for this period.")
+        draft.set("revenue_per", period)
+    if "revenue" not in draft.keys:
+        draft.left_out[AMOUNT] = "the months' cells, which show the outcome"
+    earlier = (it for it in others if it.kind == "date" and share(it.values <= month.values) > 0.95)
+    if signups := best_named(earlier, "start"):
+        draft.set("start_date", signups[0].name, "Before each customer's first month.")
+    write_as_of(draft, np.max(month.values), np.min(month.values), "The end of the last month that has amounts.")
+    return True
