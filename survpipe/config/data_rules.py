@@ -80,7 +80,7 @@ def _shape(data: Data) -> Iterator[str]:
         yield f"data.rows: {data.rows} needs data.id, to tell which rows belong to one customer."
     if data.rows == "activity" and data.grace_days is None:
         yield "data.rows: activity needs data.grace_days: how many days of silence still count as active."
-    if data.rows == "changes" and not (data.event and data.churned):
+    if data.rows == "changes" and not (data.churned or (data.revenue and not data.event)):
         yield "data.rows: changes needs data.event, with the kinds of row that end a subscription in data.churned."
     if data.rows != "changes" and (data.subscription or data.started or data.revenue_is != "level"):
         yield "data.subscription, data.started and data.revenue_is apply only to data.rows: changes."

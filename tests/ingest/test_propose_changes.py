@@ -102,3 +102,22 @@ def test_renewals_that_stop_without_an_end_are_asked_about(tmp_path):
         events(LEFT[::3], "cancel", "end"),
     )
     assert "stop without a row such as 'cancel'" in keys(tmp_path, table)["rows"]
+
+
+@pytest.mark.parametrize("table", [with_upgrades(10, 25, 0), with_upgrades(10, 15, -LEFT.mrr)])
+def test_amounts_alone_are_enough(tmp_path, table):
+    assert found(tmp_path, table.drop(columns="event")) == TRUTH
+
+
+def test_without_a_kind_for_the_start_the_first_payment_is_one(tmp_path):
+    tried = ROWS[:80].assign(who=ROWS.who + "t")
+    trials = [events(rows, "trial_started", "start", -7) for rows in (ROWS, tried)]
+    ends = events(LEFT, "cancelled", "end"), events(tried, "cancelled", "start")
+    assert found(tmp_path, log(*trials, events(bills(ROWS), "payment", "start"), *ends))[:2] == TRUTH[:2]
+
+
+def test_subscriptions_that_name_their_movement_stay_subscriptions(tmp_path):
+    first = ROWS.assign(movement="New", end=ROWS.start)
+    first = first.assign(start=first.start - pd.Timedelta(days=40))
+    table = pd.concat([first, ROWS.assign(movement=np.where(ROWS.end.isna(), "Expansion", "Churned"))])
+    assert keys(tmp_path, table.rename(columns={"who": "customer_id"}))["end_date"] == "end"

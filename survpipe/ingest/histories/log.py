@@ -88,7 +88,9 @@ class Log:
 
     def _records(self, table: pa.Table, **more: np.ndarray) -> Records:
         values = {key: self.meanings[key][table[CODE + name].to_numpy()] for key, name in named(self.data).items()}
-        if self.data.rows == "changes":
+        if self.data.rows == "changes" and not self.data.event:  # the amounts say everything
+            values |= dict.fromkeys(("opens", "is_new"), np.ones(len(table), dtype=bool))
+        elif self.data.rows == "changes":
             values |= {
                 key: self.meanings[key][table[CODE + str(self.data.event)].to_numpy()] for key in ("opens", "is_new")
             }

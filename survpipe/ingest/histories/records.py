@@ -140,7 +140,7 @@ class Records:
         return [
             (
                 Exclusion(MISSING_EVENT, data.event, remedy='If they change nothing, list "" in data.ignore.'),
-                np.isnan(self.flag),
+                np.isnan(self.flag) & bool(data.event),
             ),
             (Exclusion("negative revenue", data.revenue, remedy=remedy), is_negative),
         ]

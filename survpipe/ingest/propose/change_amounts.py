@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.kinds import ENDING, GOING_ON, OPENING, Kinds
 from survpipe.ingest.propose.money import amounts, one_period, propose_revenue
@@ -41,6 +42,22 @@ def propose_amount(draft: Draft, profiles: Sequence[Profile], kinds: Kinds, amou
     if are_changes:
         draft.data["revenue_is"] = Setting("change", "Each amount adds to those before it.", offered=not is_taken)
         draft.left_out[amount.name] = "a change of revenue"
+
+
+def read_ledger(amount: Profile, ids: Profile, day: Profile) -> str | None:
+    """`revenue_is`, for a log without kinds of row: recurring revenue that moves in each row, and often to 0."""
+    pairs, values = Successions.of(ids, day.values), amount.values
+    if not (amount.hint("revenue") > 1 or is_named(amount, "difference")) or share(pairs.steps(values) != 0) < 0.8:
+        return None
+    is_change = share(values < 0) > 0.02
+    in_order = pd.Series(values).iloc[np.argsort(day.values, kind="stable")]
+    sums = in_order.groupby(ids.column.codes[in_order.index]).cumsum().sort_index().to_numpy()
+    levels = (sums if is_change else values).round(2)
+    # Bills come at fixed intervals, and changes at any time.
+    is_regular = one_period(pairs.steps(day.values)) is not None
+    if is_regular or share(levels < 0) > 0.01 or share(levels[pairs.after] == 0) < 0.1:
+        return None
+    return "change" if is_change else "level"
 
 
 def _are_changes(kinds: Kinds, amount: Profile) -> bool | None:

@@ -8,10 +8,11 @@ import numpy as np
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, write_as_of
-from survpipe.ingest.propose.change_amounts import find_amount, is_named, propose_amount
+from survpipe.ingest.propose.change_amounts import find_amount, is_named, propose_amount, read_ledger
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.kinds import ENDING, GOING_ON, OPENING, Kinds
+from survpipe.ingest.propose.money import propose_revenue
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.snapshots import are_snapshots
 from survpipe.ingest.propose.statuses import find_cause
@@ -21,7 +22,7 @@ _FEWEST_ENDS = 3
 _OVERDUE = 35  # days past a renewal
 
 
-def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | None, has_ends: bool) -> bool:
+def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> bool:
     """Whether the file is such a log. Beside a column of ends, only a name such as `event_type` makes it one."""
     if ids is None or ids.distinct == len(ids):
         # Most customers have one row, so their id may not look as if it grouped any.
@@ -35,26 +36,48 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     day = max(dates, key=lambda it: (is_named(it, "kind"), not it.hint("end") and not it.hint("aside")))
     if are_snapshots(day, Successions.of(ids, day.values)):
         return False
+    has_ends = any(it.kind == "date" and it.hint("end") and it is not day for it in profiles)
     amount = find_amount(profiles)
     amounts = amount.values if amount else np.full(len(day), np.nan)
     columns = [it for it in profiles if it.kind == "text" and len(it.levels) > 1 and pairs.changes(it) > 0.02]
     for column in sorted(columns, key=lambda it: not is_named(it, "kind")):
-        if (is_named(column, "kind") or not has_ends) and (kinds := _kinds(profiles, Kinds(column, ids, day, amounts))):
+        if (is_named(column, "event") or not has_ends) and (
+            kinds := _kinds(profiles, Kinds(column, ids, day, amounts))
+        ):
             if not _do_rows_decide(draft, kinds):
                 return False
             _propose(draft, profiles, ids, kinds, amount)
             return True
-    return False
+    if has_ends or not amount or not (revenue_is := read_ledger(amount, ids, day)):
+        return False
+    _write_rows(draft, ids, day, "A customer counts while their revenue is above 0.")
+    propose_revenue(draft, profiles, usual="month", stated={"revenue": amount})
+    if "revenue" not in draft.keys:
+        raise DeadEnd("revenue", f"Only {quoted(amount.name)} shows who left. {draft.data['revenue'].why}")
+    draft.set("revenue_is", revenue_is, "Read like this, the revenue of many customers falls to exactly 0.")
+    draft.left_out |= {it.name: "about one change" for it in profiles if it is amount or is_named(it, "before")}
+    write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
+    return True
+
+
+def _write_rows(draft: Draft, ids: Profile, day: Profile, why: str) -> None:
+    if draft.keys.get("id") != ids.name:
+        draft.set("id", ids.name, f"The rows of each value tell one story: {ids.distinct:,} in {len(ids):,} rows.")
+    draft.set("rows", "changes", why)
+    draft.set("date", day.name)
 
 
 def _kinds(profiles: Sequence[Profile], kinds: Kinds) -> Kinds | None:
     """If some kind of row opens most histories, and another may end them."""
     kinds.read_places()
-    if not kinds.values(*OPENING) or not (kinds.values("ends") or kinds.values(None)):
+    has_starts = kinds.values(*OPENING) or (kinds.values("trial") and kinds.values(*GOING_ON))
+    if not has_starts or not (kinds.values("ends") or kinds.values(None)):
         return None
     kinds = _by_subscription(profiles, kinds)
     levels = kinds.column.levels
-    ends = [it for it in kinds.values("ends") if kinds.is_final(it) > 0.6 and share(kinds.is_first, levels[it]) < 0.7]
+    # An end may come first if the customer is older than the log. A status of whole subscriptions often does.
+    older = 0.7 if is_named(kinds.column, "kind") or not any(meaning(it, "active") for it in levels) else 0.2
+    ends = [it for it in kinds.values("ends") if kinds.is_final(it) > 0.6 and share(kinds.is_first, levels[it]) < older]
     if not kinds.values("ends") and is_named(kinds.column, "kind"):
         ends = [it for it in kinds.values(None) if kinds.may_end(it)]
     opened = np.unique(kinds.ids.column.codes[kinds.rows(*OPENING, "trial")])
@@ -103,12 +126,11 @@ def _do_rows_decide(draft: Draft, kinds: Kinds) -> bool:
 
 
 def _propose(draft: Draft, profiles: Sequence[Profile], ids: Profile, kinds: Kinds, amount: Profile | None) -> None:
-    if draft.keys.get("id") != ids.name:
-        draft.set("id", ids.name, f"The rows of each value tell one story: {ids.distinct:,} in {len(ids):,} rows.")
-    draft.set("rows", "changes", "A customer counts from a row that starts a subscription until one that ends it.")
+    _write_rows(
+        draft, ids, kinds.day, "A customer counts from a row that starts a subscription until one that ends it."
+    )
     if kinds.subscription:
         draft.set("subscription", kinds.subscription.name, "Some customers have several.")
-    draft.set("date", kinds.day.name)
     kinds.set_aside_preludes(draft)
     # A return is the easiest to tell once the ends are known.
     for value in sorted(kinds.values(None), key=lambda it: -kinds.is_final(it)):
@@ -139,16 +161,8 @@ def _refuse_parallels(draft: Draft, kinds: Kinds) -> None:
 
 
 def _write_kinds(draft: Draft, kinds: Kinds) -> None:
-    opening, ending = kinds.rows(*OPENING), kinds.rows(*ENDING)
     started, active = kinds.values(*OPENING), kinds.values(*GOING_ON)
-    has_left = kinds.comes_after(ending, opening)
-    for value in kinds.values(*GOING_ON):
-        own = kinds.column.levels[value]
-        # A last invoice may follow the end. A return is followed by more.
-        again = own & has_left & ~kinds.comes_after(own, opening | ending)
-        goes_on = kinds.comes_before(own | ending, opening)
-        if not opening.any() or (not kinds.values("returns") and again.any() and share(goes_on, again) > 0.5):
-            started.append(value)
+    started += [it for it in active if not started or _brings_back(draft, kinds, it)]
     draft.set("event", kinds.column.name, "The kind of row. One that is not listed here is refused.")
     draft.set("started", started, "These begin a subscription.")
     if active:
@@ -160,6 +174,16 @@ def _write_kinds(draft: Draft, kinds: Kinds) -> None:
         draft.notes.append(f"{quoted(notices[0])} is only a notice: churn is dated by the row that follows it.")
     if neutral := kinds.values("neutral", "trial", "notice"):
         draft.ignore(kinds.column.name, neutral, "Rows that neither begin, change nor end a paid subscription.")
+
+
+def _brings_back(draft: Draft, kinds: Kinds, value: str) -> bool:
+    """A last invoice may follow the end. A return is followed by more."""
+    own, opening, ending = kinds.column.levels[value], kinds.rows(*OPENING), kinds.rows(*ENDING)
+    again = own & kinds.comes_after(ending, opening | own)
+    if kinds.values("returns") or share(kinds.comes_before(own | ending, opening), again) <= 0.5:
+        return False
+    text = f"{again.sum():,} times {quoted(value)} follows an end. Has the customer come back?"
+    return share(kinds.amounts > 0, again) > 0.9 or draft.ask("started", text, {"no": False, "yes": True})
 
 
 def _ignore_unpaid(draft: Draft, profiles: Sequence[Profile], kinds: Kinds) -> None:

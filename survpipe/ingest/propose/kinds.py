@@ -114,11 +114,16 @@ class Kinds:
             own = levels[value]
             others = (self.rows("starts", "converts") & ~own) | self.rows("trial")
             # A paid start that comes after this kind, or a trial, shows that it was none itself.
-            later = [rows for rows in levels.values() if (rows & others).any() and rows.sum() > 0.05 * own.sum()]
+            later = [rows for rows in levels.values() if (rows & others).any() and 0.05 < rows.sum() / own.sum() < 1.5]
             is_followed = any(share(self.comes_after(own, self.rows("ends")), rows) > 0.8 for rows in later)
             has_heir = (self.rows(*OPENING[:2], *GOING_ON) & ~own).any()
             if is_followed and has_heir and not self._is_paid_start(draft, value):
                 self.roles[value] = "trial"
+        for value in self.values("starts"):
+            # Such as a purchase, which customers make again and again.
+            again = self.comes_after(self.rows(*OPENING), self.rows(*ENDING))
+            if len(self.values("starts", "converts")) > 1 and share(again, levels[value]) > 0.5:
+                self.roles[value] = "renews"
         for value in self.values(*ENDING):
             own = levels[value]
             is_notice = share(self.comes_before(self.rows("ends") & ~own, decisive), own) > 0.5

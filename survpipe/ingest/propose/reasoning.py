@@ -65,9 +65,9 @@ def _uses_dates(export: Export, order: str) -> bool:
 
 def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     ids = find_id(draft, profiles)
-    spans, day = possible_spans(profiles, ids), log_date(profiles, ids)
-    if propose_changes(draft, profiles, ids, any(it.end.hint("end") for it in spans)):
+    if propose_changes(draft, profiles, ids):
         return None
+    spans, day = possible_spans(profiles, ids), log_date(profiles, ids)
     has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
     if ids and (invoices := [it for it in spans if are_invoices(profiles, ids, it.start, it.end)]):
         span = choose_span(draft, invoices)

@@ -52,5 +52,6 @@ def propose_sheet(draft: Draft, profiles: Sequence[Profile], headers: Sequence[s
     earlier = (it for it in others if it.kind == "date" and share(it.values <= month.values) > 0.95)
     if signups := best_named(earlier, "start"):
         draft.set("start_date", signups[0].name, "Before each customer's first month.")
-    write_as_of(draft, np.max(month.values), np.min(month.values), "The end of the last month that has amounts.")
+    first, last = float(month.values.min()), float(month.values.max())
+    write_as_of(draft, last, first, "The end of the last month that has amounts.")
     return True

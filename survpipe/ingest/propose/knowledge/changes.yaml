@@ -27,6 +27,8 @@ kinds:
 # The names of columns.
 kind: |
   event|action|movement|change|lifecycle
+event: |
+  event
 subscription: |
   (?:subscription|sub|contract|policy|original transaction) (?:id|key|number|no|uuid)|^subscription$|^product(?: id| name)?$
 before: |
