@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
@@ -40,6 +41,8 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     amount = find_amount(profiles)
     amounts = amount.values if amount else np.full(len(day), np.nan)
     columns = [it for it in profiles if it.kind == "text" and len(it.levels) > 1 and pairs.changes(it) > 0.02]
+    first_day = pd.Series(day.values).groupby(ids.column.codes).transform("min").to_numpy()
+    columns = [it for it in columns if _sets_apart(it, day.values == first_day)]
     for column in sorted(columns, key=lambda it: not is_named(it, "kind")):
         if (is_named(column, "event") or not has_ends) and (
             kinds := _kinds(profiles, Kinds(column, ids, day, amounts))
@@ -58,6 +61,12 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     draft.left_out |= {it.name: "about one change" for it in profiles if it is amount or is_named(it, "before")}
     write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
     return True
+
+
+def _sets_apart(column: Profile, is_first_day: Bools) -> bool:
+    """Whether some value is far commoner on a customer's first day than later. This spares other logs the rest."""
+    shares = ((share(rows, is_first_day), share(rows, ~is_first_day)) for rows in column.levels.values())
+    return any(first > 0.1 + 1.2 * later for first, later in shares)
 
 
 def _write_rows(draft: Draft, ids: Profile, day: Profile, why: str) -> None:

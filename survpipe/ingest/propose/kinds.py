@@ -48,24 +48,24 @@ class Kinds:
         return codes * (len(codes) + 1) + self.subscription.column.codes if self.subscription else codes
 
     @cached_property
-    def _times(self) -> Floats:
+    def _order(self) -> Ints:
         """Within a day, the kinds that tend to come early come first, whatever the file's order."""
         days = pd.Series(self.day.values).groupby(self.series)
-        ranks = days.rank() - (days.transform("count") + 1) / 2
-        usual = ranks.groupby(self.column.column.codes).transform("mean").rank(method="dense", pct=True)
-        return self.day.values + 0.5 * usual.to_numpy()
+        lateness = (days.rank() - (days.transform("count") + 1) / 2).groupby(self.column.column.codes).transform("mean")
+        return np.lexsort((lateness.to_numpy(), self.day.values, self.series))
 
     def previous(self, marked: Bools) -> Ints:
-        """For each row, the latest marked one before it, or -1."""
-        return self._nearest(marked, self._times)
+        """For each row, the latest marked one of its subscription before it, or -1."""
+        return self._nearest(marked, self._order)
 
     def following(self, marked: Bools) -> Ints:
-        return self._nearest(marked, -self._times)
+        return self._nearest(marked, self._order[::-1])
 
-    def _nearest(self, marked: Bools, times: Floats) -> Ints:
-        rows = pd.Series(np.where(marked, np.arange(len(marked)), np.nan)).iloc[np.argsort(times, kind="stable")]
-        series = self.series[rows.index]
-        return rows.groupby(series).ffill().groupby(series).shift().sort_index().fillna(-1).to_numpy(np.int64)
+    def _nearest(self, marked: Bools, order: Ints) -> Ints:
+        places = np.r_[-1, np.maximum.accumulate(np.where(marked[order], np.arange(len(order)), -1))[:-1]]
+        nearest, is_own = np.empty_like(order), (places >= 0) & (self.series[order[places]] == self.series[order])
+        nearest[order] = np.where(is_own, order[places], -1)
+        return nearest
 
     def comes_after(self, rows: Bools, among: Bools) -> Bools:
         """Whether, of the rows `among`, the latest before each row is one of these."""
@@ -95,13 +95,14 @@ class Kinds:
             if self.roles[value] is None and share(self.is_first, rows) > 0.8 and share(rows, self.is_first) > 0.2:
                 self.roles[value] = "starts"
         for value in self.values(None):
-            if self.may_end(value) and self.takes_revenue(value):
+            if self.takes_revenue(value) and self.may_end(value):
                 self.roles[value] = "ends"
 
     def may_end(self, value: str) -> bool:
         own = self.column.levels[value]
-        ends_later = self.comes_before(self.rows("ends"), self.rows(*OPENING, None))
-        return self.is_final(value) > 0.95 and share(self.is_first, own) < 0.5 and share(ends_later, own) < 0.02
+        if share(self.is_first, own) >= 0.5 or self.is_final(value) <= 0.95:
+            return False
+        return share(self.comes_before(self.rows("ends"), self.rows(*OPENING, None)), own) < 0.02
 
     def takes_revenue(self, value: str) -> bool:
         is_priced = share(self.amounts > 0, self.rows(*OPENING)) > 0.2

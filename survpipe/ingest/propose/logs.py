@@ -127,7 +127,7 @@ def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Success
     if any(it.key == "rows" for it in draft.questions):
         return
     for profile in (it for it in profiles if it.kind == "text" and it.levels):
-        gone = [value for value in profile.levels if hint(value, "left") or meaning(value, "churned", "changed")]
+        gone = [value for value in profile.levels if hint(value, "left") > 1 or meaning(value, "churned", "changed")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
         if gone and not is_settled and pairs.changes(profile) > 0.3:
             text = f"Some rows say {quoted(gone[0])} in {quoted(profile.name)}. How does this log show churn?"
