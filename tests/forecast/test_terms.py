@@ -34,8 +34,10 @@ def test_the_end_of_follow_up_is_no_renewal_but_a_cliff_there_is():
         ([0.01] * 17 + [0.03] + [0.01] * 6, 0),
         (([0.01] * 11 + [0.03]) * 2 + [0.01] * 3, 12),
         ([0.005] * 11 + [0.25, 0.03, 0.005], 12),
+        ([0.01, 0.01, 0.2] * 2 + [0.01] * 5 + [0.5, 0.01], 0),
+        ([0.01] * 5 + [0.1] + [0.01] * 5 + [0.2] + [0.01] * 11 + [0.2, 0.01], 12),
     ],
-    ids=["churn that stops", "one modest peak", "a modest peak that repeats", "one cliff"],
+    ids=["churn that stops", "one modest peak", "a modest peak that repeats", "one cliff", "mixed terms", "a discount"],
 )
 def test_one_peak_is_a_term_only_if_it_is_a_cliff(rates, term):
     assert term_of_rates(np.array(rates)) == term

@@ -30,6 +30,7 @@ def test_a_pile_of_stayers_and_leavers_is_no_spike(tmp_path, is_renewal):
     [
         (lambda rng: np.where(rng.random(2000) < 0.3, rng.uniform(0, 6, 2000), np.inf), "Nobody has left after"),
         (lambda rng: 30 * rng.weibull(2.5, 2000), "Churn rises with tenure"),
+        (lambda rng: rng.exponential(8, 2000).clip(max=18), "Churn is highest at a tenure of 17 to 18 months"),
         (lambda rng: rng.exponential(30, 2000), "Churn averages 3."),
     ],
 )

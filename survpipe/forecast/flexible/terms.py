@@ -22,6 +22,7 @@ _USUAL_TERMS = {"month": (2, 3, 4, 6, 12, 18, 24, 36, 48, 60), "week": (2, 4, 13
 _CLEAR = 9.0  # in log-likelihood: z of 4.2
 _ODD = 4.2
 _LULL = 3.0
+_LONG = 12  # periods
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 _CLIFF_RATIO = 5.0
@@ -158,14 +159,20 @@ def is_renewal(stage: Ints) -> np.ndarray:
 
 
 def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tuple[int, float]:
-    best, bins = (0, 0.0), tally.churners.shape[1]
+    best, bins, is_mixed = (0, 0.0), tally.churners.shape[1], False
     for term in (term for term in usual if term < bins):
         multiples = np.arange(term, bins, term)
         ratio, first = tally.standing_out(kind, multiples[:1])
         if first < _ODD or not tally.is_a_peak(kind, term) or tally.is_a_heap(kind, term):
             continue
         # One modest peak could be anything, so it needs a name or a repeat to bear it out.
-        if not (term == named or tally.is_a_cliff(kind, term) or tally.standing_out(kind, multiples[1:])[1] > _ODD):
+        recurs = tally.standing_out(kind, multiples[1:])[1] > _ODD
+        if not (term == named or recurs or tally.is_a_cliff(kind, term)):
+            continue
+        # Peaks at 3, 6 and 12 but not at 9 are contracts of several lengths, and none is everyone's.
+        is_doubted = is_mixed and not (recurs and term >= _LONG)
+        if term != named and (is_doubted or _skips_a_renewal(tally, kind, multiples, ratio)):
+            is_mixed = True
             continue
         # A discount that ends makes one spike. A term makes the later ones too, as far as they can be seen.
         churners, near, due = (each[multiples[1:]].sum() for each in tally.beside_neighbours(kind))
@@ -175,6 +182,15 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tup
         if repeats > -1 and gain > max(best[1], _CLEAR):
             best = term, gain
     return best
+
+
+def _skips_a_renewal(tally: Tally, kind: int, multiples: Ints, ratio: float) -> bool:
+    """Two peaks, then a multiple that clearly has none, and then a peak again."""
+    churners, near, due = (each[multiples] for each in tally.beside_neighbours(kind))
+    is_peak = (churners > _LEAST_RATIO * due) & (_gain(churners, near, due / np.maximum(churners + near, 1e-9)) > _ODD)
+    lost = tally.exposure[kind, multiples] * churners[0] / max(tally.exposure[kind, multiples[0]], 1e-9)
+    is_gap = (churners <= _LEAST_RATIO * due) & (lost > _FEWEST_TO_TELL) & (churners < lost / ratio**0.6)
+    return bool((is_gap & (np.cumsum(is_peak) >= 2) & (np.cumsum(is_peak) < is_peak.sum())).any())
 
 
 def _named_term(column: Input, kind: int, period: Period) -> int:

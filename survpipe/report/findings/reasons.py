@@ -77,20 +77,29 @@ def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | Non
 
 
 def tenure(tables: Tables, measures: Measures) -> str:
-    if spikes := tables.records("hazard_by_tenure", spike=True):
+    bins = tables["hazard_by_tenure"]
+    overall = bins["events"].sum() / bins["exposure"].sum()
+    spikes, quiet = tables.records("hazard_by_tenure", spike=True), bins[bins["events"][::-1].cumsum()[::-1] == 0]
+    if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED:
+        stop = measures.span(quiet["start"].iloc[0])
+        if spikes:
+            return f"Churn peaks as tenure reaches {measures.span(spikes[0].end)}, and nobody has left after {stop}."
+        return f"Nobody has left after a tenure of {stop}."
+    if spikes:
         *others, last = (row.end for row in spikes)
         if len(others) < 4:
             return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
         return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
-    bins = tables["hazard_by_tenure"]
-    overall = bins["events"].sum() / bins["exposure"].sum()
-    if (quiet := bins[bins["events"][::-1].cumsum()[::-1] == 0])["exposure"].sum() * overall >= _FEWEST_MISSED:
-        return f"Nobody has left after a tenure of {measures.span(quiet['start'].iloc[0])}."
     if first := tables.first("hazard_by_tenure", early_peak=True):
         return f"Churn peaks at the very start, at {number(first.hazard / overall, 2)} times its average rate."
-    return _slope(bins[~bins["heap"]], measures) or (
-        f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
-    )
+    bins = bins[~bins["heap"]]
+    if slope := _slope(bins, measures):
+        return slope
+    # The last bin and a broad hump have no lower neighbours on both sides, so they are never spikes.
+    if top := next(bins[bins["lower"] > 2 * overall].nlargest(1, "lower").itertuples(), None):
+        where, times = f"{number(top.start)} to {measures.span(top.end)}", number(top.hazard / overall, 2)
+        return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
+    return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
 
 
 def _slope(bins: pd.DataFrame, measures: Measures) -> str:
@@ -103,6 +112,8 @@ def _slope(bins: pd.DataFrame, measures: Measures) -> str:
     if lower.max() < upper.min() or max(early, late) < _STEEP * min(early, late):
         return ""
     first, then, turn = measures.rate(early), measures.rate(late), measures.span(bins["end"][is_early].max())
+    if not early:
+        return f"Nobody has left before a tenure of {measures.span(bins['start'][bins['events'] > 0].min())}."
     if late > early:
         return f"Churn rises with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
     return f"Churn falls with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
