@@ -72,13 +72,6 @@ def test_one_company_in_every_shape_has_the_same_spells(tmp_path, seed):
             observed(rewound(customers, DECIDED + customers.facts.grace_days)), "plan", "revenue"
         ) == true_rows(company, DECIDED), name
 
-    # A sheet has each month's amounts at its end.
-    sheet = snapshots(company, firsts).pivot(index="id", columns="start", values="mrr").reset_index()
-    data = SNAPSHOTS | {"revenue": "mrr", "confirmed": ["older_than_log"]}
-    long = snapshots(company, firsts).assign(start=lambda rows: rows.start + pd.offsets.MonthEnd())
-    wide = reading_of(tmp_path, sheet, data | {"date": "(month)", "revenue": "(amount)"}).customers
-    assert rows_of(wide, "revenue") == rows_of(reading_of(tmp_path, long, data).customers, "revenue")
-
     # Monthly visits end a silence later than monthly bills do.
     monthly = company[company.months == 1]
     visits = reading_of(tmp_path, monthly, ACTIVITY).customers
@@ -86,6 +79,15 @@ def test_one_company_in_every_shape_has_the_same_spells(tmp_path, seed):
     end = last["last"] + pd.Timedelta(days=61)
     days = [last.start.astype(str), end.clip(upper=pd.Timestamp(AS_OF)).astype(str)]
     assert rows_of(visits) == sorted(zip(last.id, *days, end <= AS_OF, strict=True))
+
+
+def test_a_column_for_each_month_equals_snapshots_at_their_ends(tmp_path):
+    company, firsts = bills(1, day=1), pd.date_range("2023-01-01", AS_OF, freq="MS")
+    sheet = snapshots(company, firsts).pivot(index="id", columns="start", values="mrr").reset_index()
+    data = SNAPSHOTS | {"revenue": "mrr", "confirmed": ["older_than_log"]}
+    long = snapshots(company, firsts).assign(start=lambda rows: rows.start + pd.offsets.MonthEnd())
+    wide = reading_of(tmp_path, sheet, data | {"date": "(month)", "revenue": "(amount)"}).customers
+    assert rows_of(wide, "revenue") == rows_of(reading_of(tmp_path, long, data).customers, "revenue")
 
 
 @pytest.mark.parametrize("seed", [4, 5])

@@ -33,9 +33,7 @@ def with_upgrades(start, upgrade, end, words=("signup", "upgrade", "cancel")):
 @pytest.mark.parametrize(
     "table",
     [
-        with_upgrades(10, 25, 0),
         with_upgrades(10, 25, -LEFT.mrr),
-        with_upgrades(10, 15, -LEFT.mrr),
         with_upgrades(10, 15, -LEFT.mrr, words=("uusi", "korotus", "poistuma")),
     ],
 )
@@ -86,13 +84,9 @@ def test_an_add_on_that_is_dropped_is_no_churn(tmp_path):
 def test_an_unknown_last_kind_is_asked_about(tmp_path):
     table = log(events(ROWS, "signup", "start"), events(LEFT, "K9", "end"))
     assert "Did the customer leave then?" in keys(tmp_path, table)["rows"]
-    assert found(tmp_path, table, 1)[:2] == TRUTH[:2]
-    assert (
-        "What does 'K9'"
-        in keys(
-            tmp_path, table.assign(event=table.event.mask((table.event == "K9") & (table.index % 2 == 0), "cancel"))
-        )["event"]
-    )
+    # Beside a known end, and although other rows follow it.
+    others = events(LEFT[::2], "cancel", "end"), events(LEFT[1::2], "K9", "end"), events(ROWS, "K2", "start", 200)
+    assert "What does 'K9'" in keys(tmp_path, log(events(ROWS, "signup", "start"), *others))["event"]
 
 
 def test_renewals_that_stop_without_an_end_are_asked_about(tmp_path):

@@ -34,7 +34,7 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     dates = [it for it in profiles if it.kind == "date" and share(it.filled) > 0.9 and pairs.changes(it) > 0.3]
     if len(pairs) < _FEWEST_ENDS or not dates:
         return False
-    day = max(dates, key=lambda it: (is_named(it, "kind"), not it.hint("end") and not it.hint("aside")))
+    day = max(dates, key=_like_the_day)
     if are_snapshots(day, Successions.of(ids, day.values)):
         return False
     has_ends = any(it.kind == "date" and it.hint("end") and it is not day for it in profiles)
@@ -61,6 +61,11 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     draft.left_out |= {it.name: "about one change" for it in profiles if it is amount or is_named(it, "before")}
     write_as_of(draft, latest_past(day.values), float(np.nanmin(day.values)), "The log's last day.")
     return True
+
+
+def _like_the_day(day: Profile) -> tuple[bool, bool, bool]:
+    """A cancellation counts when it takes effect, and not when it is recorded."""
+    return is_named(day, "effective"), is_named(day, "kind"), not day.hint("end") and not day.hint("aside")
 
 
 def _sets_apart(column: Profile, is_first_day: Bools) -> bool:

@@ -15,6 +15,8 @@ from survpipe.ingest.propose.vocabulary import known, says
 
 OPENING, GOING_ON, ENDING = ("starts", "converts", "returns"), ("changes", "renews"), ("ends", "pauses")
 
+_FEWEST_DUE = 5
+
 
 @dataclass
 class Kinds:
@@ -81,6 +83,9 @@ class Kinds:
     def is_final(self, value: str) -> float:
         """The share of its rows after which the subscription does not simply go on."""
         own = self.column.levels[value]
+        if self.roles[value] == "ends" and says(self.column.name, known("changes")["kind"]):
+            # A log of events may hold any number of other kinds, which go on after a customer has left.
+            return share(~self.comes_before(own | self.rows(*GOING_ON), self.rows(*OPENING)), own)
         # A kind that nearly always follows this one may be a return.
         follows = self.comes_after(own, ~self.rows("neutral", "trial"))
         unknown = [self.column.levels[it] for it in self.values(None) if it != value]
@@ -133,6 +138,11 @@ class Kinds:
             elif is_notice and self.roles[value] == "ends":
                 self.roles[value] = "notice"
 
+    def _excludes_ends(self, rows: Bools) -> bool:
+        """Those with such a row never leave later, though several were due to. They may have left with it."""
+        ends_later = self.comes_before(self.rows("ends"), self.rows(*OPENING))
+        return share(ends_later, rows) < 0.02 and rows.sum() * share(ends_later, self.rows(*OPENING)) >= _FEWEST_DUE
+
     def _is_paid_start(self, draft: Draft, value: str) -> bool:
         """It may be one after all if it has a price, or if customers go straight from it to a cancellation."""
         own = self.column.levels[value]
@@ -154,7 +164,7 @@ class Kinds:
             answers = returns if is_shown else answers | returns
         elif share(is_inside, own) < 0.1:
             answers["the customer began to pay"] = "starts"
-        elif self.may_end(value):
+        elif self.may_end(value) or self._excludes_ends(own):
             answers = {"the customer left": "ends"} | answers
         text = f"What does {quoted(value)} in {quoted(self.column.name)} mean ({counted(own.sum(), 'row')})?"
         self.roles[value] = draft.ask("event", text, answers) if len(answers) > 1 else next(iter(answers.values()))

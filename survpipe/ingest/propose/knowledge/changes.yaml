@@ -29,6 +29,8 @@ kind: |
   event|action|movement|change|lifecycle
 event: |
   event
+effective: |
+  effective(?! end| to| until)
 subscription: |
   (?:subscription|sub|contract|policy|original transaction) (?:id|key|number|no|uuid)|^subscription$|^product(?: id| name)?$
 before: |
