@@ -6,6 +6,7 @@ import pytest
 
 from survpipe.forecast.flexible.inputs import learn_input
 from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.shapes import last_known_bin
 from survpipe.forecast.flexible.terms import EVERYONE, Tally, Terms
 from survpipe.forecast.renewals import INTERVAL
 
@@ -47,3 +48,12 @@ def test_a_daily_bill_is_no_term_of_three_months():
     interval, _ = learn_input(INTERVAL, pd.Categorical(["0.03 months", "12 months"] * 50), reads_blanks=True)
     tally = Tally(0, np.ones((3, 6)), np.full((3, 6), 50.0))
     assert Terms.find([tally], [interval], Period("month", 1.0)).length.tolist() == [0, 12, 0]
+
+
+def test_a_steady_hazard_seldom_seems_to_stop_as_follow_up_thins_out():
+    exposure = np.r_[0, np.linspace(4000, 60, 53)][None]
+    draws = (
+        Tally(EVERYONE, each, exposure) for each in np.random.default_rng(0).poisson(0.02 * exposure, (1000, 1, 54))
+    )
+    lulls = [tally.last_before_a_lull(last_known_bin(tally), np.zeros(0, dtype=int)) for tally in draws]
+    assert np.mean([last is not None for last in lulls]) < 0.01

@@ -21,7 +21,8 @@ EVERYONE = -1
 _USUAL_TERMS = {"month": (2, 3, 4, 6, 12, 18, 24, 36, 48, 60), "week": (2, 4, 13, 26, 52), "day": (7, 14, 28, 30)}
 _CLEAR = 9.0  # in log-likelihood: z of 4.2
 _ODD = 4.2
-_LULL = 3.0
+_LULL = 6.0  # a false one would make the oldest customers look safe for good
+_BINS_BEFORE = 2
 _LONG = 12  # periods
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
@@ -90,14 +91,16 @@ class Tally:
         return np.flatnonzero(_gain(churners, near, share / np.maximum(churners + near, 1e-9)) > _ODD)
 
     def last_before_a_lull(self, first: int, skipped: Ints) -> int | None:
-        """The bin, from `first` on, after which the hazard is most clearly lower than it was since `first`."""
+        """The bin, from `first` on, after which the hazard is most clearly lower than it was just before."""
+        since = max(first - _BINS_BEFORE, 1)
         counted = np.isin(np.arange(self.churners.shape[1]), skipped, invert=True)
-        churners, exposure = (np.cumsum((each[0] * counted)[first:]) for each in (self.churners, self.exposure))
+        churners, exposure = (np.cumsum((each[0] * counted)[since:]) for each in (self.churners, self.exposure))
         if len(churners) < 2 or not exposure[-1]:
             return None
         share = exposure / exposure[-1]
         gain = _gain(churners, churners[-1] - churners, share) * (churners > share * churners[-1])
-        return first + int(gain.argmax()) if gain.max() > _LULL else None
+        gain[: first - since] = 0
+        return since + int(gain.argmax()) if gain.max() > _LULL else None
 
     def beside_neighbours(self, kind: int) -> tuple[Floats, Floats, Floats]:
         """By bin: its churners, those within two bins of it, and its due part of both."""

@@ -33,7 +33,7 @@ def _hazard_by_tenure(customers: Customers, unit: str) -> pd.DataFrame:
     table["hazard"], table["lower"], table["upper"] = poisson_rates(events, exposure)
     stands_out, neighbour_hazard = find_spikes(events, exposure)
     heap = np.zeros(len(table), dtype=bool)
-    if customers.start_date is None:  # with dates, a pile of stayers is a large cohort
+    if stands_out.any() and customers.start_date is None:  # with dates, a pile of stayers is a large cohort
         stayers = bins.tally(customers.duration, customers.is_latest() & ~customers.event)
         heap = stands_out & find_heaps(events, np.add.reduceat(stayers, np.arange(len(events))), exposure)
     table["spike"], table["neighbour_hazard"] = stands_out & ~heap, neighbour_hazard
