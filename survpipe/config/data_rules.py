@@ -17,6 +17,7 @@ _NOT_FOR = {
 }
 _NEEDS = {
     "cancel_at_period_end": "period_end",
+    "intervals": "interval",
     "interval_count": "interval",
     "quantity": "revenue",
     "currency_column": "revenue",

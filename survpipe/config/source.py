@@ -103,6 +103,9 @@ class Data(Section):
         "level", description="In a log of changes: the new `level` of revenue, or its signed `change`."
     )
     interval: str | None = Field(None, description="Each row's billing period, such as `Annual`, `P3M` or `3 months`.")
+    intervals: dict[str, str] = Field(
+        {}, description="`{value: period}` for a column of plans or prices in `interval`, as in `{Pro: year}`."
+    )
     interval_count: str | None = Field(None, description="A column that multiplies `interval`.")
     quantity: str | None = Field(None, description="A column that multiplies `revenue`.")
     currency: str = Field("", description="The sign or code that the report puts before sums of money.")

@@ -6,7 +6,7 @@ import pytest
 
 from survpipe.ingest.propose import sample
 from tests.histories import company
-from tests.ingest.proposals import EXPORTED, bills, business, keys, proposal, totals, true_totals, unedited
+from tests.ingest.proposals import EXPORTED, bills, business, found, keys, proposal, totals, true_totals, unedited
 
 ROWS = business()
 BILLS = bills(ROWS)
@@ -317,22 +317,17 @@ def test_invoices_that_state_the_period_before_them_are_read_by_their_day(tmp_pa
     assert SURELY_GONE <= by_day[0] <= TRUTH[0]
 
 
-def test_invoices_of_mixed_periods_that_state_the_one_before_need_a_column_of_periods(tmp_path):
+def test_invoices_of_mixed_periods_that_state_the_one_before_need_a_column_that_tells_them(tmp_path):
     paid = company.bills()
     frame = pd.DataFrame({"customer": paid.id, "period_start": paid.groupby("spell").start.shift().fillna(paid.start)})
     frame = frame.assign(period_end=paid.start, amount=paid.amount)
-    said = keys(tmp_path, frame)
+    said = keys(tmp_path, frame.drop(columns="amount"))
     assert "a month for some and a year for others" in said["interval"]
     assert "confirmed" not in said
     customers = unedited(tmp_path, frame.assign(billing=paid.interval))[1]
     ends, day = company.one_row_a_spell(paid).end, company.AS_OF
     assert (ends < day - 32).sum() <= customers.event.sum() <= ends.count()
-
-
-def test_payments_of_mixed_periods_have_a_true_answer(tmp_path):
-    frame = company.bills()[["id", "start", "amount"]]
-    assert "2. the rows pay for different periods" in proposal(tmp_path, frame)
-    assert "Export each row's billing period" in " ".join(keys(tmp_path, frame, 2)["interval"].split())
+    assert found(tmp_path, frame) == totals(customers)
 
 
 def survey(name):

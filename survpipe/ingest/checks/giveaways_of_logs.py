@@ -21,7 +21,8 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["recent_ends"] = _stops_early(joined, data) or _looks_back(joined, data)
     if data.rows in ("payments", "snapshots"):
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
-    if data.rows == "snapshots" or (data.rows == "payments" and not data.end_date and not data.interval):
+    states_periods = data.end_date or (data.interval and not data.intervals)
+    if data.rows == "snapshots" or (data.rows == "payments" and not states_periods):
         found["mixed_periods"] = _returns_like_clockwork(joined, customer, data)
     return {name: evidence for name, evidence in found.items() if evidence}
 

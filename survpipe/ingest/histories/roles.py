@@ -64,7 +64,7 @@ def read_roles(
 
 def _values(key: str, column: Column, data: Data, notation: Notation) -> np.ndarray:
     if key == "interval":
-        return read_intervals(column)
+        return read_intervals(column, data, replace(notation, has_currencies=bool(data.currency_column)))
     if key == "currency_column":
         return read_rates(column, data)
     if key == "cancel_at_period_end":

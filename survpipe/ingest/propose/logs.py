@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from survpipe.base.arrays import Bools
-from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.billing_days import near_periods, settle_grace, settle_last_day
+from survpipe.ingest.propose.cadence import Waits, named_interval, propose_interval
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
@@ -34,6 +33,8 @@ def log_date(profiles: Sequence[Profile], ids: Profile | None) -> Profile | None
     dates = [it for it in profiles if it.kind == "date" and share(it.filled) > 0.7]
     changes = {it: pairs.changes(it) for it in dates}
     moving = [it for it in dates if changes[it] > max(0.02, 0.5 * max(changes.values()))]
+    if any(it.hint("billing") and not it.month_format for it in moving):
+        moving = [it for it in moving if not it.month_format]  # a bill's month beside its day
     return min(moving, key=_least_like_a_log_s_day, default=None)
 
 
@@ -96,7 +97,9 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
     pairs = Successions.of(ids, day.values)
     unpaid = _ignore_unsettled(draft, others)
     has_outcome = bool(telling(possible_statuses(others)))
-    is_billed = ((unpaid.any() or day.hint("billing")) and not has_outcome) or _interval_by_gaps(others, day, pairs)
+    is_billed = ((unpaid.any() or day.hint("billing")) and not has_outcome) or named_interval(
+        others, Waits.of(day, pairs)
+    )
     if not is_billed and are_snapshots(day, pairs):
         draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
         draft.set("date", day.name)
@@ -189,27 +192,11 @@ def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> b
     return draft.ask("ignore", text, {"no": False, "yes": True})
 
 
-def _interval_by_gaps(profiles: Sequence[Profile], day: Profile, pairs: Successions) -> Profile | None:
-    """A column of several billing periods, each of which foretells the wait for the next row."""
-    gaps = pairs.steps(day.values)
-    for profile in (it for it in profiles if it.kind == "text" and it.levels):
-        months = {value: months_in(value) for value in profile.levels if value}
-        if all(months.values()) and len(set(months.values())) > 1:
-            due = sum(profile.levels[value] * (it or 0) * days_in("month") for value, it in months.items())
-            expected = np.asarray(due)[pairs.before]
-            fits = np.abs(gaps - expected) <= 10
-            longer = (gaps > 0) & (expected > np.min(expected[expected > 0], initial=np.inf))
-            if share(fits, gaps > 0) > 0.6 and (share(fits, longer) > 0.5 or not longer.any()):
-                return profile
-    return None
-
-
 def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pairs: Successions) -> None:
     gaps = pairs.steps(day.values)
     gaps = gaps[gaps > 0]
-    if interval := _interval_by_gaps(profiles, day, pairs):
+    if propose_interval(draft, profiles, Waits.of(day, pairs)):
         draft.set("rows", "payments", "A customer's rows come one billing period apart.")
-        draft.set("interval", interval.name, "It foretells the wait for the next row.")
         return
     near = {period: share(rows) for period, rows in near_periods(gaps).items()}
     period = max(near, key=near.__getitem__)
