@@ -13,7 +13,7 @@ _NOT_FOR = {
     "payments": ("entry", "count"),
     "snapshots": ("end_date", "entry", "count", "grace_days", "gone_by"),
     "activity": ("end_date", "entry", "count", "event", "interval", "cancel_at_period_end"),
-    "changes": ("start_date", "end_date", "entry", "count", "paid_from", "cancel_at_period_end"),
+    "changes": ("start_date", "entry", "count", "paid_from", "cancel_at_period_end"),
 }
 _NEEDS = {
     "cancel_at_period_end": "period_end",

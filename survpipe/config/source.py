@@ -18,6 +18,7 @@ Check = Literal[
     "contradicting_status",
     "active_past_end",
     "older_than_log",
+    "unseen_customers",
     "mixed_periods",
     "mixed_currencies",
     "totals_row",

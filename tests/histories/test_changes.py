@@ -46,6 +46,17 @@ STORIES = [
     ("moved", "2025-02-10", "change", "B", 20),
     ("moved", "2025-02-10", "moved", None, None),
     ("older", "2025-03-10", "cancel", "gone", 0),
+    # A refund is no sign that the customer is new, and a trial is.
+    ("quiet", "2025-03-01", "refund", "A", -5),
+    ("quiet", "2025-03-10", "change", "A", 10),
+    ("slow", "2025-03-01", "trial", "A", None),
+    ("slow", "2025-03-10", "change", "A", 10),
+    ("twice", "2025-03-01", "trial", "A", None),
+    ("twice", "2025-03-10", "new", "A", 10),
+    ("twice", "2025-03-10", "cancel", "gone", 0),
+    ("twice", "2025-04-10", "cancel", "gone", 0),
+    ("zone", "2025-11-02T01:30:00-04:00", "new", "A", 10),
+    ("zone", "2025-11-02T01:10:00-05:00", "change", "B", 20),
     ("notice", "2025-03-10", "new", "A", 10),
     ("notice", "2025-12-10", "cancel", "gone", 0),
 ]
@@ -64,11 +75,15 @@ def test_each_story(tmp_path, direction):
         ("free", "2025-02-10", "2025-03-10", True, "A", 10),
         ("moved", "2025-01-10", "2025-02-10", False, "A", 10),
         ("notice", "2025-03-10", END, False, "A", 10),
+        ("quiet", "2025-01-01", END, False, "A", 10),
         ("regret", "2025-01-10", "2025-01-10", True, "A", 10),
+        ("slow", "2025-03-10", END, False, "A", 10),
         ("switch", "2025-01-10", "2025-02-10", False, "A", 10),
         ("switch", "2025-02-10", END, False, "B", 20),
+        ("twice", "2025-03-10", "2025-04-10", True, "A", 10),
+        ("zone", "2025-11-02", END, False, "B", 20),
     ]
-    expected = {"rows_ignored": 7, "rows_excluded": 1, "rows_used": 19, "censored": 1, "scheduled": 1}
+    expected = {"rows_ignored": 11, "rows_excluded": 1, "rows_used": 25, "censored": 1, "scheduled": 1}
     assert expected.items() <= counts(reading).items()
     assert list(reading.excluded.id) == ["older"]
 
@@ -89,9 +104,33 @@ def test_a_customer_stays_until_the_last_subscription_ends(tmp_path):
     assert list(customers.cause[customers.event]) == ["moved away"]
 
 
+def test_blank_factors_keep_their_values_and_an_end_may_name_its_day(tmp_path):
+    table = frame(
+        ("a", "2025-01-10", "new", 120, 2, "year", "EUR", None),
+        ("a", "2025-02-10", "change", 240, None, None, None, None),
+        ("a", "2025-03-10", "change", None, 3, None, None, None),
+        ("a", "2025-04-01", "cancel", 0, None, None, None, "2025-06-10"),
+        ("a", "2025-04-02", "new", 0, None, None, None, None),
+        ("a", "2025-11-01", "cancel", 0, None, None, None, "2026-01-10"),
+        ("b", "2025-01-10", "new", 10, 1, "month", "USD", "2025-02-10"),
+        ("b", "2025-04-01", "cancel", 0, None, None, None, "2025-04-10"),
+        columns="id start kind mrr seats period currency end",
+    )
+    money = {"quantity": "seats", "interval": "period", "currency_column": "currency", "rates": {"EUR": 2}}
+    customers = reading_of(tmp_path, table, DATA | money | {"currency": "USD", "end_date": "end"}).customers
+    assert rows_of(customers, "revenue", "term_months") == [
+        ("a", "2025-01-10", "2025-02-10", False, 40, 12),
+        ("a", "2025-02-10", "2025-03-10", False, 80, 12),
+        ("a", "2025-03-10", END, False, 120, 12),
+        ("b", "2025-01-10", "2025-04-10", True, 10, 1),
+    ]
+    assert set(customers.scheduled_end.astype(str)) == {"NaT", "2026-01-10"}
+
+
 def test_a_log_that_opens_late_estimates_from_its_own_sign_ups(tmp_path):
     log = changes(bills()).query("start >= '2024-06-01'")
-    reading = reading_of(tmp_path, log, CHANGES)
+    assert "change or end without a sign-up" in refusal_of(tmp_path, log, CHANGES)
+    reading = reading_of(tmp_path, log, CHANGES | {"confirmed": ["unseen_customers"]})
     first, customers = log.drop_duplicates("id").set_index("id").kind, reading.customers
     assert set(customers.id[customers.older_than_log]) == set(first.index[first == "change"]) != set()
     assert set(reading.excluded.id) == set(first.index[first == "cancel"]) != set()

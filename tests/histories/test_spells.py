@@ -62,6 +62,7 @@ def test_a_tenure_gives_its_day_back(unit):
     [
         *[("month", 1), ("Annual", 12), ("P3M", 3), ("p1y", 12), ("3 months", 3), ("Semi-annual", 6), ("Two year", 24)],
         *[("Month-to-month", 1), ("team_10_monthly", 1), ("4 weeks", 28 / 30.4375), ("12m", 12), ("Jährlich", 12)],
+        *[("1.5 years", 18), ("1,5 Jahre", 18), ("$9.99/month", 1), ("Pro 10/mo", 1), ("Pro 9.99 monthly", 1)],
         *[("Basic", None), ("M", None), ("0 months", None), ("annual, paid monthly", None), ("lifetime", None)],
     ],
 )

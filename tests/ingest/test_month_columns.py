@@ -46,6 +46,14 @@ def test_a_workbook_with_dates_for_headers_and_subtotals(tmp_path):
     assert totals(unedited(tmp_path, (tmp_path / "mrr.xlsx").read_bytes(), name="mrr.xlsx")[1]) == TRUTH
 
 
+def test_yearly_bills_and_a_last_month_half_filled_get_a_question(tmp_path):
+    billed = SHEET.iloc[:, -10:].copy()
+    billed.iloc[:20] = 300 * (np.arange(10) == np.arange(20)[:, None] % 10)
+    assert "a month without one" in keys(tmp_path, billed.reset_index())["rows"]
+    partial = SHEET.assign(**{"2024-07-31": SHEET[ENDS[-1]].where(np.arange(len(SHEET)) % 2 == 0)})
+    assert found(tmp_path, partial.reset_index().assign(Metric="ARR"), 1) == pytest.approx((*TRUTH[:2], TRUTH[2] / 12))
+
+
 def test_unsteady_amounts_get_a_question_and_a_churn_table_stays_one(tmp_path):
     usage = SHEET * np.random.default_rng(0).integers(0, 9, SHEET.shape)
     assert "a month without one" in keys(tmp_path, usage.reset_index())["rows"]

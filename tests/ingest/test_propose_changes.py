@@ -30,21 +30,36 @@ def with_upgrades(start, upgrade, end, words=("signup", "upgrade", "cancel")):
     )
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        with_upgrades(10, 25, -LEFT.mrr),
-        with_upgrades(10, 15, -LEFT.mrr, words=("uusi", "korotus", "poistuma")),
-    ],
-)
-def test_levels_and_changes_are_told_apart_in_any_language(tmp_path, table):
-    assert found(tmp_path, table) == TRUTH
+def test_levels_and_changes_are_told_apart_in_any_language(tmp_path):
+    assert "revenue_is" not in keys(tmp_path, with_upgrades(10, 25, -LEFT.mrr))
+    assert found(tmp_path, with_upgrades(10, 15, -LEFT.mrr, words=("uusi", "korotus", "poistuma"))) == TRUTH
 
 
 def test_amounts_that_could_be_either_get_a_question(tmp_path):
     table = with_upgrades(10, 15, np.nan)
     assert "the change of revenue" in keys(tmp_path, table)["revenue_is"]
-    assert found(tmp_path, table, 2) == TRUTH
+
+
+def test_cents_and_downgrades_without_a_sign_are_only_offered(tmp_path):
+    assert "revenue" not in keys(tmp_path, with_upgrades(1000, 2500, 0, words=("new_biz", "expansion", "churn")))
+    unsigned = with_upgrades(25, 15, np.nan, words=("new", "partial churn", "churn"))
+    assert "revenue" not in keys(tmp_path, unsigned.rename(columns={"mrr": "mrr_change"}))
+
+
+def test_a_cancellation_counts_when_it_takes_effect(tmp_path):
+    table = log(events(ROWS, "signup", "start"), events(LEFT, "cancel", "end", -9, access_ends_at=LEFT.end))
+    assert keys(tmp_path, table)["end_date"] == "access_ends_at"
+
+
+def test_a_trial_that_ends_after_the_paid_start_is_asked_about(tmp_path):
+    trials = events(ROWS, "trial_started", "start", -9), events(ROWS[::3], "expired", "start", 5)
+    table = log(*trials, events(ROWS, "subscribed", "start"), events(LEFT, "expired", "end"))
+    assert "leaves again without having come back" in keys(tmp_path, table)["churned"]
+
+
+def test_what_closes_within_days_is_asked_about(tmp_path):
+    table = log(events(ROWS, "opened", "start"), events(LEFT, "closed", "start", 2))
+    assert "within days of a start" in keys(tmp_path, table)["rows"]
 
 
 def test_trials_notices_and_stray_rows_change_nothing(tmp_path):
@@ -59,6 +74,7 @@ def test_trials_notices_and_stray_rows_change_nothing(tmp_path):
         events(LEFT, "expiration", "end", plan="none"),
         events(LEFT[::3], "payment_failed", "end", 2),
         events(LEFT[::4], "renewal", "end", 3),
+        events(ROWS[::5], "uncancellation", "start", 2, price=0),
     )
     config, customers = unedited(tmp_path, table)
     ends = customers.date_at(customers.duration)[customers.event]

@@ -21,6 +21,7 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["recent_ends"] = _stops_early(joined, data) or _looks_back(joined, data)
     if data.rows in ("payments", "snapshots"):
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
+    found["unseen_customers"] = _opens_late(joined, customer)
     states_periods = data.end_date or (data.interval and not data.intervals)
     if data.rows == "snapshots" or (data.rows == "payments" and not states_periods):
         found["mixed_periods"] = _returns_like_clockwork(joined, customer, data)
@@ -36,6 +37,17 @@ def _repeated_reports(joined: Joined, data: Data) -> str | None:
         f"{joined.outlived:,} of {joined.ended:,} rows with an end in column '{data.end_date}' have another row with "
         "the same id and start but no end, so those customers seem to stay. If the rows report one subscription on "
         "different days, name the column with that day in data.date."
+    )
+
+
+def _opens_late(joined: Joined, customer: Ints) -> str | None:
+    """A log of changes shows an older customer only when something happens to them."""
+    if len(joined.older) < max(5, 0.02 * customer.max()):
+        return None
+    return (
+        f"{len(joined.older):,} subscriptions change or end without a sign-up, so the log seems to open after the "
+        f"business began, and the totals lack older customers who only leave in it, or have no row. Export it from the "
+        f"beginning, or add a sign-up row for each customer who was there on {joined.days[0]}."
     )
 
 

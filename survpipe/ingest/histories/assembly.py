@@ -95,7 +95,7 @@ def _dated(
     from survpipe.ingest.histories.spool import Spool
 
     data = config.data
-    keys = [data.id, data.subscription, data.date if data.rows == "changes" else None]
+    keys = [data.id, *[data.subscription, data.date, data.event, data.currency_column] * (data.rows == "changes")]
     whole = list(dict.fromkeys([*filter(None, keys), *names, *endings]))
     with tempfile.TemporaryDirectory(prefix="survpipe-") as folder:
         spool = Spool(source, positions, whole, data, Path(folder))

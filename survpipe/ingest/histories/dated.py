@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Bools, Ints
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers, Facts, Repeats
 from survpipe.data.rewind import kind_of_repeats
 from survpipe.ingest.checks.giveaways_of_logs import doubts_about_log
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories import money
+from survpipe.ingest.histories.changes import carried_terms
 from survpipe.ingest.histories.exclusions import Exclusion
 from survpipe.ingest.histories.identity import Identity, kind_of_intervals, numbered, read_ids, row_numbers
 from survpipe.ingest.histories.joining import Joined, join
@@ -110,11 +111,17 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
         older_than_log=None if begins.older_than_log is None else begins.older_than_log[spell],
         scheduled_end=on_last_row(ends.scheduled_end),
         notice_date=on_last_row(ends.notice_date) if data.notice_date else None,
-        term_months=log.at(place).term,
+        term_months=_terms(joined, log, place),
     )
     entry = np.where(np.isnat(since), -np.inf, customers.tenure_on(np.fmax(since, begins.start[spell])))
     has_entries = data.observed_from or not np.isnat(since).all()
     return replace(customers, duration=customers.tenure_on(until), entry=entry if has_entries else None), kept
+
+
+def _terms(joined: Joined, log: Log, places: Ints) -> Floats | None:
+    if joined.sequence and (terms := log.at(np.sort(joined.sequence["row"])).term) is not None:
+        return carried_terms(terms, places, joined.sequence)
+    return log.at(places).term
 
 
 def _facts(joined: Joined, begins: Beginnings, repeats: Repeats, data: Data) -> Facts:

@@ -27,22 +27,24 @@ _MONTHS_IN = {
     r"days?|daily|d|d[ií]as?|jours?|tage": 1 / _MONTH,
 }
 _NUMBERS = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "twelve": 12}
+_COUNT = r"\d+(?:[.,]\d+)?"
+_PRICE = r"[$€£¥] ?[\d.,]+|[\d.,]+ ?[$€£¥]? ?/(?!\d)"  # the 10 of "10/month" counts no months
 _NEAR = 1.25  # times a listed price, for discounts, tax and exchange rates
 _MONTHS_DIFFER_BY = 3.5  # days: 28 is a month, and so is 1 to 31 March when the last day is included
 
 
 def months_in(text: str) -> float | None:
     """The length of `Annual`, `P3M`, `3 months` or `pro_monthly`. None for text that names no single period."""
-    words = re.sub(r"^p(?=\d)", "", words_of(text.lower() if re.fullmatch(r"(?i)p\d+[dwmy]", text) else text))
-    words = re.sub(r"(?<=\d)(?=[^\W\d])", " ", words)
+    parts = re.sub(r"(?<=\d)(?=[^\W\d_])", " ", re.sub(rf"^[pP](?=\d)|{_PRICE}", " ", text)).split()
+    words = " ".join(filter(None, (it.replace(",", ".") if re.fullmatch(_COUNT, it) else words_of(it) for it in parts)))
     lengths = set()
     for names, months in _MONTHS_IN.items():
-        pattern = rf"\b(?:(\d+|{'|'.join(_NUMBERS)}) )?({names})\b"
+        pattern = rf"\b(?:({_COUNT}|{'|'.join(_NUMBERS)}) )?({names})\b"
         for count, name in re.findall(pattern, words):
             if name.endswith(("ly", "al")):  # the 10 of "Team 10 monthly" counts seats
                 count = count if words == f"{count} {name}" else ""
             if count or len(name) > 1:
-                lengths.add(months * int(_NUMBERS.get(count, count) or 1))
+                lengths.add(months * float(_NUMBERS.get(count, count) or 1))
         words = re.sub(pattern, "", words)
     return lengths.pop() or None if len(lengths) == 1 else None
 

@@ -11,6 +11,7 @@ from survpipe.config.source import Data
 from survpipe.data.customers import NAMELESS
 from survpipe.ingest.database import Database, database, run_sql, set_variables
 from survpipe.ingest.formats.source import Source
+from survpipe.ingest.histories import money
 from survpipe.ingest.histories.exclusions import IGNORED, Exclusion, Tally
 from survpipe.ingest.histories.identity import copies_among
 from survpipe.ingest.histories.log import Log
@@ -28,10 +29,6 @@ Arrays = dict[str, np.ndarray]
 _SPELLS = "SELECT starts, ends, last_row, periods FROM spells ORDER BY spell"
 _PIECES = """
 SELECT dense_rank() OVER (ORDER BY spell) - 1 AS spell, day, row, revenue::DOUBLE AS revenue FROM pieces ORDER BY 1, 2
-"""
-_SEQUENCE = """
-SELECT row, row_number() OVER (PARTITION BY customer ORDER BY place) = 1 AS is_first
-FROM sequence WHERE NOT told ORDER BY customer, place
 """
 _OVERRULED = "FROM explained WHERE still_runs AND ends < getvariable('as_of')"
 _DAYS = """
@@ -53,7 +50,8 @@ class Joined:
     ended: int  # rows with an end that has passed
     outlived: int  # of those, the subscriptions that another row still has as running
     delays: list[int]  # see `Facts`
-    sequence: Arrays | None  # of a log of changes: row, is_first (for its customer); in order, without the ends
+    sequence: Arrays | None  # of a log of changes: row, is_first (for its customer); in order
+    older: Ints  # there, the first rows of those who never sign up
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
@@ -65,15 +63,19 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
             run_sql(db, *["statuses"] * bool(data.event), "versions")
         else:
             db.register("superseded", pa.table({"row": _copies(db, source, data)}))
-        run_sql(db, *["unpaid"] * (data.rows == "payments"), "usable", _shape(data), "runs", "spells")
+        run_sql(db, *["unpaid"] * (data.rows == "payments"), "usable", *["sequence"] * (data.rows == "changes"))
+        run_sql(db, _shape(data), "runs", "spells")
         run_sql(db, *["closings"] * (data.rows == "changes"), "outside", "pieces")
         tally = _tally(db, log, [*reasons, starts_later(data), left_before(data)])
         overruled = len(db.sql(_OVERRULED)) if data.rows == "subscriptions" and data.event else 0
         days = _arrays(db, _DAYS)
         spells, pieces = _arrays(db, _SPELLS), _arrays(db, _PIECES)
         outlived, delays = _outlived(db, data), _delays(db, data)
-        sequence = _arrays(db, _SEQUENCE) if data.rows == "changes" else None
-        return Joined(spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays, sequence)
+        sequence = _arrays(db, "FROM donors") if data.rows == "changes" else None
+        older = _arrays(db, "FROM older")["row"] if sequence else np.zeros(0, np.int64)
+        return Joined(
+            spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays, sequence, older
+        )
 
 
 def _shape(data: Data) -> str:
@@ -98,6 +100,8 @@ def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
         end_has_passed=reasons.index(END_HAS_PASSED),
         never_seen=reasons.index(NEVER_SEEN),
         revenue_is=data.revenue_is,
+        usual_months=money.months_of(data.revenue_per),
+        has_kinds=bool(data.event),
         next_reason=len(reasons),
     )
 

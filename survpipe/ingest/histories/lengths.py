@@ -11,7 +11,7 @@ from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.numbers import Notation, read_numbers
 
-_PART = r"(\d+(?:\.\d+)?) ?([^\W\d]+)"
+_PART = r"(\d+(?:\.\d+|,\d\d?)?) ?([^\W\d]+)"
 _LENGTH = re.compile(rf"(?P<parts>(?:{_PART},? ?)+?)(?:\d\d?:\d\d:[\d.]+)?")
 
 
@@ -40,7 +40,7 @@ def written_days(column: Column) -> Floats | None:
 def _days_in(text: str) -> float | None:
     if not (found := _LENGTH.fullmatch(text.replace(" and ", " ").replace("(s)", ""))):
         return None
-    parts = [(float(count), months_in(f"1 {unit}")) for count, unit in re.findall(_PART, found["parts"])]
+    parts = [(float(n.replace(",", ".")), months_in(f"1 {unit}")) for n, unit in re.findall(_PART, found["parts"])]
     if not all(months for _, months in parts):
         return None
     return sum(count * round(days_in("month") * (months or 0), 6) for count, months in parts)

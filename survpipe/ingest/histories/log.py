@@ -16,7 +16,7 @@ from survpipe.ingest.histories.changes import clock_of
 from survpipe.ingest.histories.exclusions import Exclusion, first_reason
 from survpipe.ingest.histories.money import Values
 from survpipe.ingest.histories.records import Records
-from survpipe.ingest.histories.roles import named
+from survpipe.ingest.histories.roles import is_among, named
 from survpipe.ingest.histories.spool import CELL, CODE, IS_IGNORED, Spool, encoded
 from survpipe.ingest.parsing.cells import Column
 
@@ -26,7 +26,9 @@ CREATE TABLE records (
     told BOOLEAN, revenue DECIMAL(18, 6), profile UBIGINT, reason TINYINT{}
 )
 """
-_OF_CHANGES = ", subscription UBIGINT, clock DOUBLE, opens BOOLEAN, is_new BOOLEAN"
+_OF_CHANGES = """,
+    subscription UBIGINT, kind UBIGINT, clock DOUBLE, opens BOOLEAN, is_new BOOLEAN,
+    amount DOUBLE, quantity DOUBLE, rate DOUBLE, months DOUBLE"""
 
 
 @dataclass(frozen=True)
@@ -78,22 +80,33 @@ class Log:
                 "profile": _fingerprints([_nullable(term, len(places)), *(table[CELL + name] for name in covariates)]),
             }
             if data.rows == "changes":
-                columns |= {key: records.values[key] for key in ("opens", "is_new")}
-                columns["clock"] = clock_of(Column("date", table[CELL + str(data.date)]))
-                columns["subscription"] = _fingerprints([table[CELL + str(data.subscription or data.id)]])
+                columns |= self._of_changes(table, records)
             db.register("batch", pa.table(columns))
             db.execute("INSERT INTO records BY NAME FROM batch")
         db.unregister("batch")
         return [exclusion for exclusion, _ in tests]
 
+    def _of_changes(self, table: pa.Table, records: Records) -> dict[str, object]:
+        """Revenue comes in its factors, since a blank one keeps its value."""
+        data, values = self.data, records.values
+        factors = {"amount": values.get("revenue"), "quantity": values.get("quantity"), "months": records.term}
+        if name := data.currency_column:
+            currency = Column(name, table[CELL + name], tuple(data.missing))
+            is_filled = currency.spread(~currency.is_null_word(currency.distinct), False)
+            factors["rate"] = np.where(is_filled, values["currency_column"], np.nan)
+        kinds = Column("kind", table[CELL + str(data.event or data.id)])
+        opens = is_among(kinds, data.started or data.active) | (not data.event)
+        return {
+            "subscription": _fingerprints([table[CELL + str(data.subscription or data.id)]]),
+            "kind": _fingerprints([kinds.cells]),
+            "clock": clock_of(Column("date", table[CELL + str(data.date)])),
+            "opens": opens,
+            "is_new": opens & ~is_among(kinds, data.active if data.started else []),
+            **{key: _nullable(factor, len(table)) for key, factor in factors.items()},
+        }
+
     def _records(self, table: pa.Table, **more: np.ndarray) -> Records:
         values = {key: self.meanings[key][table[CODE + name].to_numpy()] for key, name in named(self.data).items()}
-        if self.data.rows == "changes" and not self.data.event:  # the amounts say everything
-            values |= dict.fromkeys(("opens", "is_new"), np.ones(len(table), dtype=bool))
-        elif self.data.rows == "changes":
-            values |= {
-                key: self.meanings[key][table[CODE + str(self.data.event)].to_numpy()] for key in ("opens", "is_new")
-            }
         return Records(values | more, self.data, self.four_weekly)
 
     def _ids(self, places: Ints, table: pa.Table) -> tuple[pa.ChunkedArray, Bools]:

@@ -83,6 +83,8 @@ class Records:
             months = np.full(len(end), usual) if term is None else np.nan_to_num(term, nan=usual)
             return np.where(np.isnat(end), one_interval_later(self.signed, months), end)
         is_open = end > self.as_of + _FARTHEST_END
+        if self.data.rows == "changes":
+            return np.where(self.told & (end > self.signed) & ~is_open, end, NO_DAY)
         # A period that ends on the export's day, and has not ended yet, ends just after it.
         return np.where(
             self.cancels, np.maximum(self.days("period_end"), self.as_of + 1), np.where(is_open, NO_DAY, end)

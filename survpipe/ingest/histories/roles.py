@@ -39,15 +39,11 @@ def read_roles(
     columns: Mapping[str, Column], data: Data, notation: Notation
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """The values by key, and how each column was read by its name."""
-    values: dict[str, np.ndarray] = {}
-    problems, read_as = Problems(), {}
+    problems, values, read_as = Problems(), {}, {}
     for key, name in named(data).items():
         with problems.collected():
             if key == "event":
                 values[key], read_as[name] = _outcomes(columns[name], data)
-                if data.rows == "changes":
-                    values["opens"] = is_among(columns[name], data.started or data.active)
-                    values["is_new"] = values["opens"] & ~is_among(columns[name], data.active if data.started else [])
             elif key not in DATES:
                 values[key] = _values(key, columns[name], data, notation)
     read_as |= dict.fromkeys(named(data, TIMES).values(), f"number of {data.time_unit}")

@@ -101,7 +101,7 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
     if "older_than_log" in data.confirmed:
         found, unknown = replace(found, launched=int(unknown.sum())), np.zeros_like(unknown)
     if data.rows == "changes":  # those whose first row is no sign-up
-        unknown |= ~first.values["is_new"] & (start == joined.days[0])
+        unknown |= np.isin(joined.pieces["row"][np.r_[True, np.diff(joined.pieces["spell"]) > 0]], joined.older)
     if not unknown.any():
         return found
     can_do_without = np.count_nonzero(endings.event & ~unknown) >= _FEWEST_CHURNS

@@ -99,15 +99,16 @@ def _by_price(amount: Profile) -> dict[str, Bools]:
 def _with_other_prices(
     draft: Draft, amount: Profile, classes: Mapping[str, Bools], shown: Mapping[str, str], waits: Waits
 ) -> dict[str, str]:
-    """A rare price has the period of the nearest. A log may be too short for those who paid much to pay again."""
+    """A rare price has the period of the nearest. A log may be too short for those who paid it to pay again."""
     periods = {it: shown[min(shown, key=lambda other: abs(np.log(float(other) / float(it))))] for it in classes}
-    highest = max(shown, key=float)
-    high = [it for it in classes if float(it) > 2 * float(highest)]
-    due = np.logical_or.reduce([classes[it] for it in high]) & (waits.ages > _days(shown[highest]) + _SLACK)
-    if shown[highest] != "year" and due.sum() >= 2 * _FEWEST and share(waits.gaps > 0, due) < 0.2:
-        text = f"Hardly anyone pays again after {high[0]} or more in {quoted(amount.name)}. How long does that pay for?"
-        longer = _PERIODS[_PERIODS.index(shown[highest]) :][::-1]
-        periods |= dict.fromkeys(high, draft.ask("intervals", text, {it: it for it in longer}))
+    due = {it: classes[it] & (waits.ages > _days(periods[it]) + _SLACK) for it in classes if periods[it] != "year"}
+    silent = [it for it, rows in due.items() if it not in shown and rows.any() and share(waits.gaps > 0, rows) < 0.2]
+    if sum(due[it].sum() for it in silent) >= 2 * _FEWEST:
+        prices = ", ".join(silent[:5]) + " or the like" * (len(silent) > 5)
+        text = f"Hardly anyone pays again after {prices} in {quoted(amount.name)}. How long does that pay for?"
+        longer = _PERIODS[_PERIODS.index(periods[silent[0]]) :][::-1]
+        recent = [it for it in due if it not in shown and not due[it].any() and float(it) > float(silent[0])]
+        periods |= dict.fromkeys(silent + recent, draft.ask("intervals", text, {it: it for it in longer}))
     return periods
 
 

@@ -13,6 +13,8 @@ from survpipe.ingest.propose.money import amounts, one_period, propose_revenue
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.vocabulary import known, says
 
+_MONEY = ("revenue", "revenue_per", "revenue_is", "interval", "interval_count", "quantity", "currency")
+
 
 def is_named(profile: Profile, entry: str) -> bool:
     return says(profile.name, known("changes")[entry])
@@ -35,6 +37,12 @@ def propose_amount(draft: Draft, profiles: Sequence[Profile], kinds: Kinds, amou
     pairs = kinds.pairs(renews | kinds.rows(*OPENING, *ENDING))
     renewals = pairs.steps(kinds.day.values)[renews[pairs.before] & renews[pairs.after]]
     propose_revenue(draft, profiles, usual=one_period(renewals), stated={"revenue": amount})
+    names = (amount.name, *kinds.column.levels)
+    if amount.is_whole and share(amount.values >= 100, amount.values > 0) > 0.9 and any(map(_is_of_an_api, names)):
+        _only_offer(draft, "Take this up if it is not in cents, as a billing system's API would give it.")
+    # With `end_date`, such a row only takes back a notice.
+    if "end_date" not in draft.keys and any(map(kinds.takes_revenue, kinds.values("returns"))):
+        _only_offer(draft, "Take this up once the rows of those who come back have their amounts.")
     is_taken, are_changes = "revenue" in draft.keys, _are_changes(kinds, amount)
     if are_changes is None and is_taken:
         text = f"What is {quoted(amount.name)} in a row such as {quoted(kinds.values(*GOING_ON)[0])}?"
@@ -42,6 +50,17 @@ def propose_amount(draft: Draft, profiles: Sequence[Profile], kinds: Kinds, amou
     if are_changes:
         draft.data["revenue_is"] = Setting("change", "Each amount adds to those before it.", offered=not is_taken)
         draft.left_out[amount.name] = "a change of revenue"
+        if any(kinds.lowers(it) and share(amount.values > 0, rows) > 0.5 for it, rows in kinds.column.levels.items()):
+            _only_offer(draft, "Take this up once the amounts of downgrades have their minus sign.")
+
+
+def _is_of_an_api(name: str) -> bool:
+    return says(name, known("changes")["cents"])
+
+
+def _only_offer(draft: Draft, why: str) -> None:
+    for key in (key for key in _MONEY if key in draft.keys):
+        draft.data[key] = Setting(draft.keys[key], why * (key == "revenue"), offered=True)
 
 
 def read_ledger(amount: Profile, ids: Profile, day: Profile) -> str | None:

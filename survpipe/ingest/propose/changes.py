@@ -20,6 +20,7 @@ from survpipe.ingest.propose.statuses import find_cause
 from survpipe.ingest.propose.vocabulary import meaning
 
 _FEWEST_ENDS = 3
+_BRIEF = 14  # days
 _OVERDUE = 35  # days past a renewal
 
 
@@ -102,7 +103,10 @@ def _kinds(profiles: Sequence[Profile], kinds: Kinds) -> Kinds | None:
 def _by_subscription(profiles: Sequence[Profile], kinds: Kinds) -> Kinds:
     """A column that divides a customer's rows into series, each of which has its own start."""
     ids, pairs, opening = kinds.ids, kinds.pairs(), kinds.rows(*OPENING, "trial")
-    for column in (it for it in profiles if it is not ids and it.kind != "unusable" and is_named(it, "subscription")):
+    if not (opening & kinds.comes_after(opening, kinds.rows(*ENDING))).any():
+        return kinds  # the starts and ends are the customer's, whichever subscription they name
+    named = (it for it in profiles if it is not ids and it.kind != "unusable" and is_named(it, "subscription"))
+    for column in sorted(named, key=lambda it: -it.distinct):
         if share(column.filled, kinds.rows(*OPENING, *ENDING)) < 0.99 or not pairs.changes(column):
             continue
         divided = Kinds(kinds.column, ids, kinds.day, kinds.amounts, column)
@@ -122,6 +126,11 @@ def _do_rows_decide(draft: Draft, kinds: Kinds) -> bool:
         if not draft.ask("rows", text, {"yes": True, "no": False}):
             return False
     paying, days = kinds.rows(*OPENING, "renews"), kinds.day.values
+    lengths = days - np.append(days, np.nan)[kinds.previous(kinds.rows(*OPENING))]
+    if share(lengths < _BRIEF, kinds.rows("ends") & (lengths >= 0)) > 0.8:
+        # As with visits that are opened and closed, or tickets.
+        text = f"Most rows with {quoted(kinds.values('ends')[0])} come within days of a start. Did a customer leave?"
+        return draft.ask("rows", text, {"yes": True, "no": False})
     gaps = kinds.pairs(paying).steps(days)[~kinds.rows("returns")[kinds.pairs(paying).after]]
     if len(gaps) < 0.5 * kinds.ids.distinct or not (gaps > 0).any():
         return True
@@ -145,7 +154,7 @@ def _propose(draft: Draft, profiles: Sequence[Profile], ids: Profile, kinds: Kin
     )
     if kinds.subscription:
         draft.set("subscription", kinds.subscription.name, "Some customers have several.")
-    kinds.set_aside_preludes(draft)
+    kinds.set_aside_preludes(draft, _find_last_days(draft, profiles, kinds))
     # A return is the easiest to tell once the ends are known.
     for value in sorted(kinds.values(None), key=lambda it: -kinds.is_final(it)):
         kinds.settle(draft, value)
@@ -162,16 +171,37 @@ def _propose(draft: Draft, profiles: Sequence[Profile], ids: Profile, kinds: Kin
     write_as_of(draft, last, float(np.nanmin(days)), "The log's last day.")
 
 
+def _find_last_days(draft: Draft, profiles: Sequence[Profile], kinds: Kinds) -> Bools:
+    """A cancellation may name a later day on which it takes effect. Returns the rows that name one."""
+    for end in (it for it in profiles if it.kind == "date" and it is not kinds.day and not it.hint("aside")):
+        is_later = share(end.values > kinds.day.values, kinds.rows("ends")) > 0.05
+        if not is_later or not (end.hint("end") or is_named(end, "effective")):
+            continue
+        text = f"Does a customer with {quoted(kinds.values('ends')[0])} stay until the day in {quoted(end.name)}?"
+        if share(end.filled, kinds.rows("starts")) < 0.05 or draft.ask("end_date", text, {"yes": True, "no": False}):
+            draft.set("end_date", end.name, "The day on which a cancellation takes effect.")
+            return end.filled
+    return np.zeros(len(kinds.day), bool)
+
+
 def _refuse_parallels(draft: Draft, kinds: Kinds) -> None:
     """Starts that pile up may be several subscriptions, and nothing would say which of them an end is about."""
     starts, decisive = kinds.rows("starts"), kinds.rows(*OPENING, *ENDING)
     before = kinds.previous(decisive)
-    again = starts & (before >= 0) & (kinds.column.column.codes == kinds.column.column.codes[before])
+    is_same = (before >= 0) & (kinds.column.column.codes == kinds.column.column.codes[before])
+    again = starts & is_same
     twice = kinds.rows("ends") & kinds.comes_after(kinds.rows("ends"), decisive)
     if again.sum() > 0.05 * starts.sum() and twice.sum() > 0.02 * kinds.rows("ends").sum():
         text = f"{again.sum():,} times a customer starts again without having left. What does a cancellation end?"
         if draft.ask("subscription", text, {"all that the customer has": False, "one of several subscriptions": True}):
             raise DeadEnd("subscription", "No column says which subscription a row is about. Export its id too.")
+    # A trial's own end may come after the paid start. The reader sees through one at the same instant.
+    days, instants, opening = kinds.day.values, kinds.day.column.codes, kinds.previous(kinds.rows(*OPENING))
+    twice &= is_same & (days > days[before]) & (opening >= 0) & (instants[opening] != instants[before])
+    if kinds.values("trial") and twice.sum() >= max(_FEWEST_ENDS, 0.03 * kinds.rows("ends").sum()):
+        text = f"{twice.sum():,} times a customer leaves again without having come back. What did the first row end?"
+        if draft.ask("churned", text, {"the paid subscription": False, "only a trial": True}):
+            raise DeadEnd("churned", "Export a column that marks the ends of trials, and list them in data.ignore.")
 
 
 def _write_kinds(draft: Draft, kinds: Kinds) -> None:

@@ -110,11 +110,17 @@ class Kinds:
         return share(self.comes_before(self.rows("ends"), self.rows(*OPENING, None)), own) < 0.02
 
     def takes_revenue(self, value: str) -> bool:
-        is_priced = share(self.amounts > 0, self.rows(*OPENING)) > 0.2
+        is_priced = share(self.amounts > 0, self.rows(*OPENING, "renews") & (self.amounts >= 0)) > 0.2
         return is_priced and share(self.amounts <= 0, self.column.levels[value]) > 0.95
 
-    def set_aside_preludes(self, draft: Draft) -> None:
-        """A registration before the paid start, a notice before the expiry, and a pause that stops no revenue."""
+    def lowers(self, value: str) -> bool:
+        return self.roles[value] == "changes" and says(value, known("changes")["downward"])
+
+    def set_aside_preludes(self, draft: Draft, is_dated: Bools) -> None:
+        """A registration before the paid start, a notice before the expiry, and a pause that stops no revenue.
+
+        A notice that names the day of the end is an end itself, unless customers go on without taking it back.
+        """
         levels, decisive = self.column.levels, self.rows(*OPENING, "ends")
         for value in self.values("starts"):
             own = levels[value]
@@ -135,8 +141,17 @@ class Kinds:
             is_notice = share(self.comes_before(self.rows("ends") & ~own, decisive), own) > 0.5
             if self.roles[value] == "pauses" and not self.takes_revenue(value):
                 self.roles[value] = "neutral"
-            elif is_notice and self.roles[value] == "ends":
+            elif is_notice and self.roles[value] == "ends" and not (share(is_dated, own) > 0.9 and self._holds(own)):
                 self.roles[value] = "notice"
+        is_inside = self.comes_after(self.rows(*OPENING), self.rows(*ENDING))
+        for value in self.values(*GOING_ON, "returns"):
+            # Such as a new card, or a notice that is taken back. Its 0 is no free plan.
+            is_idle = self.takes_revenue(value) and share(self.amounts < 0, levels[value]) == 0
+            if is_idle and not self.lowers(value) and share(is_inside, levels[value]) > 0.5:
+                self.roles[value] = "neutral"
+
+    def _holds(self, notices: Bools) -> bool:
+        return share(self.comes_before(self.rows("renews"), self.rows(*OPENING, *ENDING)), notices) < 0.01
 
     def _excludes_ends(self, rows: Bools) -> bool:
         """Those with such a row never leave later, though several were due to. They may have left with it."""

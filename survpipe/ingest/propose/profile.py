@@ -153,7 +153,7 @@ def _profile(column: Column, notation: Notation) -> Profile:
     if values is not None:
         return Profile(column, "number", values)
     if hint(column.name, "tenure") and (days := written_days(column)) is not None:
-        unit = "month" if share(days % days_in("month") > 0) == 0 else "day"
+        unit = "day" if share(days % 1 > 0) == 0 else "month"
         return Profile(column, "number", days / days_in(unit), unit=unit)
     if problem and hint(column.name, "tenure") and not column.missing:
         words = [text for text in column.distinct[:_ENOUGH_TEXTS].to_pylist() if not any(map(str.isdigit, text))]

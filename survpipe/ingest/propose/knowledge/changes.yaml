@@ -16,13 +16,21 @@ kinds:
   pauses: |
     paus*|on hold|frozen|freez*|suspen*
   ends: |
-    cancel*|churn*|terminat*|unsubscri*|deactivat*|expir*|delet*|end|ended|lapse*|left|leave|exit*|quit|lost|closed?|stop*|inactive|disconnect*|resign*|attrition|(?:not|non) renew*|*kündig*|résili*|baja|отмена|отток|解約*|退会*|해지*
+    (?<!partial\s)(?:cancel*|churn*)|terminat*|unsubscri*|deactivat*|expir*|delet*|end|ended|lapse*|left|leave|exit*|quit|lost|closed?|stop*|inactive|disconnect*|resign*|attrition|(?:not|non) renew*|*kündig*|résili*|baja|отмена|отток|解約*|退会*|해지*
   changes: |
-    up grad*|down grad*|expan*|contraction|up sell*|cross sell*|down sell*|chang*|switch*|updat*|increas*|decreas*|migrat*|amend*|add on|seats?
+    up grad*|down grad*|expan*|contraction|up sell*|cross sell*|down sell*|chang*|switch*|updat*|increas*|decreas*|migrat*|amend*|partial|add on|seats?
   renews: |
     renew*|recurring|rebill*|payment|paid|charge*|invoice*|billed|billing|retained
   starts: |
     sign(?:ed)? up|start*|new|subscrib*|creat*|activ*|join*|initial|begin*|enrol*|regist*|acqui*|open*|hire*|purchas*|^subscription$|alta|anmeldung|inscri*|가입*|入会*
+
+# Kinds of row that lower the revenue.
+downward: |
+  down grad*|contraction|decreas*|down sell*|reduc*|partial|free
+# Kinds of row, and names of amounts, from systems whose APIs count in cents: Stripe, ChartMogul and Chargebee.
+cents: |
+  ^customer subscription|^active (?:start|end)$|^new biz$
+  ^activity (?:mrr|arr)|(?:plan|unit) amount|plan unit price
 
 # The names of columns.
 kind: |
@@ -32,7 +40,7 @@ event: |
 effective: |
   effective(?! end| to| until)
 subscription: |
-  (?:subscription|sub|contract|policy|original transaction) (?:id|key|number|no|uuid)|^subscription$|^product(?: id| name)?$
+  (?:subscription(?: item)?|sub|contract|policy|original transaction) (?:id|key|number|no|uuid)|^subscription$|^product(?: id| name)?$
 before: |
   old|before|prev*|prior|from|former
 after: |
