@@ -32,8 +32,8 @@ def test_numbered_columns_are_no_months():
 def test_a_sheet_with_a_title_totals_and_dashes(tmp_path):
     sheet = pd.concat([SHEET, pd.DataFrame({"All": SHEET.sum(), "Customers": (SHEET > 0).sum()}).T])
     cells = sheet.map(lambda it: f"${it:,}" if it else "$ -").set_axis(ENDS.strftime("%Y-%m"), axis=1)
-    text = "MRR by customer,as of,June\n\n" + cells.rename_axis("Name").assign(Total=sheet.sum(axis=1)).to_csv()
-    assert found(tmp_path, text) == TRUTH
+    text = "ARR by customer,as of,June\n\n" + cells.rename_axis("Name").assign(Total=sheet.sum(axis=1)).to_csv()
+    assert found(tmp_path, text) == pytest.approx((*TRUTH[:2], TRUTH[2] / 12))
 
 
 def test_a_workbook_with_dates_for_headers_and_subtotals(tmp_path):

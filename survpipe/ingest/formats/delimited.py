@@ -49,7 +49,7 @@ class DelimitedFile:
             raise Refusal(
                 "has no header of two or more columns. If it is a table, set data.delimiter, or save it as CSV."
             )
-        self.names = layout.names
+        self.names, self.title = layout.names, " ".join(head[: max(0, layout.lines - 1)])
         separators = _DELIMITERS.get(layout.delimiter) or quoted(layout.delimiter)
         self.encoding = self._file.encoding
         header = f"header on line {layout.lines}" if layout.lines else "no header"

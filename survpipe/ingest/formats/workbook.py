@@ -50,6 +50,7 @@ class Workbook:
         left = sheet.start[1] if sheet.start else 0
         self._uncalculated = {column - left: cell for column, cell in xlsx.uncalculated(path, self.sheet).items()}
         self.names, self._rows = list(map(_text, rows[place])), rows[place + 1 :]
+        self.title = " ".join([self.sheet, *(_text(cell) for row in rows[:place] for cell in row)])
         self.description = f"workbook, sheet {quoted(self.sheet)}"
         texts = [cell for row in self._rows[:HEAD_ROWS] for cell in row if isinstance(cell, str)]
         self.notation = Notation.seen_in(texts, data.decimal, usual=".")

@@ -54,7 +54,7 @@ def _read_shape(draft: Draft, export: Export) -> None:
     if len(orders) > 1 and _uses_dates(export, order):
         order = settle_order(draft, export.profiles, orders)
     profiles = export.dated(order)
-    if not (propose_sheet(draft, profiles, export.source.names) or propose_system(draft, profiles)):
+    if not (propose_sheet(draft, profiles, export.source) or propose_system(draft, profiles)):
         _propose_by_values(draft, profiles)
     settle_writing(draft, profiles, order)
 

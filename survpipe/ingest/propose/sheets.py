@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from survpipe.ingest.formats.delimited import DelimitedFile
 from survpipe.ingest.formats.month_columns import AMOUNT, MONTH, MonthColumns
 from survpipe.ingest.formats.month_names import months_among
 from survpipe.ingest.formats.source import Source
+from survpipe.ingest.formats.workbook import Workbook
 from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.propose.as_of import write_as_of
 from survpipe.ingest.propose.customers import Successions
@@ -28,7 +30,7 @@ def unpivoted(source: Source) -> Source:
     return MonthColumns(source)
 
 
-def propose_sheet(draft: Draft, profiles: Sequence[Profile], headers: Sequence[str]) -> bool:
+def propose_sheet(draft: Draft, profiles: Sequence[Profile], source: Source) -> bool:
     """Whether the file is one."""
     if [it.name for it in profiles[-2:]] != [MONTH, AMOUNT]:
         return False
@@ -43,7 +45,8 @@ def propose_sheet(draft: Draft, profiles: Sequence[Profile], headers: Sequence[s
     draft.set("date", MONTH)
     pairs = Successions.of(ids, month.values)
     gaps, steps = pairs.steps(month.values), pairs.steps(amount.values)
-    period = period_in(headers[min(months_among(headers))]) or ("year" if _says_arr(draft, others) else "month")
+    header = source.names[min(months_among(source.names))]
+    period = period_in(header) or ("year" if _says_arr(draft, source, others) else "month")
     if share(steps == 0, gaps > 0) < 0.3 or share(gaps > 31, gaps > 0) > 0.2 or _has_lumps(month, amount, pairs):
         text = "The months' amounts are not steady, as recurring revenue would be. What does a month without one mean?"
         if draft.ask("rows", text, {"the customer has left": False, "only that nothing was billed or used": True}):
@@ -64,10 +67,11 @@ def propose_sheet(draft: Draft, profiles: Sequence[Profile], headers: Sequence[s
     return True
 
 
-def _says_arr(draft: Draft, others: Sequence[Profile]) -> bool:
-    """In the name of the file or the sheet, or in a label that all rows share."""
+def _says_arr(draft: Draft, source: Source, others: Sequence[Profile]) -> bool:
+    """In the name of the file, in a title, or in a label that all rows share."""
     labels = [value for it in others if it.distinct == 1 for value in it.levels]
-    words = words_of(" ".join([Path(draft.keys["path"]).stem, draft.keys.get("sheet", ""), *labels])).split()
+    title = source.title if isinstance(source, DelimitedFile | Workbook) else ""
+    words = words_of(" ".join([Path(draft.keys["path"]).stem, title, *labels])).split()
     return "arr" in words and "mrr" not in words
 
 
