@@ -16,7 +16,10 @@ class Forecast(Section):
     rank_by: Literal["probability", "revenue"] = Field(
         "probability", description="The action list's order: `probability`, or `revenue` for the revenue at risk."
     )
-    horizon: Positive | None = Field(None, description="How far ahead to score customers. Default: the first horizon.")
+    horizon: Positive | None = Field(
+        None,
+        description="How far ahead to score customers. Default: the first of `horizons`, or else four weeks or more.",
+    )
     control_share: Annotated[float, Field(ge=0, lt=1)] = Field(
         0.0, description="The share of the action list to flag at random as a campaign's control group."
     )

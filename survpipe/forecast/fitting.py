@@ -114,4 +114,5 @@ class Entrants:
 
     def _training(self, some: Customers) -> Training:
         config = self.config
-        return Training.of(some, self.columns, trusted_columns(config), config.data.time_unit, config.seed)
+        unit, has_terms = config.data.time_unit, config.data.rows != "activity"  # visits tell of no contract
+        return Training.of(some, self.columns, trusted_columns(config), unit, config.seed, has_terms=has_terms)

@@ -10,10 +10,12 @@ from survpipe.data.customers import Customers
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.sample import Sample
 from survpipe.forecast.totals import hidden_if_few
+from survpipe.model.lasting import is_lasting
 from survpipe.stats.core.distributions import Z_95
 
 _RECENT_DAYS = 365
 _FEWEST_RECENT = 200
+_FEWEST_IN_A_LEVEL = 30
 
 
 def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
@@ -40,14 +42,20 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
         table["expected_lifetime"], table["retained"] = total(stays * time) / size, total(stays * retained) / size
         if error:
             value = total(stays * revenue * discounted) / priced
-            margin = Z_95 * error(sample.weight * stays * revenue, group, len(levels)) / priced
+            of_churn = error(sample.weight * stays * revenue, group, len(levels)) / priced
+            # The next sign-ups will not pay just what these did.
+            spread = np.maximum(total((stays * revenue * discounted) ** 2) / priced - value**2, 0)
+            seen = np.bincount(group[is_priced] + 1, minlength=len(levels) + 1)[1:]
+            margin = Z_95 * np.sqrt(of_churn**2 + spread / np.maximum(seen - 1, 1))
             table["mean_revenue"], table["lifetime_value"] = total(revenue) / priced, value
             table["value_lower"], table["value_upper"] = np.maximum(value - margin, 0), value + margin
         payers = np.bincount(group[revenue > 0] + 1, minlength=len(levels) + 1)[1:]
-        return hidden_if_few(table, payers, int(np.count_nonzero(revenue)))[count > 0]
+        return hidden_if_few(table, payers, int(np.count_nonzero(revenue)))[
+            count >= (_FEWEST_IN_A_LEVEL if name else 1)
+        ]
 
     tables = [of_levels("", [""], np.zeros(len(recent), dtype=np.intp), np.zeros(len(new), dtype=np.intp))]
-    for name in (name for name in customers.facts.groups if name in forecaster.columns):
+    for name in (name for name in customers.facts.groups if name in forecaster.columns and is_lasting(customers, name)):
         codes = recent.labels[name].codes.astype(np.intp)
         tables.append(of_levels(name, list(recent.labels[name].categories), codes, codes[sample.rows]))
     return pd.concat(tables)

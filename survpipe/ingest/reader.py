@@ -26,7 +26,7 @@ from survpipe.ingest.formats.source import Source, open_source
 from survpipe.ingest.histories.assembly import read_histories
 from survpipe.ingest.histories.reshaping import repeated
 from survpipe.ingest.histories.result import Histories
-from survpipe.ingest.histories.times import default_horizons
+from survpipe.ingest.histories.times import default_ahead, default_horizons
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems, about
 from survpipe.ingest.summary import summary_tables
@@ -81,7 +81,9 @@ def read_source(config: Config, source: Source) -> Reading:
     problems += exposing_columns(customers, set(customers.labels) - shown, data.cause)
     leaks = _leaks(customers, config, problems)
     problems.refuse()
-    tables = summary_tables(customers, config, histories.tally, read_as=histories.read_as, leaks=leaks)
+    used = {folded(name) for _, name in mentions(config)}
+    unread = [name for name in source.names if folded(name) not in used]
+    tables = summary_tables(customers, config, histories.tally, read_as=histories.read_as, leaks=leaks, unread=unread)
     if data.confirmed:
         tables["confirmed_checks"] = confirmed_table(doubts, data)
     return Reading(customers, _excluded(source, histories, config.segments), tables, source.description)
@@ -179,7 +181,8 @@ def _facts(customers: Customers, config: Config) -> Facts:
         if config.groups is None
         else config.groups,
         horizons=horizons,
-        forecast_horizon=config.forecast.horizon or horizons[0],
+        forecast_horizon=config.forecast.horizon
+        or (horizons[0] if config.horizons else default_ahead(horizons, data.time_unit)),
         has_ids=data.id is not None,
         as_of=str(data.as_of) if data.as_of else None,
         time_unit=data.time_unit,

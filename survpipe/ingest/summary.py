@@ -1,6 +1,7 @@
 """The tables that describe a customer table."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from survpipe.ingest.checks.privacy import are_few
 from survpipe.ingest.histories.exclusions import Tally
 from survpipe.ingest.histories.roles import AMOUNTS, DATES
 from survpipe.ingest.reconciliation import reconciliation
+from survpipe.model.lasting import is_lasting
 
 _ROLES = {
     "model.covariates": "covariate",
@@ -30,6 +32,8 @@ _ROLES = {
 _KINDS = (
     {"event": "flag", "cancel_at_period_end": "flag"} | dict.fromkeys(DATES, "date") | dict.fromkeys(AMOUNTS, "numeric")
 )
+_MOST_NAMED = 3
+_LABELS = re.compile(r"(?i:(\b|_)id\b|name|date|mail|phone|^row|^unnamed)|I[Dd]\b")
 
 
 def summary_tables(
@@ -39,12 +43,15 @@ def summary_tables(
     *,
     read_as: Mapping[str, str] | None = None,
     leaks: Mapping[str, str] | None = None,
+    unread: Sequence[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """The tables by name. The last arguments add what only reading the source can tell; a segment does without."""
     tally = tally or Tally.of_table(customers)
     counts = tally.excluded["reason"].astype(str).value_counts().sort_index()
     tables = {
-        "data_summary": _overview(customers, config, tally),
+        "data_summary": _overview(customers, config, tally).assign(
+            unread_columns=len(unread), unread_text=", ".join(sorted(unread, key=_is_a_label)[:_MOST_NAMED])
+        ),
         "reconciliation": reconciliation(customers, tally, config.data),
         "exclusions": pd.DataFrame({"reason": counts.index, "rows": counts.to_numpy()}),
         "data_columns": _columns(customers, config, read_as or {}, leaks or {}),
@@ -55,6 +62,11 @@ def summary_tables(
     from survpipe.ingest.histories.months import monthly_tables
 
     return tables | monthly_tables(customers, with_movements=_has_revenue_over_time(customers, config))
+
+
+def _is_a_label(name: str) -> bool:
+    """Nobody would look for a driver in such a column."""
+    return not name.strip() or bool(_LABELS.search(name))
 
 
 def _has_revenue_over_time(customers: Customers, config: Config) -> bool:
@@ -156,11 +168,11 @@ def _levels(customers: Customers, config: Config) -> pd.DataFrame:
     shown = [name for key, name in mentions(config) if _ROLES.get(key) in ("group", "stratum", "segment")]
     if config.model:
         shown += [name for name in config.model.covariates if name not in customers.numbers]
-    parts = [pd.DataFrame({"variable": [], "level": [], "rows": [], "events": []}, dtype=int)]
+    parts = [pd.DataFrame({"variable": [], "level": [], "rows": [], "events": [], "lasting": []}, dtype=int)]
     for name in dict.fromkeys([*customers.facts.groups, *shown]):
         labels = customers.labels[name]
         slots, size = labels.codes.astype(np.intp) + 1, len(labels.categories) + 1
         rows, events = np.bincount(slots, minlength=size)[1:], np.bincount(slots[customers.event], minlength=size)[1:]
         part = pd.DataFrame({"variable": name, "level": labels.categories, "rows": rows, "events": events})
-        parts.append(part[rows > 0])
-    return pd.concat(parts, ignore_index=True).astype({"variable": str, "level": str})
+        parts.append(part[rows > 0].assign(lasting=name not in customers.facts.groups or is_lasting(customers, name)))
+    return pd.concat(parts, ignore_index=True).astype({"variable": str, "level": str, "lasting": bool})

@@ -35,6 +35,11 @@ class Measures:
         is_fine_enough = time >= 30 and self.unit in ("days", "weeks")
         return self.span(round(time, 0 if is_fine_enough else 1 if time >= 1 else 2))
 
+    def months_ahead(self, time: float) -> str:
+        """Whole months are told apart badly in tenths of a year or a quarter."""
+        months = time * days_in(self.unit) / days_in("month")
+        return wording.span(round(months), "months") if days_in(self.unit) > days_in("month") else self.about(time)
+
     def rate(self, per_unit: float) -> str:
         """A churn rate for one `period`."""
         return wording.percent(per_unit * self.units_per_period)

@@ -75,6 +75,8 @@ def test_the_window_is_the_renewal_cliff_when_there_is_one(tmp_path):
     assert set(whom.query("action == 'renewal'")["id"]) == set(frame.query("churn == 0 and 9 <= tenure < 12")["id"])
     assert sorted(table.index) == ["offer", "renewal"]
     assert whom["id"].is_unique
+    assert (table["churn_probability"] >= 1.2 * table["others_probability"]).all()
+    assert table.loc["offer", "others_taken"] == ((frame["contract"] == "Annual") & frame["id"].isin(whom["id"])).sum()
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
+from survpipe.data.customers import Customers
 from survpipe.data.tables import Tables
 from survpipe.forecast.advice.audiences import Audience
 from survpipe.forecast.advice.drivers import Drivers
@@ -15,10 +16,11 @@ from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.rounding import rounded
 from survpipe.forecast.totals import hidden_if_few
 from survpipe.stats.core.power import customers_per_arm, smallest_reduction
+from survpipe.stats.curves.hazard import is_borne_out
 
 MOST_RECOMMENDATIONS = 3
 FEWEST_ACTIVE, FEWEST_LEAVING = 50, 10
-LEAST_RATIO = 1.1
+LEAST_RATIO = 1.2
 LEAST_EXCESS = 1.0
 LEAST_SHARE = 0.1  # of all expected churn
 REDUCTION = 0.2
@@ -29,6 +31,7 @@ class Recommendation:
     play: Play
     audience: Audience
     others: Bools  # the active customers who are not of the audience's kind, whichever play has taken them
+    compared: Bools  # those of the others whom no earlier play took
 
 
 def recommend(forecast: Forecast, drivers: Drivers, tables: Tables) -> list[Recommendation]:
@@ -60,11 +63,11 @@ def _share_out(forecast: Forecast, open_plays: list[Play]) -> list[Recommendatio
     for play in open_plays:
         named = {(each.audience.variable, each.audience.level) for each in chosen if each.audience.variable}
         options = [
-            Recommendation(play, replace(each, members=each.members & is_free), ~each.members)
+            Recommendation(play, replace(each, members=each.members & is_free), ~each.members, ~each.members & is_free)
             for each in play.audiences
             if (each.variable, each.level) not in named
         ]
-        if not (options := [each for each in options if _matters(each, is_free, forecast.probability.sum())]):
+        if not (options := [each for each in options if _matters(each, forecast.probability.sum())]):
             continue
         above_average = (play.risk - play.risk[is_free].mean()) * worth
         best = max(options, key=lambda each: (bool(each.audience.variable), above_average[each.audience.members].sum()))
@@ -75,10 +78,10 @@ def _share_out(forecast: Forecast, open_plays: list[Play]) -> list[Recommendatio
     return sorted(chosen, key=lambda each: -(each.play.risk * worth)[each.audience.members].sum())
 
 
-def _matters(option: Recommendation, is_free: Bools, all_churn: float) -> bool:
+def _matters(option: Recommendation, all_churn: float) -> bool:
     """An audience must stand out among the customers who are left, since it has lost those whom other plays took."""
     play, audience = option.play, option.audience
-    own, others = play.risk[audience.members], play.risk[option.others & is_free]
+    own, others = play.risk[audience.members], play.risk[option.compared]
     if len(own) < (FEWEST_LEAVING if play.action == "win_back" else FEWEST_ACTIVE) or own.sum() < LEAST_EXCESS:
         return False
     usual = others.mean() if len(others) else np.inf
@@ -89,12 +92,17 @@ def _matters(option: Recommendation, is_free: Bools, all_churn: float) -> bool:
         return bool(
             stands_out and play.risk.sum() >= LEAST_SHARE * all_churn and own.sum() >= LEAST_SHARE * play.risk.sum()
         )
-    return bool(own.sum() >= LEAST_SHARE * all_churn and (stands_out or play.action != "onboarding"))
+    is_for_all = play.window_basis in ("payment", "renewal") and not len(others)
+    return bool(own.sum() >= LEAST_SHARE * all_churn and (stands_out or is_for_all))
 
 
 def _row(forecast: Forecast, chosen: Recommendation) -> dict[str, Any]:
     play, audience, members, probability = chosen.play, chosen.audience, chosen.audience.members, forecast.probability
-    own, others = play.risk[members], play.risk[chosen.others]
+    own, compared = play.risk[members], chosen.others
+    # All others are the plainer yardstick, unless those in another recommendation hide the difference.
+    if chosen.compared.any() and own.mean() < LEAST_RATIO * play.risk[compared].mean():
+        compared = chosen.compared
+    others = play.risk[compared]
     excess = (probability - probability.mean() if audience.excess is None else audience.excess)[members]
     if members.all():
         excess = excess * np.nan  # everyone has no excess over the average
@@ -124,7 +132,14 @@ def _row(forecast: Forecast, chosen: Recommendation) -> dict[str, Any]:
         "action": play.action,
         "cause": max(play.causes, key=lambda cause: forecast.by_cause[cause][members].sum(), default=""),
         "taken": np.count_nonzero(~chosen.others & ~members),
+        "others_taken": np.count_nonzero(chosen.others & ~compared),
     }
+
+
+def _lose_more(customers: Customers, start: float, end: float) -> bool:
+    is_within, stays = (customers.duration >= start) & (customers.duration <= end), customers.is_active()
+    counts = (int((rows & kind).sum()) for rows in (is_within, ~is_within) for kind in (customers.event, stays))
+    return is_borne_out(*counts)
 
 
 def _busiest_tenures(forecast: Forecast, members: Bools, risk: Floats) -> tuple[float, float, float]:
@@ -134,4 +149,6 @@ def _busiest_tenures(forecast: Forecast, members: Bools, risk: Floats) -> tuple[
     first = int(np.argmin(np.append(tenure, np.inf)[last] - tenure))
     spread = min(float(forecast.customers.duration.max()) * 10, 99)  # whole units, unless all tenures are below 1
     start, end = float(rounded(tenure[first], spread, np.floor)), float(rounded(tenure[last[first]], spread, np.ceil))
+    if forecast.customers.start_date is None and not _lose_more(forecast.customers, start, end):
+        return float(rounded(tenure.min(), spread, np.floor)), float(rounded(tenure.max(), spread, np.ceil)), 1.0
     return start, end, risk[(tenure >= start) & (tenure <= end)].sum() / before[-1]

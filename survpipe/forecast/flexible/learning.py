@@ -21,7 +21,7 @@ from survpipe.forecast.flexible.regression import Regression, regress
 from survpipe.forecast.flexible.shapes import tail_slope
 from survpipe.forecast.flexible.side_effects import SideEffects
 from survpipe.forecast.flexible.side_features import with_side_features
-from survpipe.forecast.flexible.terms import EVERYONE, STAGES, Terms, is_renewal
+from survpipe.forecast.flexible.terms import STAGES, Terms, is_renewal
 from survpipe.forecast.flexible.training import Training
 
 _RECENT = 12  # periods whose customers stand for those behind today's level
@@ -75,7 +75,7 @@ def trailing(flexible: FlexibleForecaster, customers: Customers, seed: int) -> F
     time = seen.duration - np.maximum(since, 0 if seen.entry is None else np.maximum(seen.entry, 0))
     churners = np.count_nonzero(seen.event & (time > 0)) + 0.5
     rate = churners / (time[time > 0].sum() / period.length + 1)
-    nothing = Layout((), Terms(EVERYONE, np.zeros(1, dtype=np.intp)), (), 1, (np.zeros((STAGES, 0)),))
+    nothing = Layout((), Terms.none(), (), 1, (np.zeros((STAGES, 0)),))
     calendar = replace(flexible.calendar, level=np.zeros(LEADS))
     parts = nothing, np.log([rate]), np.array([[1 / churners]]), flexible.phases.evened()
     plain = FlexibleForecaster("trailing", period, np.inf, *parts, calendar=calendar)

@@ -118,6 +118,10 @@ class Terms:
     length: Ints
 
     @classmethod
+    def none(cls) -> Self:
+        return cls(EVERYONE, np.zeros(1, dtype=np.intp))
+
+    @classmethod
     def find(cls, tallies: Sequence[Tally], inputs: Sequence[Input], period: Period) -> Self:
         """From the column that shows terms best. `tallies` starts with everyone's."""
         found = []

@@ -47,7 +47,9 @@ class Training:
     seed: int
 
     @classmethod
-    def of(cls, everyone: Customers, names: Sequence[str], trusted: Sequence[str], unit: str, seed: int) -> Self:
+    def of(
+        cls, everyone: Customers, names: Sequence[str], trusted: Sequence[str], unit: str, seed: int, *, has_terms: bool
+    ) -> Self:
         as_of = None if everyone.start_date is None else everyone.facts.as_of
         period = Period.of(everyone, unit)
         customers, weight = _sampled(observed(everyone), period, seed)
@@ -64,7 +66,7 @@ class Training:
         for source, each in enumerate(inputs):
             if each.is_discrete and each.size <= _MOST_KINDS:
                 tallies.append(counter.tally(source, kinds_of(inputs, source, columns, rows), each.size + 1))
-        terms, known = Terms.find(tallies, inputs, period), last_known_bin(tallies[0])
+        terms, known = Terms.find(tallies, inputs, period) if has_terms else Terms.none(), last_known_bin(tallies[0])
         shaped = shaped_tallies(tallies, terms)
         timed = [*(shape_families(tally, terms, known) for tally in shaped), terms.families()]
         shapes = tuple(tally.source for tally in shaped)

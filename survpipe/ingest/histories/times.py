@@ -3,7 +3,7 @@
 import numpy as np
 
 from survpipe.base.arrays import Floats
-from survpipe.data.units import tolerance_among
+from survpipe.data.units import days_in, tolerance_among
 
 _ROUND_TIMES: dict[str, list[float]] = {
     "days": [1, 7, 30, 90, 180, 365, 730, 1825, 3650],
@@ -29,6 +29,11 @@ def merge_near_ties(times: Floats) -> Floats:
     merged = times.copy()
     merged[moved] = kept[np.searchsorted(kept, times[moved]) - 1]
     return merged
+
+
+def default_ahead(horizons: list[float], unit: str) -> float:
+    """The first horizon of four weeks or more, or else the last. Less than a billing month holds too little churn."""
+    return next((time for time in horizons if time * days_in(unit) >= 28), horizons[-1])
 
 
 def default_horizons(duration: Floats, unit: str) -> list[float]:

@@ -6,6 +6,8 @@ from survpipe.data.tables import Tables
 from survpipe.data.wording import count, is_missing, number, percent, plural
 from survpipe.report.measures import Measures
 
+_SMALL = 0.06  # below this, whole percents could hide the difference from the others
+
 
 def what(row: Any) -> str:
     if row.window_basis == "spike":
@@ -37,7 +39,8 @@ def whom(row: Any, measures: Measures) -> str:
 
 
 def why(row: Any, tables: Tables, measures: Measures) -> str:
-    leavers, chance = count(row.expected_churners), percent(row.churn_probability, 0)
+    digits = int(row.churn_probability < _SMALL)
+    leavers, chance = count(row.expected_churners), percent(row.churn_probability, digits)
     ahead = measures.span(tables.first("forecast_summary").horizon)
     if row.action == "fix_payments":
         own = f"About {leavers} ({chance}) will be lost to a failed payment within {ahead}."
@@ -47,13 +50,20 @@ def why(row: Any, tables: Tables, measures: Measures) -> str:
         own = f"About {leavers} ({chance}) will leave within {ahead}."
     if not row.others_probability < row.churn_probability:
         return own
-    return f"{own} So will {percent(row.others_probability, 0)} of the others."
+    others = percent(row.others_probability, digits)
+    if row.others_taken:
+        return (
+            f"{own} So will {others} of the others, leaving aside {count(row.others_taken)} in another recommendation."
+        )
+    return f"{own} So will {others} of the others."
 
 
 def when(row: Any, measures: Measures) -> str:
     end = measures.span(row.window_end)
     if row.window_basis == "tenure" and row.window_start == row.window_end:
         return f"First to those at a tenure of {end}."
+    if row.window_basis == "tenure" and row.window_share == 1:
+        return "Now, whatever their tenure."
     return {
         "payment": "Before their next payment: update cards, and retry.",
         "notice": "Now, before their service ends.",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from survpipe.data.tables import Tables
+from survpipe.data.units import TIME_TOLERANCE
 from survpipe.data.wording import count, day, is_missing, percent, plural, stretch
 from survpipe.report.measures import Measures
 
@@ -13,7 +14,10 @@ _EVEN = 0.12  # of the expected leavers, in a tenth of the customers
 
 
 def path(tables: Tables, measures: Measures) -> str:
-    today, *_, last = tables.records("forecast_path")
+    """No further ahead than anyone has been followed, unless the horizon is."""
+    today, first, *later = tables.records("forecast_path")
+    reach = max(tables.first("data_summary").max_time, tables.first("forecast_summary").horizon)
+    *_, last = first, *(row for row in later if row.time <= reach + TIME_TOLERANCE)
     gone = round(last.churners)
     left, remain = count(gone), count(today.customers - gone)
     if last.date_text:

@@ -9,7 +9,7 @@ from survpipe.data.wording import contrast, count, is_missing, listing, number, 
 from survpipe.report.findings.outlook import FEWEST_TO_NAME
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
-from survpipe.stats.curves.hazard import poisson_rates
+from survpipe.stats.curves.hazard import is_borne_out, poisson_rates
 
 _MOST_DRIVERS = 5
 _FEWEST_MISSED = 10  # churners due at the overall rate, in a stretch that had none
@@ -29,6 +29,8 @@ def group(tables: Tables, variable: str, measures: Measures) -> str:
     if not (extremes := _extremes(tables, variable, measures.unit)):
         return f"Retention differs by {variable}." if verdict == "clear" else f"Retention by {variable} was not tested."
     worst, best = extremes
+    if moving(tables, variable):
+        return f"Customers leave faster while {variable} is “{worst.level}” than while it is “{best.level}”."
     sizes = _level_sizes(tables, variable)
     low, high = (
         f"“{row.level}”" + f" ({plural(sizes[row.level], 'customer')})" * bool(sizes[row.level] < _SMALL * sizes.sum())
@@ -40,6 +42,19 @@ def group(tables: Tables, variable: str, measures: Measures) -> str:
     )
 
 
+def moving(tables: Tables, variable: str) -> str:
+    if not tables.first("data_levels", variable=variable, lasting=False):
+        return ""
+    return "Customers move between these levels, so this does not show how many of those who began at one remain."
+
+
+def pairs(tables: Tables, name: str, variable: str) -> list[Any]:
+    """The comparisons of two levels that are both large enough to name."""
+    sizes = _level_sizes(tables, variable)
+    named = set(sizes.index[sizes >= FEWEST_TO_NAME])
+    return [row for row in tables.records(name, variable=variable) if {row.level, row.other_level} <= named]
+
+
 def group_test(tables: Tables, variable: str) -> str:
     """The caption of a group's curves."""
     test, levels = tables.first("logrank", variable=variable), len(tables.rows("survival_summary", variable=variable))
@@ -48,7 +63,7 @@ def group_test(tables: Tables, variable: str) -> str:
         sentences.append("Among this many groups, one such p-value is no surprise.")
     if levels > MOST_LEVELS:
         sentences.append(f"These are the {MOST_LEVELS} largest of {count(levels)} levels.")
-    return " ".join(sentences)
+    return " ".join([*sentences, moving(tables, variable)]).strip()
 
 
 def _level_sizes(tables: Tables, variable: str) -> pd.Series:
@@ -96,10 +111,22 @@ def tenure(tables: Tables, measures: Measures) -> str:
     if slope := _slope(bins, measures):
         return slope
     # The last bin and a broad hump have no lower neighbours on both sides, so they are never spikes.
-    if top := next(bins[bins["lower"] > 2 * overall].nlargest(1, "lower").itertuples(), None):
+    for top in _tall(bins).head(1).itertuples():
         where, times = f"{number(top.start)} to {measures.span(top.end)}", number(top.hazard / overall, 2)
-        return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
+        if _is_real(bins, bins.index == top.Index):
+            return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
     return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
+
+
+def _tall(bins: pd.DataFrame) -> pd.DataFrame:
+    """The bins that are clearly over twice the average, the tallest first."""
+    return bins[bins["lower"] > 2 * bins["events"].sum() / bins["exposure"].sum()].sort_values("lower", ascending=False)
+
+
+def _is_real(bins: pd.DataFrame, chosen: Any) -> bool:
+    """Without dates, a high rate in these bins counts only if the share who churned bears it out."""
+    counts = bins[["events", "stayers"]]
+    return bool(counts["stayers"].isna().all()) or is_borne_out(*counts[chosen].sum(), *counts[~chosen].sum())
 
 
 def _slope(bins: pd.DataFrame, measures: Measures) -> str:
@@ -114,6 +141,8 @@ def _slope(bins: pd.DataFrame, measures: Measures) -> str:
     first, then, turn = measures.rate(early), measures.rate(late), measures.span(bins["end"][is_early].max())
     if not early:
         return f"Nobody has left before a tenure of {measures.span(bins['start'][bins['events'] > 0].min())}."
+    if late > early and not _is_real(bins, ~is_early):
+        return ""
     if late > early:
         return f"Churn rises with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
     return f"Churn falls with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
@@ -128,6 +157,12 @@ def tenure_caption(tables: Tables, measures: Measures) -> str:
         sentences.append(
             f"Stayers and leavers alike pile up at {where}, as when tenures were filled in or rounded. "
             "That makes a tall bar, and is no sign of a renewal."
+        )
+    bins = tables["hazard_by_tenure"]
+    if bins.index[-1] in (tall := _tall(bins).index) and not _is_real(bins, bins.index.isin(tall)):
+        sentences.append(
+            "The last bars are tall because the data run out there. Of those with such a tenure, "
+            "the share who left is not clearly higher than among the rest."
         )
     return " ".join(sentences)
 
@@ -173,6 +208,15 @@ def entangled(tables: Tables) -> str:
     if len(rows) == 1:
         return f"Not ranked: {names}, which moves too closely with {rows[0].entangled_with} to be told apart."
     return f"Not ranked: {names}, which move too closely with other columns of the model to be told apart."
+
+
+def unread(tables: Tables) -> str:
+    data = tables.first("data_summary")
+    if not data.unread_columns:
+        return ""
+    return (
+        f"The model does not read {count(data.unread_columns)} of the export’s columns, including {data.unread_text}."
+    )
 
 
 def compared(driver: Any) -> tuple[str, str]:

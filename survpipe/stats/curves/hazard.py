@@ -9,7 +9,7 @@ from scipy import special
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.units import TIME_TOLERANCE, days_in, tolerance_among
-from survpipe.stats.core.distributions import SIGNIFICANCE
+from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
 from survpipe.stats.core.round_times import ABOUT_A_MONTH, multiples, round_step
 
 _EVENTS_PER_BIN = 10
@@ -17,6 +17,7 @@ _MOST_BINS = 150
 
 _NEIGHBOURS = 3
 _SPIKE_RATIO = 1.5
+_NO_PLATEAU = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +88,17 @@ def find_spikes(events: Ints, exposure: Floats) -> tuple[Bools, Floats]:
     """Which bins stand out from their neighbours on both sides, and the rate on each bin's higher side.
 
     Each side gets an exact binomial test, with Bonferroni's correction for the number of bins. Asking for both
-    sides means that no steady rise or fall is a spike, however many customers there are.
+    sides means that no steady rise or fall is a spike, however many customers there are. A spike must also stand
+    above the two bins that touch it, or the top of a hump between quiet stretches would be one.
     """
     other_events, other_exposure = _sides(events), _sides(exposure)
     testable = (other_exposure > 0).all(axis=0) & (exposure > 0)
+    beside = (np.convolve(each, [1, 0, 1])[1:-1] for each in (events, exposure))
+    touching = _tail(events, np.where(testable, exposure, np.nan), *beside)
     exposure, other_exposure = np.where(testable, exposure, np.nan), np.where(testable, other_exposure, np.nan)
     neighbour_rate = (other_events / other_exposure).max(axis=0)
-    tails = special.betainc(np.maximum(events, 1), other_events + 1, exposure / (exposure + other_exposure))
-    is_clear = (events > 0) & (tails.max(axis=0) * testable.sum() < SIGNIFICANCE)
+    tails = _tail(events, exposure, other_events, other_exposure)
+    is_clear = (events > 0) & (tails.max(axis=0) * testable.sum() < SIGNIFICANCE) & (touching < _NO_PLATEAU)
     return is_clear & (events / exposure >= _SPIKE_RATIO * neighbour_rate), neighbour_rate
 
 
@@ -108,6 +112,24 @@ def peaks_at_start(events: Ints, exposure: Floats) -> bool:
     """Whether the first bin's rate is clearly above the second's, and no later one is clearly above it."""
     rate, lower, upper = poisson_rates(events, exposure)
     return bool(len(rate) > 1 and lower[0] > upper[1] and not (lower[1:] > rate[0]).any())
+
+
+def is_borne_out(left: float, stayed: float, others_left: float, others_stayed: float) -> bool:
+    """Whether clearly more of those whose tenure ends in a stretch have left than of the others.
+
+    Without dates, the hazard climbs towards the longest tenure even if the flag has nothing to do with tenure.
+    """
+    ended, others = left + stayed, others_left + others_stayed
+    if not left or not others:
+        return False
+    shared = (left + others_left) / (ended + others)
+    error = math.sqrt(shared * (1 - shared) * (1 / ended + 1 / others))
+    return bool(left / ended - others_left / others > Z_95 * error)
+
+
+def _tail(events: Ints, exposure: Floats, other_events: Floats, other_exposure: Floats) -> Floats:
+    """The chance of this many events or more, if the rates were the same."""
+    return special.betainc(np.maximum(events, 1), other_events + 1, exposure / (exposure + other_exposure))
 
 
 def _sides(values: Floats | Ints) -> Floats:

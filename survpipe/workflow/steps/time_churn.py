@@ -5,6 +5,7 @@ import pandas as pd
 
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
+from survpipe.data.units import days_in
 from survpipe.model.spells import is_sign_up
 from survpipe.stats.curves.cohorts import calendar_churn, cohort_retention
 from survpipe.stats.curves.hazard import Bins, find_heaps, find_spikes, peaks_at_start, poisson_rates, pool_thin_tail
@@ -15,7 +16,8 @@ def run(job: Job) -> None:
     customers, data = observed(job.customers), job.config.data
     if customers.gone_by is not None:
         return
-    job.write_table("hazard_by_tenure", _hazard_by_tenure(customers, data.time_unit))
+    silence = data.grace / days_in(data.time_unit) if data.rows == "activity" else 0.0
+    job.write_table("hazard_by_tenure", _hazard_by_tenure(customers, data.time_unit, silence))
     if customers.start_date is None:
         return
     start, as_of = customers.start_date.astype("datetime64[D]"), np.datetime64(str(customers.facts.as_of), "D")
@@ -24,21 +26,24 @@ def run(job: Job) -> None:
         job.write_table("cohort_retention", cohorts)
 
 
-def _hazard_by_tenure(customers: Customers, unit: str) -> pd.DataFrame:
+def _hazard_by_tenure(customers: Customers, unit: str, silence: float) -> pd.DataFrame:
     bins = Bins.choose(customers.duration, customers.event, unit, from_dates=customers.start_date is not None)
     edges, events, exposure = pool_thin_tail(
         bins.edges, *bins.count(customers.duration, customers.event, customers.entry)
     )
     table = pd.DataFrame({"start": edges[:-1], "end": edges[1:], "events": events, "exposure": exposure})
     table["hazard"], table["lower"], table["upper"] = poisson_rates(events, exposure)
-    stands_out, neighbour_hazard = find_spikes(events, exposure)
+    # Nobody can fall silent sooner than the silence takes, so the bins before that are no yardstick.
+    is_open = edges[:-1] >= silence
+    stands_out, neighbour_hazard = find_spikes(events * is_open, exposure * is_open)
     heap = np.zeros(len(table), dtype=bool)
-    if stands_out.any() and customers.start_date is None:  # with dates, a pile of stayers is a large cohort
+    if customers.start_date is None:  # with dates, a pile of stayers is a large cohort
         stayers = bins.tally(customers.duration, customers.is_latest() & ~customers.event)
-        heap = stands_out & find_heaps(events, np.add.reduceat(stayers, np.arange(len(events))), exposure)
+        stayers = np.add.reduceat(stayers, np.arange(len(events)))
+        heap = stands_out & find_heaps(events, stayers, exposure)
     table["spike"], table["neighbour_hazard"] = stands_out & ~heap, neighbour_hazard
     table["early_peak"] = (table.index == 0) & peaks_at_start(events, exposure)
-    return table.assign(heap=heap)
+    return table.assign(heap=heap, stayers=stayers if customers.start_date is None else np.nan)
 
 
 def _calendar_churn(customers: Customers, as_of: np.datetime64) -> pd.DataFrame:

@@ -1,0 +1,87 @@
+"""The page drops a claim that the data cannot bear, and keeps it where they can."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from survpipe.ingest.histories.times import default_ahead
+from survpipe.report.findings import advice, reasons
+from survpipe.report.measures import Measures
+from survpipe.stats.curves.hazard import find_spikes
+from tests.pipeline import FORECAST_STEPS, config_of, run_steps
+
+MONTHS = Measures("months", "", False)
+LOG = {"duration": None, "event": None, "id": "id", "date": "date"}
+
+
+def run(frame, folder, data=None, steps=(), **keys):
+    config = config_of(frame, folder, data, **keys)
+    return run_steps(config, folder, "read_data", "estimate_curves", "time_churn", *steps)
+
+
+def test_a_flag_of_one_month_gets_no_lifetime_value_and_no_share_that_remains(tmp_path):
+    rng, rows = np.random.default_rng(1), []
+    for customer in range(600):
+        plan = "Rare" if customer < 20 else "Plus" if customer % 2 else "Basic"
+        for month in np.arange(np.datetime64("2023-01") + rng.integers(12), np.datetime64("2024-07")):
+            failed = rng.random() < 0.2
+            rows.append((customer, f"{month}-01", plan, "yes" if failed else "no"))
+            if rng.random() < (0.04 if failed else 0.02) * (3 if plan == "Basic" else 1):
+                break
+    frame = pd.DataFrame(rows, columns=["id", "date", "plan", "failed"])
+    data = LOG | {"rows": "snapshots", "as_of": "2024-06-01"}
+    job = run(frame, tmp_path, data, FORECAST_STEPS[:3], groups=["plan", "failed"])
+    assert job.table("lifetime_value")["level"].tolist() == ["", "Basic", "Plus"]
+    tables = job.tables()
+    assert (
+        reasons.group(tables, "failed", MONTHS) == "Customers leave faster while failed is “yes” than while it is “no”."
+    )
+    assert "remain for" in reasons.group(tables, "plan", MONTHS)
+
+
+def test_a_log_of_visits_has_no_terms_and_no_spike_at_its_threshold(tmp_path):
+    rng = np.random.default_rng(2)
+    start, last = rng.integers(500, size=500), rng.choice([10, 320], 500)
+    visits = [(user, start[user] + day) for user in range(500) for day in range(0, last[user] + 1, 10)]
+    frame = pd.DataFrame(visits, columns=["id", "date"]).query("date <= 600")
+    frame["date"] = np.datetime64("2023-01-01") + frame["date"].to_numpy()
+    job = run(frame, tmp_path, LOG | {"rows": "activity", "grace_days": 30, "as_of": "2024-08-23"}, FORECAST_STEPS)
+    assert not job.has("tables/forecast_terms.csv")
+    assert not job.table("hazard_by_tenure")["spike"][:2].any()
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_path, is_real):
+    rng = np.random.default_rng(3)
+    tenure, senior = rng.integers(1, 73, 4000), rng.random(4000) < 0.3
+    churn = rng.random(4000) < 0.15 + 0.15 * senior + 0.4 * is_real * (tenure > 50)
+    frame = pd.DataFrame({"tenure": tenure, "churn": churn.astype(int), "senior": np.where(senior, "yes", "no")})
+    tables = run(frame, tmp_path, steps=FORECAST_STEPS, groups=["senior"]).tables()
+    assert reasons.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")
+    assert ("the data run out" in reasons.tenure_caption(tables, MONTHS)) != is_real
+    assert advice.when(tables.first("recommendations"), MONTHS).startswith("First to" if is_real else "Now, whatever")
+
+
+def test_the_top_of_a_hump_is_no_spike():
+    exposure = np.full(7, 1000.0)
+    assert not find_spikes(np.array([0, 0, 30, 40, 30, 0, 0]), exposure)[0].any()
+    assert np.flatnonzero(find_spikes(np.array([10, 10, 10, 40, 10, 10, 10]), exposure)[0]).tolist() == [3]
+
+
+def test_the_default_horizon_is_a_billing_month_where_the_history_allows():
+    assert [default_ahead(horizons, "days") for horizons in ([1, 7], [1, 7, 30], [90, 180])] == [7, 30, 90]
+
+
+def test_unread_columns_are_counted_and_tiny_levels_are_not_compared(tmp_path):
+    rng = np.random.default_rng(4)
+    frame = pd.DataFrame({"tenure": rng.integers(1, 30, 200), "churn": rng.integers(2, size=200)})
+    frame = frame.assign(sex=["F"] * 2 + ["Female", "Male"] * 99, CustomerID=range(200), calls=1, mood=2, paid=3)
+    tables = run(frame, tmp_path, groups=["sex"]).tables()
+    assert reasons.unread(tables) == "The model does not read 4 of the export’s columns, including calls, mood, paid."
+    pairs = reasons.pairs(tables, "logrank_pairwise", "sex")
+    assert [{row.level, row.other_level} for row in pairs] == [{"Female", "Male"}]
+
+
+def test_the_months_of_a_path_in_years_have_labels_of_their_own():
+    years = Measures("years", "", False)
+    assert [years.months_ahead(month / 12) for month in (14, 15)] == ["14 months", "15 months"]
