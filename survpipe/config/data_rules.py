@@ -90,7 +90,7 @@ def _shape(data: Data) -> Iterator[str]:
             instead = " Or, for reports of subscriptions, remove data.rows." * (key == "end_date")
             yield f"data.{key} does not apply to data.rows: {data.rows}. Remove it.{instead}"
     for key, other in _NEEDS.items():
-        if getattr(data, key) and not getattr(data, other):
+        if getattr(data, key) and not getattr(data, other) and (other, data.rows) != ("period_end", "snapshots"):
             yield f"data.{key} needs data.{other}. Set both, or neither."
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survpipe.base.arrays import Floats
+from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
 from survpipe.ingest.histories.result import Histories
@@ -51,15 +51,28 @@ def _is_rounded(written: float, exact: Floats) -> bool:
 def repeated_tenures(customers: Customers, data: Data) -> str | None:
     if data.entry or data.rows == "snapshots" or customers.facts.repeats == "none":
         return None
-    order = np.lexsort((customers.duration, customers.customer))
-    steps = np.diff(customers.duration[order])[np.diff(customers.customer[order]) == 0]
-    if len(steps) < max(_FEWEST, 0.3 * len(customers)):
-        return None
-    step = float(np.median(steps))
-    if step <= 0 or np.mean(np.abs(steps - step) <= 0.1 * step) < 0.8:
+    if not (sign := sign_of_sightings(customers.customer, customers.duration, customers.event)):
         return None
     return Doubt(
-        f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising by {step:g} from row to row. If "
-        "each row is the same customer at a later time, set data.rows: snapshots.",
+        f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising {sign}. If each row is the same "
+        "customer at a later time, set data.rows: snapshots.",
         rows="snapshots",
     )
+
+
+def sign_of_sightings(customer: Ints, duration: Floats, event: Bools) -> str | None:
+    """How the rows of one id show a single customer growing older, and not several subscriptions."""
+    order = np.lexsort((duration, customer))
+    repeats = np.diff(customer[order]) == 0
+    steps, before, after = np.diff(duration[order])[repeats], event[order[:-1]][repeats], event[order[1:]][repeats]
+    if len(steps) < max(_FEWEST, 0.1 * len(customer)) or (step := float(np.nanmedian(steps))) <= 0:
+        return None
+    if np.mean(np.abs(steps - step) <= 0.1 * step) >= 0.8:
+        return f"by {step:g} from row to row"
+    # Of two separate subscriptions, the shorter is no less likely to have ended.
+    ends_first, ends_last = np.count_nonzero(before & ~after), np.count_nonzero(after & ~before)
+    if ends_last >= max(_FEWEST, 3 * int(ends_first)):
+        return "until the row that says churned"
+    if min(after.sum(), (~after).sum()) >= _FEWEST and np.mean(before == after) > 0.98:
+        return "under one outcome for each id"
+    return None

@@ -30,6 +30,8 @@ from survpipe.ingest.formats.values import cell_text
 from survpipe.ingest.parsing.numbers import Notation
 from survpipe.ingest.problems import quoted
 
+_FEWEST_ROWS = 20
+
 
 class Workbook:
     def __init__(self, path: Path, data: Data, wanted: Collection[str]) -> None:
@@ -37,12 +39,13 @@ class Workbook:
             xlsx.check_size(path)
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
-            self.sheet, sheet = _chosen_sheet(book, data.sheet, wanted)
+            (self.sheet, sheet), *others = _sheets(book, data.sheet, wanted)
         except (CalamineError, zipfile.BadZipFile, zlib.error):
             raise Refusal(
                 "is not a readable workbook: it is cut off, has a password, or is another kind of archive. "
                 "Export it again, or unpack it."
             ) from None
+        self.smaller_sheets = [name for name, other in others if other.height > _FEWEST_ROWS]
         self.has_other_sheets = len(book.sheet_names) > 1
         rows = sheet.to_python(preserve_errors=True)
         place, _ = find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], wanted)
@@ -81,8 +84,8 @@ def _text(cell: object, decimal: str = ".") -> str:
     return cell.value if isinstance(cell, CellError) else cell_text(cell, decimal)
 
 
-def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collection[str]) -> tuple[str, CalamineSheet]:
-    """The visible sheet with the most wanted columns, or the largest where none are wanted yet."""
+def _sheets(book: CalamineWorkbook, declared: str | None, wanted: Collection[str]) -> list[tuple[str, CalamineSheet]]:
+    """The visible sheets: first that with the most wanted columns, or the largest where none are wanted yet."""
     if declared:
         names = [name for name in book.sheet_names if folded(name) == folded(declared)]
         if not names:
@@ -100,7 +103,7 @@ def _chosen_sheet(book: CalamineWorkbook, declared: str | None, wanted: Collecti
     complete = [name for name in sheets if wanted and found[name] == len(set(map(folded, wanted)))]
     if len(complete) > 1:
         raise Refusal(f"the sheets {', '.join(map(quoted, complete))} all hold the columns. Name one in data.sheet.")
-    return max(sheets.items(), key=lambda item: (found[item[0]], item[1].height * item[1].width))
+    return sorted(sheets.items(), key=lambda item: (-found[item[0]], -item[1].height * item[1].width))
 
 
 def _loaded(book: CalamineWorkbook, name: str) -> CalamineSheet:

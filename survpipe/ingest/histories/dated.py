@@ -37,7 +37,7 @@ def read_dated(source: Source, spool: Spool, data: Data, covariates: list[str], 
     spell, place, last_rows = joined.pieces["spell"], joined.pieces["row"], joined.spells["last_row"]
     first_rows = place[np.r_[True, np.diff(spell) > 0]]
     who = _identity(spool, first_rows, joined.spells["periods"], data)
-    ends = Endings.of(joined.spells["ends"], log.at(last_rows), data)
+    ends = Endings.of(joined, log.at(last_rows), data)
     begins = Beginnings.of(joined, log.at(first_rows), who.customer, ends)
     customers, kept = _table(joined, log, who, begins, ends)
     spell, place = spell[kept], place[kept]

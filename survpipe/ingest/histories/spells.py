@@ -7,7 +7,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Ints
 from survpipe.config.source import Data
-from survpipe.data.units import days_in
+from survpipe.data.units import add_months, days_in
 from survpipe.ingest.histories import money
 from survpipe.ingest.histories.joining import Joined
 from survpipe.ingest.histories.opening import Opening, first_snapshot_since
@@ -29,9 +29,9 @@ class Endings:
     notice_date: np.ndarray
 
     @classmethod
-    def of(cls, end: np.ndarray, last: Records, data: Data) -> Self:
+    def of(cls, joined: Joined, last: Records, data: Data) -> Self:
         """`last` holds each spell's last row."""
-        as_of, is_censored = last.as_of, last.flag == CENSORED
+        end, as_of, is_censored = joined.spells["ends"], last.as_of, last.flag == CENSORED
         lapsing = np.zeros(len(end), dtype=bool)
         scheduled = (end > as_of) & (end < np.datetime64(NEVER)) & ~is_censored
         scheduled &= data.rows in ("subscriptions", "changes")
@@ -42,6 +42,9 @@ class Endings:
                 has_gone = last.days("notice_date") <= as_of
             lapsing = ~running & (end > as_of - data.grace) & ~has_gone
             scheduled = running & has_gone & ~is_censored
+        if data.rows == "snapshots" and data.cancel_at_period_end:
+            scheduled = (end > as_of) & last.values["cancel_at_period_end"]
+            end = np.where(scheduled, max(_next_snapshot(joined.days), as_of + 1), end)
         ended, notice = (end <= as_of) & ~lapsing, last.days("notice_date")
         event = ended & ~is_censored
         return cls(
@@ -77,6 +80,14 @@ class Beginnings:
         opening = np.datetime64(data.observed_from)
         seen_from = np.where(found.start < opening, np.fmax(found.seen_from, opening), found.seen_from)
         return replace(found, seen_from=seen_from, recorded_from=np.fmax(found.recorded_from or opening, opening))
+
+
+def _next_snapshot(days: np.ndarray) -> np.datetime64:
+    step = int(np.diff(days[-2:]).astype(np.int64).max(initial=1))
+    months = round(step / days_in("month")) * (step >= 28)
+    # By way of the next day, a month's last is followed by a month's last.
+    is_month_end = int((days[-1] + 1).astype("datetime64[M]") > days[-1].astype("datetime64[M]"))
+    return add_months(days[-1] + is_month_end, months) - is_month_end if months else days[-1] + step
 
 
 def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, endings: Endings) -> Beginnings:

@@ -59,6 +59,8 @@ def read_undated(
     elif data.id and not (data.entry or data.count or data.gone_by):
         further, revenue = fold_lines(identity.customer, duration, flag, revenue, (reason < 0) & ~duplicate)
         duplicate |= further
+    if revenue is not None:
+        revenue = np.where(revenue < 0, np.nan, revenue)  # a refund or a typing error, and no price
     tally = _tally(tests, reason, duplicate, identity, places)
     rows = np.flatnonzero((reason < 0) & ~duplicate)
     if not len(rows):

@@ -25,7 +25,7 @@ def write_as_of(draft: Draft, day: float, first: float, why: str) -> None:
 def latest_past(days: Floats) -> float:
     """A few days may be scheduled or mistyped: in the future, or long after all the others."""
     days = np.sort(days[~np.isnan(days)])
-    past = days[days <= _today()]
+    past = days[days <= today()]
     days = past if len(past) >= 0.95 * len(days) else days
     tail = days[-1 - len(days) // 200 :]
     jumps = np.flatnonzero(np.diff(tail) > 366)
@@ -38,20 +38,20 @@ def settle_as_of(
     """Ends after the last start have either happened, when sign-ups stopped, or are only scheduled."""
     recorded = [draft.keys.get(key) for key in ("date", "notice_date")]
     past = [it for it in profiles if it.kind == "date" and it.filled.any() and it is not end]
-    past = [it for it in past if (it.name in recorded or it.hint("happened")) and np.nanmax(it.values) <= _today()]
+    past = [it for it in past if (it.name in recorded or it.hint("happened")) and np.nanmax(it.values) <= today()]
     source = max([start, *past], key=lambda it: latest_past(it.values))
     day, first = latest_past(source.values), float(np.nanmin(start.values))
     later = end.values > day
     notice = next((it for it in past if it.name == draft.keys.get("notice_date")), None)
     if notice and share(end.values > notice.values, notice.filled) > 0.5 and share(notice.filled, later) > 0.8:
         # Had the record run on, so would the notices. Only an end without one can still move the day.
-        sudden = end.values[later & ~notice.filled & (end.values <= min(day + _longest_pause(source), _today()))]
+        sudden = end.values[later & ~notice.filled & (end.values <= min(day + _longest_pause(source), today()))]
         day, source, happened = sudden.max(initial=day), end if len(sudden) else source, False
     elif status and share(status.rows("churned"), later) < 0.9:
         is_one_day = len(np.unique(end.values[later & status.rows("active")])) == 1
         happened = is_one_day or (end.hint("last_seen") > 0)
         # Those who are on record as gone show how long the record runs.
-        gone = end.values[later & status.rows("churned") & (end.values <= _today())]
+        gone = end.values[later & status.rows("churned") & (end.values <= today())]
         if (
             not happened
             and len(gone)
@@ -61,7 +61,7 @@ def settle_as_of(
     else:
         is_told = status is not None or end.hint("end") == 3  # a name such as `churned_on`, unlike `cancel_at`
         happened = bool(later.any()) and _have_happened(draft, start, end, day, is_told)
-    if later.any() and happened and (last := latest_past(end.values)) <= _today() and last > day:
+    if later.any() and happened and (last := latest_past(end.values)) <= today() and last > day:
         day, source = last, end
     why = f"The latest day in {quoted(source.name)}, the last on which something happened."
     if "event" not in draft.keys and end.filled.all() and _are_still_there(draft, end, day):
@@ -86,7 +86,7 @@ def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_to
     """Churn goes on at its usual rate while the record runs. Scheduled ends do so only for a period of notice."""
     last = latest_past(end.values)
     later = (end.values > day) & (end.values <= last)
-    if share(end.values > _today(), end.values > day) > 0.02 or not later.any():
+    if share(end.values > today(), end.values > day) > 0.02 or not later.any():
         return False
     overrun, pause = last - day, _longest_pause(start)
     if overrun <= pause:
@@ -129,5 +129,5 @@ def _ends_due(start: Floats, end: Floats, day: float, last: float) -> float:
     return float(np.where(before > 10 * band, earlier / np.maximum(before, 1) * (exposure(last) - before), later).sum())
 
 
-def _today() -> int:
+def today() -> int:
     return int(np.datetime64(date.today()).astype(np.int64))

@@ -6,10 +6,10 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.units import days_in
-from survpipe.ingest.propose.as_of import latest_past, write_as_of
+from survpipe.ingest.propose.as_of import latest_past, today, write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
-from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.profile import Profile, iso, share
 
 _PERIODS = ("week", "month", "quarter", "year")
 _FEWEST_RENEWALS, _FEWEST_LATE = 500, 5
@@ -46,4 +46,9 @@ def settle_last_day(draft: Draft, day: Profile, end: Profile | None) -> None:
         due -= bool(end and (end.values == due - 1).any())  # a period may state its own last day
         if following <= np.datetime64(date.today()):
             last, why = due - 1, "The bills are dated on the 1st. This is the eve of the day when the last run out."
+    if last > today():
+        text = f"The log runs until {iso(last)}, which is after today. What are those later rows?"
+        if draft.ask("as_of", text, {"true: the file's dates are shifted": False, "planned, and not yet real": True}):
+            last, why = today(), "Today."
+            draft.set("backdated", True, "What is dated later counts as unknown.")
     write_as_of(draft, last, float(np.nanmin(day.values)), why)

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from survpipe.base.arrays import Bools
+from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.billing_days import near_periods
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.spans import Span
+from survpipe.ingest.propose.statuses import possible_statuses, telling, write_status
 
 _SLACK = 31  # days
+_FEW = 0.02
 
 
 def are_bills(span: Span, ids: Profile) -> bool:
@@ -34,18 +36,48 @@ def _is_a_period(days: np.ndarray) -> Bools:
     return np.logical_or.reduce(list(near_periods(days).values()))
 
 
-def do_payments_decide(
-    draft: Draft, ids: Profile, day: Profile, term_end: Profile | None, account: Profile, left: Bools
-) -> bool | None:
-    """None if they agree with the `account`, which says in the rows `left` that the customer has left."""
+def heed_status(
+    draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, term_end: Profile | None = None
+) -> None:
+    """A status in a log of payments must agree with them. Where it marks the last bill, it tells who will not renew."""
+    free = [it for it in profiles if it.name not in draft.keys.get("ignore", {})]
+    statuses = [it for it in telling(possible_statuses(free)) if it.values("active")]
+    if not statuses or any(it.key == "rows" for it in draft.questions):
+        return
+    status, pairs = statuses[0], Successions.of(ids, day.values)
+    left = status.rows("churned")
+    if (
+        not status.values(None)
+        and np.count_nonzero(left[pairs.before]) <= 0.05 * left.sum()
+        and not _stop_unmarked(ids, day, term_end, left)
+    ):
+        write_status(draft, status, "Marks a customer's last bill.")
+    elif do_payments_decide(draft, ids, day, term_end, status.profile, left) is False:
+        raise DeadEnd("end_date", NO_END)
+
+
+def _stop_unmarked(ids: Profile, day: Profile, term_end: Profile | None, left: Bools) -> bool:
+    is_last, overdue = _overdue(ids, day, term_end)
+    return share(~left & (overdue > _SLACK), is_last) > _FEW
+
+
+def _overdue(ids: Profile, day: Profile, term_end: Profile | None) -> tuple[Bools, Floats]:
+    """Each customer's last row, and how many days before the log's last each row ran out."""
     pairs = Successions.of(ids, day.values)
     is_last = ids.filled & day.filled
     is_last[pairs.before] = False
     gaps = np.full(len(ids), np.median(pairs.steps(day.values)))
     gaps[pairs.after] = pairs.steps(day.values)
-    overdue = np.nanmax(day.values) - (term_end.values if term_end else day.values + gaps)
+    return is_last, np.nanmax(day.values) - (term_end.values if term_end else day.values + gaps)
+
+
+def do_payments_decide(
+    draft: Draft, ids: Profile, day: Profile, term_end: Profile | None, account: Profile, left: Bools
+) -> bool | None:
+    """None if they agree with the `account`, which says in the rows `left` that the customer has left."""
+    is_last, overdue = _overdue(ids, day, term_end)
     stopped, paid_up = is_last & ~left & (overdue > _SLACK), is_last & left & (overdue < -_SLACK)
-    if share(stopped | paid_up, is_last) <= 0.02:
+    if share(stopped | paid_up, is_last) <= _FEW:
         return None
     name = quoted(account.name)
     text = (

@@ -9,6 +9,7 @@ from survpipe.base.errors import Failure
 from survpipe.config.rules import DETAILS, ROLES
 
 T = TypeVar("T")
+NO_END = "No column says when customers left. Export the day of each cancellation."
 
 
 @dataclass(frozen=True)

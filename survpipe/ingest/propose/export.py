@@ -41,9 +41,9 @@ class Export:
     _trials: dict[str, Reading | Refusal] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Path, sheet: str | None = None) -> Self:
         with about(path):
-            source = open_source(path, Data.model_validate({}), ())
+            source = open_source(path, Data.model_validate({"sheet": sheet}), ())
             examined = sampled(unpivoted(source))
             one_in, profiles = examined.one_in if isinstance(examined, Sample) else 1, profile_columns(examined)
             if dates := dates_in_parts(profiles):
@@ -73,7 +73,7 @@ class Export:
         # An absolute path works wherever the config is saved, which is not known here.
         draft.set("path", str(self.path.absolute()), "It may also be relative to this file.")
         if isinstance(self.source, Workbook) and self.source.has_other_sheets:
-            draft.set("sheet", self.source.sheet, "The largest sheet.")
+            draft.set("sheet", self.source.sheet, "The largest sheet that shows who left.")
         if isinstance(self.source, DelimitedFile) and not self.source.encoding.startswith("utf-8"):
             words = ", ".join(self._telling_words()[:5])
             why = f"Not UTF-8. If these look wrong, save the file as UTF-8, or name its encoding: {words}."

@@ -7,12 +7,14 @@ import numpy as np
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.billing_days import near_periods, settle_grace, settle_last_day
+from survpipe.ingest.propose.bills import heed_status
 from survpipe.ingest.propose.cadence import Waits, named_interval, propose_interval
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.non_paying import ignore_free_bills
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
+from survpipe.ingest.propose.silence import settle_silence
 from survpipe.ingest.propose.snapshots import are_snapshots, mark_absence
 from survpipe.ingest.propose.statuses import possible_statuses, telling, unpaid_flags
 from survpipe.ingest.propose.vocabulary import hint, meaning, period_in
@@ -21,7 +23,6 @@ NO_PERIODS = (
     "No column says how long each row pays for. Export each row's billing period too, or the invoices' line items, "
     "which state the period that is paid for."
 )
-_SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
 
 
 def log_date(profiles: Sequence[Profile], ids: Profile | None) -> Profile | None:
@@ -77,6 +78,7 @@ def propose_terms(draft: Draft, profiles: Sequence[Profile], ids: Profile, start
     draft.set("date", start.name)
     draft.set("end_date", end.name)
     settle_grace(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
+    heed_status(draft, profiles, ids, start, end)
     _finish(draft, profiles, ids, start)
 
 
@@ -109,9 +111,10 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         draft.set("rows", "payments")
         draft.set("date", day.name)
         paid = Successions.of(ids, day.values, ~unpaid)
-        _propose_by_gaps(draft, others, day, paid)
+        _propose_by_gaps(draft, others, ids, day, paid)
         if draft.keys["rows"] == "payments":
             settle_grace(draft, day, paid)
+            heed_status(draft, others, ids, day)
     _finish(draft, profiles, ids, day)
 
 
@@ -149,7 +152,7 @@ def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
         return
     text = f"{quoted(fate.name)} says who left, but no column says when. What counts as churn?"
     if draft.ask("rows", text, {"a customer's silence": False, f"what {quoted(fate.name)} says": True}):
-        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+        raise DeadEnd("end_date", NO_END)
     draft.left_out[fate.name] = "another account of the outcome"
 
 
@@ -192,7 +195,7 @@ def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> b
     return draft.ask("ignore", text, {"no": False, "yes": True})
 
 
-def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pairs: Successions) -> None:
+def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, pairs: Successions) -> None:
     gaps = pairs.steps(day.values)
     gaps = gaps[gaps > 0]
     if propose_interval(draft, profiles, Waits.of(day, pairs)):
@@ -209,12 +212,5 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], day: Profile, pa
         if draft.ask("rows", text, {"one length of silence for all": False, "the end of each row's own period": True}):
             raise DeadEnd("interval", NO_PERIODS)
     _ask_about_fate(draft, profiles)
-    usual = float(np.quantile(gaps, 0.95)) if len(gaps) else 0.0
-    silence = next((days for days in _SILENCES if days >= usual), _SILENCES[-1])
     draft.set("rows", "activity", "A customer's rows come at no regular interval.")
-    why = f"A longer silence is churn. {share(gaps <= silence):.0%} of the gaps between visits are no longer."
-    if silence > np.ptp(day.values[day.filled]) / 2:
-        answers = {f"{days} days": days for days in [days for days in _SILENCES if days < silence][::-1][:4] or [1]}
-        text = "The log is short beside the gaps between visits. After how long a silence has a customer left?"
-        silence, why = draft.ask("grace_days", text, answers), "A longer silence is churn."
-    draft.set("grace_days", silence, why)
+    settle_silence(draft, ids, day, pairs)

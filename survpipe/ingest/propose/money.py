@@ -12,7 +12,7 @@ from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import PERIODS, period_in
+from survpipe.ingest.propose.vocabulary import PERIODS, known, period_in, says
 
 
 def amounts(profiles: Sequence[Profile]) -> list[Profile]:
@@ -93,6 +93,8 @@ def _doubt_about(
         return None
     if amount.hint("per_unit") and not quantity:
         return "The price of one. Take this up if each customer pays for one, or add a column as `quantity`."
+    if amount.hint("spending") and (means := best_named(profiles, "means")):
+        return f"Beside {means[0].name}, this may be the customer's own money. Take it up if it is your revenue."
     if discount := _discount_on(amount, profiles):
         return (
             f"A list price, the same with and without {discount.name}. Take this up to count revenue before discounts."
@@ -181,7 +183,9 @@ def _period(
             growth /= np.log(longest / shortest)
             if growth > 0.6:
                 return by_interval
-            return {"revenue_per": "month"} if growth < 0.3 and shortest == 1 else None
+            if column.hint("interval") or says(column.name, known("timing")["agreed"]):
+                is_monthly = growth < 0.3 and shortest == 1 and not amount.hint("annualised")
+                return {"revenue_per": "month"} if is_monthly else None
     return {"revenue_per": usual} if usual else None
 
 

@@ -1,13 +1,16 @@
 """What the reader objects to. A remedy that is safe whatever the cause is applied, and the others become answers."""
 
 from collections import Counter
+from datetime import date
+
+import numpy as np
 
 from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.ingest.histories.exclusions import MISSING_EVENT
 from survpipe.ingest.problems import Doubt, counted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
-from survpipe.ingest.propose.export import Export
+from survpipe.ingest.propose.export import Export, likely_orders
 from survpipe.ingest.propose.logs import NO_PERIODS
 from survpipe.ingest.propose.money import withdraw_revenue
 from survpipe.ingest.propose.profile import share
@@ -38,11 +41,23 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
     if doubt.check == "contradicting_status" and draft.spare_status and "event" not in draft.keys:
         draft.data |= draft.spare_status
         return True
+    if doubt.check == "purged_history" and _opens_with_reports(draft, export, doubt.remedies["observed_from"]):
+        draft.set("observed_from", doubt.remedies["observed_from"], "The reports hold nobody who left before then.")
+        return True
     has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
     if doubt.check == "mixed_periods" and has_prices and "interval" not in doubt.remedies:
         withdraw_revenue(draft)
         return True
     return doubt.check == "unusable_rows" and _set_aside(draft, export, doubt.remedies["max_excluded"])
+
+
+def _opens_with_reports(draft: Draft, export: Export, eve: date) -> bool:
+    """Whether the ends begin with the period that the first report covers."""
+    if (name := draft.keys.get("date")) in (None, draft.keys["start_date"]):
+        return False
+    reported = next(it for it in export.dated(likely_orders(export.profiles)[0]) if it.name == name)
+    days = np.unique(reported.values[reported.filled])
+    return len(days) > 1 and abs(days[0] - np.datetime64(eve).astype(np.int64)) <= days[1] - days[0] + 1
 
 
 def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:

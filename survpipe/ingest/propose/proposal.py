@@ -18,6 +18,7 @@ from survpipe.ingest.propose.export import Export
 from survpipe.ingest.propose.reasoning import reason
 from survpipe.ingest.propose.side_tables import propose_side_table
 from survpipe.ingest.propose.vocabulary import hint
+from survpipe.ingest.propose.workbooks import best_sheet
 from survpipe.ingest.propose.writing import as_yaml, block, config_line
 from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
@@ -31,7 +32,7 @@ def propose_config(
     path: Path, side_tables: Sequence[Path] = (), answers: Sequence[int] = (), asker: Asker | None = None
 ) -> str:
     """A commented config. `answers` count from 1. With no `asker`, the other questions stay open in the config."""
-    export = Export.of(path)
+    export = best_sheet(Export.of(path))
     given = [answer - 1 for answer in answers]
     draft = reason(export, given)
     if len(given) > (asked := sum(bool(it.answers) for it in draft.questions)):

@@ -16,7 +16,7 @@ from survpipe.ingest.propose.money import one_period, period_by_ends, propose_re
 from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.sheets import propose_sheet
-from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span
+from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span, true_end
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
@@ -79,14 +79,11 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     if ids and (billed := [it for it in spans if are_bills(it, ids)]):
         return _propose_bills(draft, profiles, ids, choose_span(draft, billed))
     if spans and (is_plain(spans[0], profiles) or not has_tenure):
-        span = propose_subscriptions(draft, profiles, choose_span(draft, spans), ids)
+        span = propose_subscriptions(draft, profiles, true_end(draft, profiles, choose_span(draft, spans), ids), ids)
         start, end = span.start.values, span.end.values
         tenure = np.fmin(end, np.nanmax(start)) - start
         return propose_revenue(draft, profiles, tenure, period_by_ends((end - start)[span.ended]))
     if ids and day and (term_end := end_of_terms(profiles, day)):
-        for status in [it for it in telling(possible_statuses(profiles)) if it.values("active")][:1]:
-            if do_payments_decide(draft, ids, day, term_end, status.profile, status.rows("churned")) is False:
-                raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
         propose_terms(draft, profiles, ids, day, term_end)
         return propose_revenue(draft, profiles)
     if ids and day:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from survpipe.ingest.parsing.events import NO, YES, event_key
+from survpipe.ingest.propose.bills import do_payments_decide
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.statuses import possible_statuses, settled, telling, write_status
@@ -31,12 +33,18 @@ def mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: P
         if pairs.changes(status.profile) == 0 and share(~is_last, gone) > 0.2:
             # The customer's fate, repeated in every row, is no word on that row's day.
             draft.left_out[status.profile.name] = "the outcome"
+            if status.values("active") and do_payments_decide(draft, ids, day, None, status.profile, gone) is False:
+                raise DeadEnd("end_date", NO_END)
         elif share(gone[pairs.after], gone[pairs.before]) > 0.5:
             draft.ignore(status.profile.name, status.values("churned"), "Rows of customers who have left.")
             return
         elif (gone & is_new).sum() >= 3 and share(is_last, gone) > 0.95:
             # Nobody is gone in their first report, so the flag marks the last in which they were still there.
             draft.left_out[status.profile.name] = "the outcome, which the next snapshot shows"
+            if set(map(event_key, status.values("churned"))) <= set(YES) and set(
+                map(event_key, status.values("active"))
+            ) <= {*NO, ""}:
+                draft.set("cancel_at_period_end", status.profile.name, "In the last snapshot, it says who is leaving.")
             return
         else:
             going_on = [it for it in status.values(None) if share(is_last, status.profile.levels[it]) < 0.5]

@@ -9,7 +9,7 @@ import numpy as np
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -136,6 +136,8 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     if not best_named(dates, "start") and (ends := best_named((it for it in dates if share(it.filled) < 0.99), "end")):
         text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
         raise DeadEnd("start_date", text)
+    if best_named(dates, "start") and (clear := telling(possible_statuses(profiles))):
+        raise DeadEnd("end_date", f"{quoted(clear[0].profile.name)} says who left. {NO_END}")
     if starts := best_named(dates, "start"):
         raise DeadEnd(
             "end_date",
@@ -154,9 +156,37 @@ def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
     return draft.ask(key, "Between which dates is someone a customer?", answers)
 
 
+def true_end(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
+    """A second end may be when service stopped, after a notice or a change of plan. No row may outlive it unasked."""
+    start, end = span.start, span.end
+    dates = (it for it in profiles if it.kind == "date" and it not in (start, end) and not it.hint("aside"))
+    for other in (Span(start, it) for it in dates if it.hint("end") and not it.hint("period_end")):
+        if end.hint("notice") and is_notice(end, other.end):
+            return other
+        outlived = other.has_end & ~span.has_end & (other.end.values < np.nanmax(start.values))
+        if not span.is_open or share(outlived, ~span.has_end) <= 0.02 or not _runs_forward(other):
+            continue
+        holds_them = other.is_open and share(other.end.values >= end.values, span.has_end) > 0.9
+        if ids and holds_them and share(_is_followed(other, ids), outlived) > 0.5:
+            return other
+        if any(share(it.rows("active"), outlived) > 0.9 for it in telling(possible_statuses(profiles))):
+            continue
+        one, another = quoted(end.name), quoted(other.end.name)
+        text = f"{outlived.sum():,} rows have no {one}, but a past date in {another}. Which says when service ended?"
+        if draft.ask("end_date", text, {one: False, another: True}):
+            return other
+    return span
+
+
+def _is_followed(span: Span, ids: Profile) -> Bools:
+    pairs, is_followed = Successions.of(ids, span.start.values), np.zeros(len(ids), bool)
+    is_followed[pairs.before] = np.abs(span.start.values[pairs.after] - span.end.values[pairs.before]) <= FIRST_PERIOD
+    return is_followed
+
+
 def is_notice(notice: Profile, end: Profile, of_ends: float = 0.9) -> bool:
     """`of_ends` is the share of the ends that must have one."""
     ahead = (end.values - notice.values)[end.filled & notice.filled]
     together = share(notice.filled, end.filled) > of_ends and share(end.filled, notice.filled) > 0.7
-    is_short = share((ahead >= 0) & (ahead <= _LONGEST_NOTICE)) > 0.98 and bool((ahead > 0).any())
+    is_short = share(ahead >= 0) > 0.98 and share(ahead <= _LONGEST_NOTICE) > 0.9 and bool((ahead > 0).any())
     return notice is not end and together and is_short and share(end.filled) < 0.99

@@ -9,7 +9,7 @@ from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, settle_as_of
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
@@ -33,12 +33,10 @@ _SHORT_SILENCE = 31  # days
 
 def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
     dates = [it for it in profiles if it.kind == "date" and it is not span.start]
-    if later := best_named((it for it in dates if span.end.hint("notice") and is_notice(span.end, it)), "end"):
-        span = Span(span.start, later[0])
     start, end = span.start, span.end
     draft.set("start_date", start.name, "Filled in, and never after the end.")
-    if span.is_of_some:
-        draft.ignore(start.name, [""], "Those without a start never began to pay, and none of them ever ends.")
+    if span.is_of_some or _were_never_activated(start, dates):
+        draft.ignore(start.name, [""], "Those without this date never began to pay.")
     draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
     if span.placeholders.any():
         draft.add("missing", end.texts_at(span.placeholders), "Ends before every start, which stand for no end.")
@@ -64,12 +62,20 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
             latest[Successions.of(ids, reported.values).before] = False
         _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
+    if ids and not reported:
+        _bridge_late_renewals(draft, span, ids)
     settle_as_of(draft, profiles, start, end, status)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)
     ignore_non_paying(draft, profiles, status.rows("churned") if status else span.ended, span.has_lasted)
     return span
+
+
+def _were_never_activated(start: Profile, dates: Sequence[Profile]) -> bool:
+    """Rows without a start, which have the earlier day on which they were created."""
+    earlier = (it for it in dates if it.hint("start") and share(it.values <= start.values, start.filled) > 0.98)
+    return start.hint("activation") > 0 and any(share(it.filled, ~start.filled) > 0.98 for it in earlier)
 
 
 def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
@@ -80,6 +86,16 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
         return True
     text = f"Each {quoted(ids.name)} has about {starts.median():.0f} rows running at once. Who is the customer?"
     return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
+
+
+def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
+    pairs = Successions.of(ids, span.start.values)
+    gaps = span.start.values[pairs.after] - span.end.values[pairs.before]
+    late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _SHORT_SILENCE)), np.count_nonzero(gaps <= 1)
+    if late >= max(20, int(span.ended.sum() - on_time) / 3):
+        draft.set(
+            "grace_days", _SHORT_SILENCE, f"{late:,} ends are followed by a new row within a month: late renewals."
+        )
 
 
 def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
@@ -121,7 +137,10 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pro
     status = next((it for it in clear if it.profile is status.profile), status)
     draft.left_out[status.profile.name] = "the status, which is the outcome"
     levels = status.profile.levels
-    status = status.with_meaning({it: "active" for it in status.values(None) if share(span.ended, levels[it]) < 0.5})
+    if running := [it for it in status.values(None) if share(span.ended, levels[it]) < 0.5]:
+        status = status.with_meaning(dict.fromkeys(running, "active"))
+        listed = ", ".join(map(quoted, running))
+        draft.notes.append(f"Rows with {listed} count as active. If they never paid, list that in data.ignore.")
     status = settled(draft, status, have_ended=True)
     status, is_needed = _reconciled(draft, status, span, ids)
     write_status(draft if is_needed else (spare := Draft()), status, "Says which ends are churn.")
@@ -154,7 +173,7 @@ def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:
     if not draft.ask(
         "end_date", f"Is {quoted(span.end.name)} the day on which a customer left?", {"yes": True, "no": False}
     ):
-        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+        raise DeadEnd("end_date", NO_END)
 
 
 def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -> tuple[Status, bool]:
@@ -199,7 +218,7 @@ def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
     text = f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}. What is that date?"
     answers = {"a last visit or a renewal, and the end of those who left": True, "neither": False}
     if not (_is_visit_near_the_end(status, span) or draft.ask("confirmed", text, answers)):
-        raise DeadEnd("end_date", "No column says when customers left. Export the day of each cancellation.")
+        raise DeadEnd("end_date", NO_END)
     draft.add("confirmed", ["active_past_end"], "The date is the end of those who left, and of nobody else.")
 
 

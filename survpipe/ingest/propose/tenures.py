@@ -8,9 +8,10 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.data.units import days_in
+from survpipe.ingest.checks.giveaways_of_rows import sign_of_sightings
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.customers import Successions, is_id_like
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.customers import is_id_like
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
 from survpipe.ingest.propose.sightings import find_last_sighting
@@ -63,10 +64,12 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     below = (it for it in others if it.kind == "number" and share(it.values < times) > 0.9)
     if entries := best_named(below, "entry"):
         draft.set("entry", entries[0].name, "Named like the tenure at first sight, and below the duration.")
-    elif ids and _rises_evenly(Successions.of(ids, times), duration):
-        draft.set("rows", "snapshots", "Each customer has a row for each step of tenure.")
     lacking = f"No column says who left. Export one beside {quoted(duration.name)}, with former customers included."
     status = find_status(draft, others, _witnesses(duration, others), lacking)
+    if ids and not entries:
+        named = ids.filled
+        if sign := sign_of_sightings(ids.column.codes[named], times[named], status.rows("churned")[named]):
+            draft.set("rows", "snapshots", f"Each customer has several rows, with the tenure rising {sign}.")
     write_status(draft, status, "Says who left.")
     if not {"entry", "rows"} & set(draft.keys):
         draft.leavers = status.rows("churned")
@@ -141,7 +144,7 @@ def _ask_if_leavers_age(draft: Draft, duration: Profile, profiles: Sequence[Prof
                 f"{iso(np.median(ends))}. When did they leave?"
             )
             if not draft.ask("duration", text, {"about then": True, "at any time before": False}):
-                raise DeadEnd("duration", "No column says when customers left. Export the day of each cancellation.")
+                raise DeadEnd("duration", NO_END)
             return
 
 
@@ -157,11 +160,6 @@ def _without_placeholders(draft: Draft, duration: Profile) -> Profile:
 def _last_word(ids: Profile) -> str | None:
     text = ids.column.text[-1].as_py()
     return text if text and not any(map(str.isdigit, text)) else None
-
-
-def _rises_evenly(pairs: Successions, duration: Profile) -> bool:
-    steps = pairs.steps(duration.values)
-    return len(steps) > 0.3 * len(duration) and share(np.abs(steps - np.median(steps)) < 0.1 * np.median(steps)) > 0.8
 
 
 def _witnesses(duration: Profile, profiles: Sequence[Profile]) -> list[Bools]:

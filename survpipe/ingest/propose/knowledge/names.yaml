@@ -36,6 +36,8 @@ trial_end: |
   trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
 conversion: |
   convert*|conversion
+activation: |
+  activat*
 period_end: |
   (?:period|term|cycle) (?:end*|to|until)|paid (?:through|until|to)|next (?:billing|renewal|payment)*|renewal*|renews
 at_period_end: |
@@ -122,6 +124,12 @@ net: | # what is left of a list price
 discount: | # the first line is in percent
   ^discount(?: (?:pct|percent*|rate))?$
   ^discount (?:amount|applied|value)$
+spending: | # may be the customer's own money, beside a column of `means`
+  spen[dt]*|(?:annual|yearly|company) revenue
+means: |
+  credit (?:limit|utili*)|card (?:type|category|tier)|balance|txn|employees|employee count|head count
+annualised: | # often stated for a year, however often it is paid
+  premium|prima|pr[äe]mie
 sum: | # already multiplied by the quantity
   mrr|arr|total|revenue|paid
 per_unit: |
@@ -130,7 +138,7 @@ quantity: |
   quantity|qty
   seats|licen[cs]es
 interval: |
-  interval|(?:billing|payment|pay) (?:period|cycle|frequency|term)|frequency
+  interval|(?:billing|payment|pay) (?:period|cycle|frequency|term)|^frequency$
 interval_count: |
   interval count|^(?:subscriptions )?billing period$
 

@@ -1,0 +1,30 @@
+"""How long a silence in a log of visits means that the customer has left."""
+
+import numpy as np
+
+from survpipe.base.arrays import Floats
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, share
+
+_SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
+_MOST_RETURNS = 1 / 3  # of the departures
+
+
+def settle_silence(draft: Draft, ids: Profile, day: Profile, pairs: Successions) -> None:
+    """Few gaps may be longer, and few departures may be followed by a return, as many are where visits are many."""
+    gaps, last = pairs.steps(day.values), np.full(len(ids.column.distinct) + 1, np.nan)
+    np.fmax.at(last, ids.column.codes, day.values)
+    gaps, quiet = gaps[gaps > 0], np.nanmax(last) - last[:-1]
+    silence = next((days for days in _SILENCES if _is_final(days, gaps, quiet)), _SILENCES[-1])
+    why = f"A longer silence is churn. {share(gaps <= silence):.0%} of the gaps between visits are no longer."
+    if silence > (half := np.ptp(day.values[day.filled]) / 2):
+        answers = {f"{days} days": days for days in [days for days in _SILENCES if days <= half][::-1][:4] or [1]}
+        text = "The log is short beside the gaps between visits. After how long a silence has a customer left?"
+        silence, why = draft.ask("grace_days", text, answers), "A longer silence is churn."
+    draft.set("grace_days", silence, why)
+
+
+def _is_final(days: int, gaps: Floats, quiet: Floats) -> bool:
+    returns, still_gone = np.count_nonzero(gaps > days), np.count_nonzero(quiet > days)
+    return bool(returns <= 0.05 * len(gaps) and returns <= _MOST_RETURNS * (returns + still_gone))

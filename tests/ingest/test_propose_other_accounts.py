@@ -1,0 +1,115 @@
+"""Files with a second end, a status or a sheet that tells another story than the first column that fits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.ingest.proposals import EXPORTED, bills, business, found, keys, totals, true_totals, unedited, without_model
+
+ROWS = business()
+GONE = ROWS.end.notna()
+BILLS = bills(ROWS)
+IS_LAST = ~BILLS.who.duplicated(keep="last")
+DAY = pd.Timedelta(days=1)
+
+
+def read(folder, content, name="export.csv"):
+    with without_model():
+        return unedited(folder, content, name=name)
+
+
+def test_rows_that_a_change_of_plan_ended_do_not_run_on(tmp_path):
+    rows = ROWS.rename(columns={"who": "account_id", "end": "end_date"}).assign(cancelled_at=ROWS.end - 2 * DAY)
+    moved = (rows.end_date.fillna(EXPORTED) - rows.start > 60 * DAY) & (rows.index % 2 == 0)
+    first = rows[moved].assign(end_date=rows.start + 50 * DAY, cancelled_at=pd.NaT)
+    frame = pd.concat([first, rows.assign(start=rows.start.mask(moved, rows.start + 50 * DAY))])
+    assert found(tmp_path, frame) == true_totals(ROWS)
+    unexplained = ROWS.assign(expired_on=(ROWS.start + 9 * DAY).where(ROWS.index % 4 == 0))
+    assert "Which says when service ended?" in keys(tmp_path, unexplained.rename(columns={"end": "ended"}))["end_date"]
+
+
+def test_pending_and_never_activated_rows_are_no_customers(tmp_path):
+    never = (ROWS.index % 9 == 1) & ~GONE
+    status = np.select([never, GONE], ["pending", "cancelled"], "active")
+    assert found(tmp_path, ROWS.assign(status=status)) == true_totals(ROWS[~never])
+    frame = ROWS.assign(created_at=ROWS.start - DAY, activated_at=ROWS.start.mask(never)).drop(columns="start")
+    assert found(tmp_path, frame) == true_totals(ROWS[~never])
+
+
+def test_late_renewals_are_no_churn(tmp_path):
+    renewed = ROWS.end.fillna(EXPORTED) - ROWS.start > 150 * DAY
+    first = ROWS[renewed].assign(end=ROWS.start + 100 * DAY)
+    frame = pd.concat([first, ROWS.assign(start=ROWS.start.mask(renewed, ROWS.start + 112 * DAY))])
+    assert found(tmp_path, frame.rename(columns={"who": "customer_id"})) == true_totals(ROWS)
+
+
+@pytest.mark.parametrize("shape", ["payments", "snapshots"])
+def test_a_flag_on_the_last_row_says_who_is_leaving(tmp_path, shape):
+    day = BILLS.start.dt.to_period("M").dt.start_time if shape == "snapshots" else BILLS.start
+    flag = IS_LAST & (BILLS.who.isin(ROWS.who[GONE]) | (BILLS.index % 10 == 0))
+    config, customers = read(tmp_path, pd.DataFrame({"customer": BILLS.who, "day": day, "churned": flag}))
+    assert config.data.rows == shape
+    ends = customers.scheduled_end[~np.isnat(customers.scheduled_end)]
+    assert customers.event.sum() + len(ends) == flag.sum() > GONE.sum()
+    assert set(ends.astype("datetime64[M]").astype(str)) == {"2024-07"}
+
+
+def test_payments_that_a_status_contradicts_are_asked_about(tmp_path):
+    status = np.where(BILLS.who.isin(ROWS.who[GONE & (ROWS.index % 2 == 0)]), "churned", "active")
+    assert "but have not left by 'status'" in keys(tmp_path, BILLS.drop(columns="end").assign(status=status))["rows"]
+
+
+def test_a_customer_seen_at_uneven_tenures_is_one_customer(tmp_path):
+    months = BILLS.groupby("who").cumcount() + 1
+    frame = pd.DataFrame(
+        {"user_id": BILLS.who, "tenure_months": months, "churn": IS_LAST & BILLS.who.isin(ROWS.who[GONE])}
+    )
+    seen = frame[IS_LAST | (np.random.default_rng(0).random(len(frame)) < 0.4)]
+    assert found(tmp_path, seen)[:2] == true_totals(ROWS)[:2]
+    separate = pd.DataFrame(
+        {"user_id": ROWS.index // 2, "tenure_days": (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days}
+    )
+    assert "rows" not in keys(tmp_path, separate.assign(churn=GONE))
+
+
+def test_reports_hold_nobody_who_left_before_the_first(tmp_path):
+    rows = business(size=600)
+    reports = [
+        rows[(rows.start <= day) & ~(rows.end <= day - pd.offsets.QuarterEnd())].assign(
+            day=day, end=rows.end.where(rows.end <= day)
+        )
+        for day in pd.date_range("2023-09-30", EXPORTED, freq="QE")
+    ]
+    said = keys(tmp_path, pd.concat(reports).rename(columns={"who": "customer_id"}))
+    assert "2023-06-30" <= said["observed_from"] < "2023-07-10"
+
+
+def test_a_pause_that_most_come_back_from_is_no_churn(tmp_path):
+    rng = np.random.default_rng(0)
+    gaps = rng.choice([1, 2, 3, 5, 40], (200, 150), p=[0.3, 0.3, 0.2, 0.17, 0.03]).cumsum(axis=1)
+    days = pd.Timestamp("2022-01-01") + pd.to_timedelta((gaps + rng.integers(0, 700, (200, 1))).ravel(), "D")
+    frame = pd.DataFrame({"user_id": np.arange(200).repeat(150), "seen": days})
+    assert keys(tmp_path, frame[frame.seen <= EXPORTED])["grace_days"] == "45"
+    assert (
+        "after today"
+        in keys(tmp_path, frame.assign(seen=days + (pd.Timestamp.today().normalize() - EXPORTED)))["as_of"]
+    )
+
+
+def test_money_that_may_not_be_monthly_revenue_is_only_offered(tmp_path):
+    rows = pd.DataFrame({"tenure_months": 1 + ROWS.index % 30, "churn": GONE})
+    periods = np.where(ROWS.index % 2, "Monthly", "Yearly")
+    assert keys(tmp_path, rows.assign(price=ROWS.mrr, contract=periods))["revenue_per"] == "month"
+    assert "revenue" not in keys(tmp_path, rows.assign(price=ROWS.mrr, contact_frequency=periods))
+    assert "revenue" not in keys(tmp_path, rows.assign(premium_amount=ROWS.mrr, payment_frequency=periods))
+    assert "revenue" not in keys(tmp_path, rows.assign(monthly_spend=ROWS.mrr, credit_limit=500))
+    assert np.nansum(read(tmp_path, rows.assign(mrr=np.where(ROWS.index % 5, 10, -10)))[1].revenue) == 10 * 240
+
+
+def test_the_sheet_of_subscriptions_beats_a_larger_one_of_visits(tmp_path):
+    visits = BILLS[["who"]].assign(seen=BILLS.start + pd.to_timedelta(BILLS.index % 23, "D"), clicks=3)
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        visits.to_excel(book, sheet_name="visits", index=False)
+        ROWS.to_excel(book, sheet_name="accounts", index=False)
+    config, customers = read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")
+    assert (config.data.sheet, totals(customers)) == ("accounts", true_totals(ROWS))
