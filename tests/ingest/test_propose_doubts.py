@@ -137,7 +137,7 @@ def test_prices_of_periods_that_no_column_gives_are_only_offered(tmp_path):
 def test_subscriptions_without_ends_are_no_visits(tmp_path):
     status = np.where(DAYS % 8, "active", "cancelled")
     frame = pd.DataFrame({"customer_id": RNG.integers(0, 350, len(ROWS)), "start": ROWS.start, "status": status})
-    assert "no column says when any of them left" in keys(tmp_path, frame)["end_date"]
+    assert "says who left, but no column says when" in keys(tmp_path, frame)["end_date"]
 
 
 def test_a_silence_does_not_overrule_a_churn_flag_unasked(tmp_path):

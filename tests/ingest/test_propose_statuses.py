@@ -74,7 +74,7 @@ def test_yearly_payers_who_are_not_yet_due_are_no_leavers(tmp_path):
     young = ROWS[ROWS.start > EXPORTED - pd.Timedelta(days=330)]
     yearly = young.assign(who=young.who + "y", amount=200)[["who", "start", "amount"]]
     said = keys(tmp_path, pd.concat([bills(young)[list(yearly)], yearly]))
-    assert "leave after one payment" in said["confirmed"]
+    assert "Hardly anyone pays again" in said["intervals"]
 
 
 def test_a_snapshot_s_other_words_mean_active_where_rows_follow(tmp_path):

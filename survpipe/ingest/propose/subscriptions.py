@@ -92,7 +92,7 @@ def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
     pairs = Successions.of(ids, span.start.values)
     gaps = span.start.values[pairs.after] - span.end.values[pairs.before]
     late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _SHORT_SILENCE)), np.count_nonzero(gaps <= 1)
-    if late >= max(20, int(span.ended.sum() - on_time) / 3):
+    if late >= max(20, int(span.ended.sum() - on_time) / 3) and share(gaps >= -1) > 0.9:
         draft.set(
             "grace_days", _SHORT_SILENCE, f"{late:,} ends are followed by a new row within a month: late renewals."
         )
