@@ -179,6 +179,19 @@ def test_months_that_are_missing_from_the_payments(tmp_path, months):
     assert counts(reading_of(tmp_path, log[log.start.dt.day <= 10], data))["churned"]
 
 
+def test_yearly_payers_who_are_not_yet_due(tmp_path):
+    log = bills()
+    log = log[~log.id.isin(log.id[log.start < AS_OF - 330])][["id", "start", "amount"]]
+    assert "leave after one payment" in refused(tmp_path, "mixed_periods", log, PAYMENTS | {"revenue": "amount"})
+
+
+def test_only_each_customer_s_latest_payment(tmp_path):
+    log = bills().query("months == 1").sort_values("start")
+    active = log.id.isin(log.id[log.start > AS_OF - 28])
+    table = log[active | (log.start < log.start.quantile(0.02))].drop_duplicates("id", keep="last")
+    assert "only each customer's latest rows" in refused(tmp_path, "missing_rows", table, PAYMENTS)
+
+
 def test_monthly_reports_without_their_day(tmp_path):
     days = pd.date_range("2025-01-31", AS_OF, freq="ME")
     reports = pd.concat(ROWS[ROWS.start <= day].assign(day=day, end=ROWS.end.where(ROWS.end <= day)) for day in days)

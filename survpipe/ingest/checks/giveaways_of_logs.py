@@ -21,6 +21,8 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["recent_ends"] = _stops_early(joined, data) or _looks_back(joined, data)
     if data.rows in ("payments", "snapshots"):
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
+    if data.rows in ("payments", "snapshots", "activity") and not data.start_date:
+        found["missing_rows"] = found.get("missing_rows") or _only_latest_rows(joined, data)
     found["unseen_customers"] = _opens_late(joined, customer)
     states_periods = data.end_date or (data.interval and not data.intervals)
     if data.rows == "snapshots" or (data.rows == "payments" and not states_periods):
@@ -92,6 +94,20 @@ def _hole(joined: Joined, data: Data) -> str | None:
                 f"{_USUAL_GRACE + 31 * math.ceil(gaps[at] / 31)}."
             )
     return None
+
+
+def _only_latest_rows(joined: Joined, data: Data) -> str | None:
+    """An export of each customer's last few rows makes the active ones look as if they had all just joined."""
+    last, starts = joined.days[-1], joined.spells["starts"]
+    running = joined.spells["ends"] > last
+    recent = np.count_nonzero(running & (starts > last - _NEARBY))
+    if last - joined.days[0] < 10 * _NEARBY or recent < max(_FEWEST, 0.8 * running.sum(), 0.5 * len(starts)):
+        return None
+    return (
+        f"{recent:,} of the {running.sum():,} active customers have no row before the last five weeks of column "
+        f"'{data.date}', which begins on {joined.days[0]}. If the file holds only each customer's latest rows, "
+        "export them all."
+    )
 
 
 def _thin_snapshot(joined: Joined, data: Data) -> str | None:
