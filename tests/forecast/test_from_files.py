@@ -128,7 +128,7 @@ def test_no_table_shows_the_revenue_of_under_five_customers(job):
     for name in ("forecast_groups", "lifetime_value"):
         rows = job.table(name).set_index("level").filter(regex="revenue|value")
         assert rows.filter(like="huge", axis=0).isna().all(axis=None) and rows.loc["basic"].notna().all()
-        assert rows.loc["small"].isna().all() == ("huge" in rows.index)
+        assert rows.loc["small"].isna().all()  # or the total less the other levels would give that of "huge"
     assert job.table("forecast_groups").set_index("level")["expected_churners"]["huge"] > 0
 
 

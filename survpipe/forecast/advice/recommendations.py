@@ -21,6 +21,7 @@ from survpipe.stats.curves.hazard import is_borne_out
 MOST_RECOMMENDATIONS = 3
 FEWEST_ACTIVE, FEWEST_LEAVING = 50, 10
 LEAST_RATIO = 1.2
+LEAST_RATIO_APART = 1.5  # where it shows only without those in another recommendation
 LEAST_EXCESS = 1.0
 LEAST_SHARE = 0.1  # of all expected churn
 REDUCTION = 0.2
@@ -85,7 +86,10 @@ def _matters(option: Recommendation, all_churn: float) -> bool:
     if len(own) < (FEWEST_LEAVING if play.action == "win_back" else FEWEST_ACTIVE) or own.sum() < LEAST_EXCESS:
         return False
     usual = others.mean() if len(others) else np.inf
-    stands_out = own.mean() >= LEAST_RATIO * usual and (own - usual).sum() >= LEAST_EXCESS
+    is_hidden = len(others) and own.mean() < LEAST_RATIO * play.risk[option.others].mean()
+    stands_out = (
+        own.mean() >= (LEAST_RATIO_APART if is_hidden else LEAST_RATIO) * usual and (own - usual).sum() >= LEAST_EXCESS
+    )
     if play.action == "offer":
         return bool(stands_out)
     if audience.variable:
