@@ -127,3 +127,12 @@ def test_older_customers_enter_when_records_begin(tmp_path):
     assert list(reading.customers.duration) == [15, 0, 4]
     assert list(reading.excluded["row"]) == [2, 3]
     assert reading.tables["data_summary"]["late_entrants"][0] == 1
+
+
+def test_each_separator_may_prove_an_order_of_its_own(tmp_path):
+    days = pd.date_range("2023-01-01", periods=90)
+    texts = [day.strftime("%d/%m/%Y" if place % 2 else "%m-%d-%Y") for place, day in enumerate(days)]
+    path = export(tmp_path, *((text, "2023-06-01") for text in texts[:5]), *((text, "") for text in texts[5:]))
+    assert list(read(path, DATES).customers.start_date) == list(days.to_numpy().astype("datetime64[D]"))
+    one_sign = export(tmp_path, *((text.replace("-", "/"), "2023-06-01") for text in texts))
+    assert "no single order" in refusal(one_sign, DATES)

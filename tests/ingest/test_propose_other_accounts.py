@@ -113,3 +113,50 @@ def test_the_sheet_of_subscriptions_beats_a_larger_one_of_visits(tmp_path):
         ROWS.to_excel(book, sheet_name="accounts", index=False)
     config, customers = read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")
     assert (config.data.sheet, totals(customers)) == ("accounts", true_totals(ROWS))
+
+
+def test_renewals_that_were_never_closed_do_not_add_up(tmp_path):
+    rows = ROWS.rename(columns={"who": "user_id"})
+    renews = rows.end.fillna(EXPORTED) - rows.start > 180 * DAY
+    first = rows.assign(end=rows.end.mask(renews))
+    assert found(tmp_path, pd.concat([first, rows[renews].assign(start=rows.start + 180 * DAY)])) == true_totals(ROWS)
+    later = rows[renews].assign(start=rows.start[renews] + pd.to_timedelta(20 + rows.index[renews] % 150, "D"))
+    assert "What does the new row do?" in keys(tmp_path, pd.concat([first, later]))["date"]
+    add_ons = pd.concat([rows, later.assign(plan="Backup", mrr=1)])
+    assert found(tmp_path, add_ons)[2] == true_totals(ROWS)[2] + (renews & ~GONE).sum()
+
+
+def test_ends_of_active_rows_are_scheduled_however_many_they_are(tmp_path):
+    leaving = ~GONE & (ROWS.index % 2 == 0)
+    end = ROWS.end.mask(leaving, pd.Series(EXPORTED + pd.to_timedelta(1 + ROWS.index, "D")))
+    frame = ROWS.assign(end=end, status=np.where(GONE, "CANCELLED", "ACTIVE")).rename(columns={"end": "cancel_date"})
+    assert found(tmp_path, frame) == true_totals(ROWS)
+
+
+def test_a_trial_s_regular_length_makes_no_payments(tmp_path):
+    plans = [ROWS[["who", "start"]], ROWS[["who"]].assign(start=ROWS.start + 7 * DAY)]
+    log = pd.concat([*plans, ROWS[GONE][["who"]].assign(start=ROWS.end + 9 * DAY)]).rename(columns={"who": "user_id"})
+    assert "What is a row?" in keys(tmp_path, log)["rows"]
+
+
+def test_a_plan_that_pays_only_commission_is_paid_for(tmp_path):
+    frame = ROWS.assign(mrr=ROWS.mrr.replace(10, 0), commission_rate=0.02)
+    assert found(tmp_path, frame)[:2] == true_totals(ROWS)[:2]
+
+
+def test_whoever_holds_several_subscriptions_is_the_customer(tmp_path):
+    frame = ROWS.drop(columns="who").assign(subscription_id=ROWS.index + 900, reader_id=ROWS.index % 240 + 100)
+    assert keys(tmp_path, frame)["id"] == "reader_id"
+
+
+def test_customers_of_one_day_who_were_followed_enter_late(tmp_path):
+    rows, day = business(size=900), pd.Timestamp("2023-12-31")
+    assert keys(tmp_path, rows[(rows.start <= day) & ~(rows.end <= day)])["observed_from"][:7] in ("2023-12", "2024-01")
+
+
+def test_numbered_months_are_a_tenure_and_those_who_never_converted_no_customers(tmp_path):
+    months = BILLS.groupby("who").cumcount() + 1
+    converted = BILLS.who.isin(ROWS.who[ROWS.index % 3 > 0])
+    frame = pd.DataFrame({"user_id": BILLS.who, "month": months, "converted": converted})
+    frame = frame.assign(churned=IS_LAST & converted & BILLS.who.isin(ROWS.who[GONE]))[months <= 12]
+    assert found(tmp_path, frame)[:2] == (frame.churned.sum(), 200 - frame.churned.sum())

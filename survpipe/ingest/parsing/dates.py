@@ -17,6 +17,7 @@ from survpipe.ingest.problems import Problems, counted
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MAX_DISTINCT = 100_000  # over 270 years of days
+_FEWEST_PROOFS = 10
 _CLOCK = r"\d{1,2}(?:[:h]\d\d(?::\d\d)?|[時时시] ?\d\d?[分분](?: ?\d\d?[秒초])?)(?:[.,]\d+)? ?(?:[ap]\.?m\.?)?"
 _ZONE = r"(?:[a-z]+/[\w/]+|[a-z]{1,4} ?)?(?:[-+]\d\d?:?(?:\d\d)?)?(?: \(.*\))?"
 _TIME = rf"(?i)(?:T|:|,? +(?:at +)?|(\p{{Han}}|\p{{Hangul}})){_CLOCK} ?{_ZONE}"
@@ -91,8 +92,22 @@ def readings_of(column: Column, first_year: int, pattern: str | None = None, day
     words = {part for it in parts if sum(map(str.isdecimal, it)) in (2, 3) for part in it if not part.isdecimal()}
     style = _Style(orders, first_year, pattern, day_zero, date_words(words))
     parsed = [_parse(text, it, style) if it else {} for text, it in zip(texts, parts, strict=True)]
+    parsed = _by_separator(texts, parsed)
     by_order = {order: np.array([it.get(order) or it.get("") for it in parsed], "datetime64[D]") for order in orders}
     return Readings(column, filled, by_order, np.array(["" in it for it in parsed], dtype=bool))
+
+
+def _by_separator(texts: list[str], parsed: list[dict[str, date | None]]) -> list[dict[str, date | None]]:
+    """Where two systems wrote one column, as in 25/06/2023 and 06-25-2023, each one's dates may prove its own order."""
+    signs = [re.sub(r"\d", "", text).strip() if len(it) > 1 else "" for text, it in zip(texts, parsed, strict=True)]
+    proofs: dict[str, list[str]] = {sign: [] for sign in signs if sign}
+    for sign, it in zip(signs, parsed, strict=True):
+        if sign and bool(it["dmy"]) != bool(it["mdy"]):
+            proofs[sign].append("dmy" if it["dmy"] else "mdy")
+    orders = {sign: seen[0] for sign, seen in proofs.items() if len(seen) >= _FEWEST_PROOFS and len(set(seen)) == 1}
+    if len(orders) < len(proofs) or len(set(orders.values())) < 2:
+        return parsed
+    return [{"": it[orders[sign]]} if sign else it for sign, it in zip(signs, parsed, strict=True)]
 
 
 def without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -62,6 +62,8 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
         found, why = max(named, key=lambda it: it.distinct), "Named like a customer"
     elif grouping := [it for it in (*unnamed, *named) if it.distinct < len(it) and _groups_rows(it, profiles)]:
         found, why = max(grouping, key=lambda it: it.distinct), "The rows of each value belong together"
+    elif holders := _holders(unnamed):
+        found, why = max(holders, key=lambda it: it.distinct), "An id that some subscriptions share"
     elif single := [it for it in unnamed if is_single[it] and (it.kind == "text" or is_id_like(it))]:
         found, why = (best_named(single, "key") or own_rows or single)[0], "Codes that seldom repeat"
     else:
@@ -69,6 +71,14 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
         return None
     draft.set("id", found.name, f"{why}: {found.distinct:,} values in {len(found):,} rows.")
     return found
+
+
+def _holders(keys: Sequence[Profile]) -> list[Profile]:
+    """Beside an id for each subscription, one that repeats now and then is the customer's, whatever they are called."""
+    if not any(it.hint("agreement") and it.hint("key") and it.distinct > 0.95 * len(it) for it in keys):
+        return []
+    others = (it for it in keys if it.hint("key") and not it.hint("agreement") and share(it.filled) > 0.95)
+    return [it for it in others if 0.3 * len(it) < it.distinct < len(it)]
 
 
 def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:

@@ -156,6 +156,19 @@ def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
     draft.left_out[fate.name] = "another account of the outcome"
 
 
+def _ask_about_starts(draft: Draft, day: Profile) -> None:
+    """A row that starts something holds until the next, and the silence after it is no churn."""
+    if day.hint("start") < 2 or day.hint("activity") or any(it.key == "rows" for it in draft.questions):
+        return
+    text = f"Each row has a {quoted(day.name)}, and no end. What is a row?"
+    if draft.ask("rows", text, {"a visit or a purchase": False, "a plan, which runs until the next row": True}):
+        raise DeadEnd(
+            "rows",
+            "Export each plan's end. Or, if one value of a column stands for leaving, write data.rows: changes, with "
+            "that column in data.event, the value in data.churned, and the plans in data.active.",
+        )
+
+
 def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
     """Returns the rows that were not paid."""
     unpaid = np.zeros(len(profiles[0]), bool)
@@ -203,7 +216,9 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, da
         return
     near = {period: share(rows) for period, rows in near_periods(gaps).items()}
     period = max(near, key=near.__getitem__)
-    if near[period] > 0.6:
+    # A trial makes each customer's first gap regular, and no other.
+    later = pairs.steps(day.values)[np.isin(pairs.before, pairs.after)]
+    if near[period] > 0.6 and (len(later) < 20 or share(near_periods(later)[period], later > 0) > 0.5):
         draft.set("rows", "payments", f"{near[period]:.0%} of the gaps between a customer's rows are about a {period}.")
         draft.set("revenue_per", period, "The period that each row pays for.")
         return
@@ -212,5 +227,6 @@ def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, da
         if draft.ask("rows", text, {"one length of silence for all": False, "the end of each row's own period": True}):
             raise DeadEnd("interval", NO_PERIODS)
     _ask_about_fate(draft, profiles)
+    _ask_about_starts(draft, day)
     draft.set("rows", "activity", "A customer's rows come at no regular interval.")
     settle_silence(draft, ids, day, pairs)

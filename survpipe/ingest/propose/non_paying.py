@@ -21,6 +21,9 @@ _FEWEST_DUE = 15  # churns, before none is a sign
 def ignore_non_paying(draft: Draft, profiles: Sequence[Profile], left: Bools, has_lasted: Bools) -> None:
     """For subscriptions or tenures. Some exports give leavers a price of 0 or the free plan, so the active decide."""
     price = _price(profiles)
+    others = [it for it in profiles if it.kind == "number" and it.hint("other_fee") and it is not price]
+    if price and any(share(it.values > 0, price.values == 0) > 0.9 for it in others):
+        price = None  # those without it pay by use
     for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
         _ignore_flagged(draft, flag, price, left, has_lasted)
     for profile in (it for it in profiles if it.kind == "text" and it.name not in draft.columns()):
@@ -42,7 +45,7 @@ def _ignore_flagged(draft: Draft, flag: Profile, price: Profile | None, left: Bo
     if not (values := unpaid_flags(flag)) or len(values) == len(flag.levels) or flag.name in draft.columns():
         return
     rows = np.logical_or.reduce([flag.levels[value] for value in values])
-    if share(rows, left) > 0.95:
+    if share(rows, left) > 0.95 > share(rows, ~left):
         return  # switched off on leaving
     is_plain, is_about_customer = bool(price and flag.hint("trial") + flag.hint("paid")), flag.hint("paid") > 1
     is_brief = share(has_lasted, rows) <= 0.5 * share(has_lasted, ~rows)  # a price may be a list price

@@ -14,10 +14,12 @@ from survpipe.ingest.propose.export import Export, likely_orders
 from survpipe.ingest.propose.logs import NO_PERIODS
 from survpipe.ingest.propose.money import withdraw_revenue
 from survpipe.ingest.propose.profile import share
+from survpipe.ingest.propose.vocabulary import hint
 
 _MOST_OBJECTIONS = 4
 _FEW, _FEW_UNKNOWN = 0.1, 0.05
 _LOPSIDED = 0.04
+_CENSUS_SLACK = 31  # days
 
 
 def meet_objections(draft: Draft, export: Export) -> None:
@@ -41,8 +43,8 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
     if doubt.check == "contradicting_status" and draft.spare_status and "event" not in draft.keys:
         draft.data |= draft.spare_status
         return True
-    if doubt.check == "purged_history" and _opens_with_reports(draft, export, doubt.remedies["observed_from"]):
-        draft.set("observed_from", doubt.remedies["observed_from"], "The reports hold nobody who left before then.")
+    if doubt.check == "purged_history" and _is_a_census(draft, export, doubt.remedies["observed_from"]):
+        draft.set("observed_from", doubt.remedies["observed_from"], "The file holds nobody who left before then.")
         return True
     has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
     if doubt.check == "mixed_periods" and has_prices and "interval" not in doubt.remedies:
@@ -51,13 +53,14 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
     return doubt.check == "unusable_rows" and _set_aside(draft, export, doubt.remedies["max_excluded"])
 
 
-def _opens_with_reports(draft: Draft, export: Export, eve: date) -> bool:
-    """Whether the ends begin with the period that the first report covers."""
-    if (name := draft.keys.get("date")) in (None, draft.keys["start_date"]):
-        return False
-    reported = next(it for it in export.dated(likely_orders(export.profiles)[0]) if it.name == name)
-    days = np.unique(reported.values[reported.filled])
-    return len(days) > 1 and abs(days[0] - np.datetime64(eve).astype(np.int64)) <= days[1] - days[0] + 1
+def _is_a_census(draft: Draft, export: Export, eve: date) -> bool:
+    """Whether the file follows those who were there on one day: that of its first report, or of its last start."""
+    dates = {it.name: np.unique(it.values[it.filled]) for it in export.dated(likely_orders(export.profiles)[0])}
+    start, reported = draft.keys["start_date"], draft.keys.get("date")
+    day = np.datetime64(eve).astype(np.int64)
+    if reported not in (None, start) and len(days := dates[reported]) > 1:
+        return bool(abs(days[0] - day) <= days[1] - days[0] + 1)
+    return bool(abs(dates[start][-1] - day) <= _CENSUS_SLACK) and not hint(draft.keys["end_date"], "last_seen")
 
 
 def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:

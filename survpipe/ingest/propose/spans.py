@@ -9,7 +9,7 @@ import numpy as np
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -137,9 +137,11 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
         text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
         raise DeadEnd("start_date", text)
     if best_named(dates, "start") and (clear := telling(possible_statuses(profiles))):
-        raise DeadEnd(
-            "end_date", f"{quoted(clear[0].profile.name)} says who left, but no column says when. Export that day too."
-        )
+        name = quoted(clear[0].profile.name)
+        for end in best_named(dates, "end"):
+            text = f"{quoted(end.name)} is no earlier for those who left by {name}, so it seems to be a contract's end."
+            raise DeadEnd("end_date", f"{text} {NO_END}")
+        raise DeadEnd("end_date", f"{name} says who left, but no column says when. Export that day too.")
     if starts := best_named(dates, "start"):
         raise DeadEnd(
             "end_date",

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
@@ -13,6 +12,7 @@ from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
+from survpipe.ingest.propose.repeats import relate_rows
 from survpipe.ingest.propose.spans import Span, is_notice
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -51,10 +51,7 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     if flags and (periods := best_named((it for it in dates if it is not end), "period_end")):
         draft.set("cancel_at_period_end", flags[0].name, "Cancellations that are scheduled.")
         draft.set("period_end", periods[0].name)
-    reported = _find_reports(draft, dates, span, ids) if ids else None
-    if ids and not reported and not _is_the_customer(draft, span, ids):
-        del draft.data["id"]
-        draft.left_out[ids.name], ids = "an id", None
+    ids, reported = relate_rows(draft, profiles, span, ids) if ids else (None, None)
     status = _find_status(draft, [it for it in profiles if it is not ids], span, ids)
     if status is None and span.is_open and not end.hint("end"):
         latest = start.filled.copy()
@@ -62,8 +59,6 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
             latest[Successions.of(ids, reported.values).before] = False
         _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
-    if ids and not reported:
-        _bridge_late_renewals(draft, span, ids)
     settle_as_of(draft, profiles, start, end, status)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
@@ -76,41 +71,6 @@ def _were_never_activated(start: Profile, dates: Sequence[Profile]) -> bool:
     """Rows without a start, which have the earlier day on which they were created."""
     earlier = (it for it in dates if it.hint("start") and share(it.values <= start.values, start.filled) > 0.98)
     return start.hint("activation") > 0 and any(share(it.filled, ~start.filled) > 0.98 for it in earlier)
-
-
-def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
-    """An id with many rows running at once hardly ever churns, and may be only the employer or the branch."""
-    running = ids.filled & ~span.ended
-    starts = pd.Series(span.start.values[running]).groupby(ids.column.codes[running]).nunique()
-    if not span.is_open or not starts.median() > 5:
-        return True
-    text = f"Each {quoted(ids.name)} has about {starts.median():.0f} rows running at once. Who is the customer?"
-    return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
-
-
-def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
-    pairs = Successions.of(ids, span.start.values)
-    gaps = span.start.values[pairs.after] - span.end.values[pairs.before]
-    late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _SHORT_SILENCE)), np.count_nonzero(gaps <= 1)
-    if late >= max(20, int(span.ended.sum() - on_time) / 3) and share(gaps >= -1) > 0.9:
-        draft.set(
-            "grace_days", _SHORT_SILENCE, f"{late:,} ends are followed by a new row within a month: late renewals."
-        )
-
-
-def _find_reports(draft: Draft, dates: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
-    """The date that tells apart the rows which repeat one subscription."""
-    if draft.keys.get("date") == span.start.name:
-        return span.start
-    pairs = Successions.of(ids, span.start.values)
-    repeats = pairs.steps(span.start.values) == 0
-    versions = Successions(pairs.before[repeats], pairs.after[repeats])
-    full = [it for it in dates if it is not span.end and share(it.filled) > 0.99 and not it.hint("aside")]
-    if len(versions) < 0.2 * len(ids) or not (found := [it for it in full if versions.changes(it) > 0.8]):
-        return None
-    reported = min(found, key=lambda it: it.distinct)
-    draft.set("date", reported.name, "Rows repeat a subscription on different days. The latest counts.")
-    return reported
 
 
 def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Status | None:
@@ -146,7 +106,7 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pro
     write_status(draft if is_needed else (spare := Draft()), status, "Says which ends are churn.")
     draft.spare_status = {} if is_needed else {key: it for key, it in spare.data.items() if key != "ignore"}
     ignore_unpaid(draft, status)
-    return status if is_needed or agreeing else None
+    return status if agreeing or "contradicting_status" not in draft.keys.get("confirmed", ()) else None
 
 
 def by_dates(status: Status, span: Span) -> Status:

@@ -10,7 +10,7 @@ from survpipe.base.arrays import Bools
 from survpipe.data.units import days_in
 from survpipe.ingest.checks.giveaways_of_rows import sign_of_sightings
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.customers import is_id_like
+from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
@@ -57,7 +57,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         if ids is None:
             _find_count(draft, profiles)
         return seen
-    duration = _find_duration(draft, profiles)
+    duration = _find_duration(draft, profiles, ids)
     others = [it for it in profiles if it is not duration]
     duration = _without_placeholders(draft, duration)
     times = duration.values
@@ -75,9 +75,8 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         draft.leavers = status.rows("churned")
         find_cause(draft, others, draft.leavers)
     find_unit(draft, duration, others)
-    if draft.leavers is not None:
-        first_period = 1.5 if (unit := draft.keys["time_unit"]) == "periods" else FIRST_PERIOD / days_in(unit)
-        ignore_non_paying(draft, others, draft.leavers, times > first_period)
+    first_period = 1.5 if (unit := draft.keys["time_unit"]) == "periods" else FIRST_PERIOD / days_in(unit)
+    ignore_non_paying(draft, others, status.rows("churned"), times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
     _ask_if_leavers_age(draft, duration, others, status.rows("churned"))
@@ -114,8 +113,16 @@ def _is_calendar(profile: Profile) -> bool:
     return (period_in(profile.name), np.nanmax(profile.values)) in (("month", 12), ("day", 31), ("quarter", 4))
 
 
-def _find_duration(draft: Draft, profiles: Sequence[Profile]) -> Profile:
-    if len(named := named_tenures(profiles)) == 1:
+def _counts_periods(profile: Profile, ids: Profile) -> bool:
+    """Each customer's rows are numbered from the same first period on, however like a calendar's month it looks."""
+    pairs, firsts = Successions.of(ids, profile.values), pd.Series(profile.values).groupby(ids.column.codes).min()
+    is_numbered = len(pairs) > 0.5 * len(ids) and share(pairs.steps(profile.values) == 1) > 0.95
+    return is_numbered and share((firsts == firsts.min()).to_numpy()) > 0.95
+
+
+def _find_duration(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> Profile:
+    counters = (it for it in profiles if ids and it.is_whole and it.hint("tenure") and _counts_periods(it, ids))
+    if len(named := named_tenures(profiles) or list(counters)) == 1:
         draft.set("duration", named[0].name, f"Named like a tenure, and runs up to {longest_of(named[0]):g}.")
         return named[0]
     possible = [it for it in profiles if _could_be_time(it) and not is_id_like(it) and not it.hint("revenue")]

@@ -10,6 +10,8 @@ customer: |
 key: |
   ^id$|^uuid$
   *id$|uuid|^id|(?:key|number|no|nr|ref)$|^phone$
+agreement: | # an id of which a customer may have several
+  subscription|sub|contract|policy|membership
 not_a_customer: |
   zip*|post*|plz|product|plan|price|sku|item|store|shop|branch|agent|manager|campaign|coupon|city|region|county|area|category|paid|valid|void|android|prepaid|postpaid
 code: |
@@ -89,6 +91,8 @@ left: | # yes means that the customer left
   ^(?:e|event|event observed|observed|dead|died|death)$
 stayed: | # yes means that the customer is still there
   (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$|^(?:is |was |still )?(?:retained|stayed|survived) (?:at |after |for |to )?(?:\d+ (?:[dwmy]|mo|(?:day|week|month|year)s?)|(?:[dwmy]|day|week|month|year) \d+)(?: flag)?$
+churn: | # outranks the other names for leaving
+  *churn*|attrition
 neutral: | # words that do not change what the yes of `churned` means
   is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+
@@ -118,7 +122,9 @@ revenue: |
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 not_revenue: |
-  total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
+  total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|pence|paise|centavos|minor|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
+other_fee: |
+  commission|(?:transaction|usage|variable|unit|overage) (?:fee|price|charge|rate)s?|take rate|(?:price|fee|rate) per
 net: | # what is left of a list price
   net|final|effective|actual|discounted|after discount|billed
 discount: | # the first line is in percent
