@@ -82,7 +82,7 @@ def read_source(config: Config, source: Source) -> Reading:
     leaks = _leaks(customers, config, problems)
     problems.refuse()
     used = {folded(name) for _, name in mentions(config)}
-    unread = [name for name in source.names if folded(name) not in used]
+    unread = [name for name in source.names if folded(name) not in used and not name.startswith("__index_level_")]
     tables = summary_tables(customers, config, histories.tally, read_as=histories.read_as, leaks=leaks, unread=unread)
     if data.confirmed:
         tables["confirmed_checks"] = confirmed_table(doubts, data)

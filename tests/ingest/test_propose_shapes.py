@@ -204,7 +204,7 @@ def test_a_last_visit_dates_churn_if_it_is_named_or_confirmed(tmp_path):
 
 def test_a_contract_s_end_does_not_date_a_churn_flag(tmp_path):
     frame = ROWS.assign(end=EXPORTED + 14 * DAYS, churned=GONE)
-    assert "says who left, but no column says when" in keys(tmp_path, frame)["end_date"]
+    assert "seems to be a contract's end" in keys(tmp_path, frame)["end_date"]
 
 
 def test_visits_get_a_silence_from_their_gaps(tmp_path):

@@ -75,7 +75,7 @@ def telling(statuses: Sequence[Status]) -> list[Status]:
     clear = [it for it in statuses if it.values("churned") and (it.values("active") or it.profile.hint("status"))]
     if plain := [it for it in clear if _says_left(it.profile) and not it.profile.hint("window")]:
         clear = [it for it in clear if it in plain or not it.profile.hint("window")]
-    for role in ("churn", "left", "status", "stayed"):
+    for role in ("left", "status", "stayed"):
         if named := best_named((it.profile for it in clear), role):
             return [it for it in clear if it.profile in named]
     return [it for it in clear if share(it.rows(None)) < 0.3]

@@ -87,12 +87,11 @@ count: |
   ^(?:n|count|cnt|freq|frequency|customers|subscribers|users|accounts|members|anzahl)$|^(?:n|num|number|no|count)(?: of)? (?:customers|subscribers|users|accounts|members)$|^(?:customer|subscriber|user|account|member) count$
 
 left: | # yes means that the customer left
-  *churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|desist*|deserci*|fuga|d[ée]part|abgewandert|отток|ушел|离职*|closed|lost|inactive|해지*|이탈*|流失*|解約*
+  *churn*|cancel*|attrition|attrited|terminat*|exit(?:ed)?|left|leaver?|quit|resigned|drop(?:ped)? out|lapsed?|unsubscribed|deactivat*|*kündig*|résili*|abandon*|evasi*|baja|turnover|desist*|deserci*|fuga|d[ée]part|abgewandert|отток|ушел|离职*|closed|lost|해지*|이탈*|流失*|解約*
+  inactive
   ^(?:e|event|event observed|observed|dead|died|death)$
 stayed: | # yes means that the customer is still there
   (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$|^(?:is |was |still )?(?:retained|stayed|survived) (?:at |after |for |to )?(?:\d+ (?:[dwmy]|mo|(?:day|week|month|year)s?)|(?:[dwmy]|day|week|month|year) \d+)(?: flag)?$
-churn: | # outranks the other names for leaving
-  *churn*|attrition
 neutral: | # words that do not change what the yes of `churned` means
   is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+
