@@ -147,6 +147,7 @@ def test_a_plan_that_pays_only_commission_is_paid_for(tmp_path):
 def test_whoever_holds_several_subscriptions_is_the_customer(tmp_path):
     frame = ROWS.drop(columns="who").assign(subscription_id=ROWS.index + 900, reader_id=ROWS.index % 240 + 100)
     assert keys(tmp_path, frame)["id"] == "reader_id"
+    assert keys(tmp_path, frame.drop(columns="subscription_id"))["id"] == "reader_id"
 
 
 def test_customers_of_one_day_who_were_followed_enter_late(tmp_path):
@@ -160,3 +161,31 @@ def test_numbered_months_are_a_tenure_and_those_who_never_converted_no_customers
     frame = pd.DataFrame({"user_id": BILLS.who, "month": months, "converted": converted})
     frame = frame.assign(churned=IS_LAST & converted & BILLS.who.isin(ROWS.who[GONE]))[months <= 12]
     assert found(tmp_path, frame)[:2] == (frame.churned.sum(), 200 - frame.churned.sum())
+
+
+def test_a_tenure_beside_the_dates_says_how_long_the_active_were_followed(tmp_path):
+    later = EXPORTED + 20 * DAY
+    frame = ROWS.assign(tenure_days=(ROWS.end.fillna(later) - ROWS.start).dt.days, churned=GONE)
+    assert keys(tmp_path, frame)["as_of"] == str(later.date())
+    drawn = pd.Series(np.random.default_rng(0).integers(1, 900, len(ROWS)))
+    frame = frame.assign(tenure_days=drawn, end=(ROWS.start + drawn * DAY).where(GONE))
+    assert read(tmp_path, frame)[1].duration.tolist() == drawn.tolist()
+
+
+def test_a_tenure_that_is_the_contract_s_length_is_asked_about(tmp_path):
+    days = np.where(ROWS.index % 5, np.where(ROWS.index % 2, 30, 360), ROWS.index + 1)
+    assert "is 30 or 360 for" in keys(tmp_path, pd.DataFrame({"tenure_days": days, "churn": GONE}))["duration"]
+
+
+def test_a_price_has_no_other_word_in_its_name(tmp_path):
+    assert "revenue" not in keys(tmp_path, ROWS.rename(columns={"mrr": "expansion_mrr_usd"}))
+    frame = ROWS.rename(columns={"mrr": "premium_monthly"}).assign(coverage_amount=5000 + ROWS.index % 7)
+    assert found(tmp_path, frame) == true_totals(ROWS)
+
+
+def test_a_tenure_counted_from_the_year_of_joining_does_not_date_churn(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"age": rng.integers(20, 50, 3000), "join_year": rng.integers(2012, 2024, 3000)})
+    said = keys(tmp_path, frame.assign(tenure_years=2024 - frame.join_year, churn=rng.random(3000) < 0.2))
+    assert "When did they leave?" in said["duration"]
+    assert "id" not in said

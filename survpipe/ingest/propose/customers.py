@@ -63,7 +63,7 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
     elif grouping := [it for it in (*unnamed, *named) if it.distinct < len(it) and _groups_rows(it, profiles)]:
         found, why = max(grouping, key=lambda it: it.distinct), "The rows of each value belong together"
     elif holders := _holders(unnamed):
-        found, why = max(holders, key=lambda it: it.distinct), "An id that some subscriptions share"
+        found, why = max(holders, key=lambda it: it.distinct), "An id that some rows share"
     elif single := [it for it in unnamed if is_single[it] and (it.kind == "text" or is_id_like(it))]:
         found, why = (best_named(single, "key") or own_rows or single)[0], "Codes that seldom repeat"
     else:
@@ -74,11 +74,12 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
 
 
 def _holders(keys: Sequence[Profile]) -> list[Profile]:
-    """Beside an id for each subscription, one that repeats now and then is the customer's, whatever they are called."""
-    if not any(it.hint("agreement") and it.hint("key") and it.distinct > 0.95 * len(it) for it in keys):
+    """Alone, or beside that of each subscription, an id that repeats is the customer's, whatever they are called."""
+    unique = [it for it in keys if it.hint("key") and it.distinct > 0.95 * len(it)]
+    if unique and not any(it.hint("agreement") for it in unique):
         return []
     others = (it for it in keys if it.hint("key") and not it.hint("agreement") and share(it.filled) > 0.95)
-    return [it for it in others if 0.3 * len(it) < it.distinct < len(it)]
+    return [it for it in others if 0.1 * len(it) < it.distinct < len(it)]
 
 
 def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:
@@ -98,7 +99,7 @@ def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:
     for time in [it for it in profiles if it.kind == "date" or (it.kind == "number" and it.hint("tenure"))]:
         ordered = Successions.of(ids, time.values)
         steps = ordered.steps(time.values)
-        if time.kind == "number" and 5 < time.distinct < ids.distinct / 2 and share(steps == 0) > 0.9:
+        if time.kind == "number" and 5 < time.distinct < ids.distinct / 2 and pairs.changes(time) < 0.1:
             return True  # lines that repeat their customer's tenure
         # Steps of zero are even too, but any column of few values has those.
         if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) > 0.5:

@@ -47,10 +47,9 @@ def find_hindsight(
             found[name] = why
     proven = [it for it in export.profiles if it.name in leaks or is_named_outcome(it)]
     doubted = [it for it in candidates if it.name in found]
-    for profile in (it for it in candidates if it.name not in found):
-        # A plan sets limits to its use, and is not made from it.
-        sources = proven if _is_agreed(profile) else proven + doubted
-        if source := next((it for it in sources if _is_made_from(profile, it)), None):
+    # A plan sets limits to its use and its totals, and is not made from them.
+    for profile in (it for it in candidates if it.name not in found and not _is_agreed(it)):
+        if source := next((it for it in proven + doubted if _is_made_from(profile, it)), None):
             found[profile.name] = f"it seems made from {source.name}, which is left out"
     return found
 

@@ -8,18 +8,26 @@ import pandas as pd
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.units import days_in
 from survpipe.ingest.histories.intervals import months_in
+from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import PERIODS, known, period_in, says
+from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, known, period_in, says
 
 
 def amounts(profiles: Sequence[Profile]) -> list[Profile]:
     """The columns most likely to hold recurring revenue."""
     numbers = [it for it in profiles if it.kind == "number" and share(it.values > 0) > 0.05]
     numbers = [it for it in numbers if not it.hint("not_revenue") and not it.hint("code")]
-    return best_named(numbers, "revenue") or [it for it in numbers if _sign(it)]
+    plain = best_named(filter(_is_plainly_named, numbers), "revenue")
+    return plain or best_named(numbers, "revenue") or [it for it in numbers if _sign(it)]
+
+
+def _is_plainly_named(amount: Profile) -> bool:
+    """Any other word may make it something else, as in `expansion_mrr` or `coverage_amount`."""
+    words = (it for it in words_of(amount.name).split() if not is_currency_code(it.upper()))
+    return is_made_of(" ".join(words), "revenue", "of_a_price", "net", "filler", *PERIODS)
 
 
 def propose_revenue(
@@ -91,6 +99,8 @@ def _doubt_about(
         return f"Take this up if it is the price of all. If it is that of one, add `quantity: {quantity.name}`."
     if stated:
         return None
+    if not _is_plainly_named(amount):
+        return "Its name may mean something else. Take this up if it is recurring revenue."
     if amount.hint("per_unit") and not quantity:
         return "The price of one. Take this up if each customer pays for one, or add a column as `quantity`."
     if amount.hint("spending") and (means := best_named(profiles, "means")):

@@ -17,6 +17,7 @@ from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.sheets import propose_sheet
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span, true_end
+from survpipe.ingest.propose.stated_tenure import is_followed_unevenly
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
@@ -78,7 +79,7 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
         spans = [it for it in spans if it.end.hint("end") or _is_open_at_last(it, ids, day)]
     if ids and (billed := [it for it in spans if are_bills(it, ids)]):
         return _propose_bills(draft, profiles, ids, choose_span(draft, billed))
-    if spans and (is_plain(spans[0], profiles) or not has_tenure):
+    if spans and (not has_tenure or (is_plain(spans[0], profiles) and not is_followed_unevenly(profiles, spans[0]))):
         span = propose_subscriptions(draft, profiles, true_end(draft, profiles, choose_span(draft, spans), ids), ids)
         start, end = span.start.values, span.end.values
         tenure = np.fmin(end, np.nanmax(start)) - start

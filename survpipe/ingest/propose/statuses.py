@@ -1,5 +1,6 @@
 """Which column says who left, and what each of its values means."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from survpipe.ingest.propose.vocabulary import is_made_of, known, meaning, says
 
 _OUTCOMES = ("active", "churned", "censored", "unpaid")
 _MOST_OFFERED = 6
+_SUBJECT = re.compile(r"(?i)^(?:customer|client|member|account|subscription|policy|contract)[ _-]")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def _by_words(profile: Profile) -> Status:
 
 def _outcome_of(value: str) -> str | None:
     """What a failed payment means, only the dates can say."""
-    meant = meaning(value, "failed", "paused", "changed", *_OUTCOMES)
+    meant = meaning(_SUBJECT.sub("", value), "failed", "paused", "changed", *_OUTCOMES)
     return None if meant == "failed" else "active" if meant in ("paused", "changed") else meant
 
 
@@ -145,6 +147,8 @@ def settled(draft: Draft, status: Status, have_ended: bool = False) -> Status:
         answers = {quoted(it): dict.fromkeys(unknown, "churned") | {it: "active"} for it in unknown}
         text = f"Which value of {name} means still a customer? The others count as churn."
         return status.with_meaning(draft.ask("active", text, answers))
+    if len(unknown) == 1 and not have_ended and not status.values("active") and share(status.rows(None)) > 0.5:
+        return status.with_meaning({unknown[0]: "active"})  # every other value says that they left
     for value in unknown:
         wording = {"still a customer": "active", "churn": "churned", "an end that is no churn": "censored"}
         wording["never a paying customer"] = "unpaid"

@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import counted, quoted
-from survpipe.ingest.propose.as_of import latest_past, settle_as_of
+from survpipe.ingest.propose.as_of import latest_past, settle_as_of, today, write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
@@ -14,6 +14,7 @@ from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
 from survpipe.ingest.propose.repeats import relate_rows
 from survpipe.ingest.propose.spans import Span, is_notice
+from survpipe.ingest.propose.stated_tenure import day_by_tenure
 from survpipe.ingest.propose.statuses import (
     Status,
     find_cause,
@@ -59,7 +60,10 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
             latest[Successions.of(ids, reported.values).before] = False
         _ask_unless_churn_like(draft, span, latest)
     _ask_about_placeholder(draft, start)
-    settle_as_of(draft, profiles, start, end, status)
+    if (day := day_by_tenure(profiles, span)) and latest_past(start.values) <= day <= today():
+        write_as_of(draft, day, float(np.nanmin(start.values)), "The day to which the tenures of the active run.")
+    else:
+        settle_as_of(draft, profiles, start, end, status)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)

@@ -25,7 +25,7 @@ NO_TIME = (
     "churn flag, or a log of payments, of visits, or of sign-ups and cancellations."
 )
 _MOST_OFFERED = 8
-_TERMS = (1, 2, 3, 6, 12, 18, 24, 36, 48, 60, 7, 14, 30, 90, 180, 365, 730)  # of contracts, in months or days
+_TERMS = (1, 2, 3, 6, 12, 18, 24, 36, 48, 60, 7, 14, 30, 90, 180, 360, 365, 720, 730)  # of contracts, in months or days
 
 
 def named_tenures(profiles: Sequence[Profile]) -> list[Profile]:
@@ -79,6 +79,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     ignore_non_paying(draft, others, status.rows("churned"), times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
+    _ask_if_terms(draft, duration, status.rows("active"))
     _ask_if_leavers_age(draft, duration, others, status.rows("churned"))
     if ids is None:
         _find_count(draft, profiles)
@@ -88,8 +89,12 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
 
 
 def _could_be_time(profile: Profile) -> bool:
-    is_year = share((profile.values > 1900) & (profile.values < 2100), profile.filled) > 0.98
-    return profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5 and not is_year
+    is_amount = profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5
+    return is_amount and not _is_year(profile)
+
+
+def _is_year(profile: Profile) -> bool:
+    return profile.kind == "number" and share((profile.values > 1900) & (profile.values < 2100), profile.filled) > 0.98
 
 
 def _is_term(profile: Profile) -> bool:
@@ -137,10 +142,22 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile], ids: Profile | Non
     return duration
 
 
+def _ask_if_terms(draft: Draft, duration: Profile, active: Bools) -> None:
+    """Customers join on all days, so the active do not stand at a few round tenures."""
+    shares = pd.Series(duration.values[active]).value_counts(normalize=True)
+    piled = shares[(shares > 0.1) & shares.index.isin(_TERMS) & (shares.index > 3)].sort_index()
+    if duration.distinct > 12 and len(piled) > 1 and piled.sum() > 0.5:
+        listed = " or ".join(f"{it:g}" for it in piled.index)
+        text = f"{quoted(duration.name)} is {listed} for {piled.sum():.0%} of the active customers. What is it?"
+        if not draft.ask("duration", text, {"their time so far": True, "the length of their contract": False}):
+            raise DeadEnd("duration", NO_END)
+
+
 def _ask_if_leavers_age(draft: Draft, duration: Profile, profiles: Sequence[Profile], left: Bools) -> None:
     """A tenure that goes on growing after the customer has left says nothing on when they did."""
     unit = days_in(draft.keys["time_unit"])
-    for start in (it for it in profiles if it.kind == "date" and it.hint("start")):
+    years = [replace(it, values=(it.values - 1970) * days_in("year")) for it in profiles if _is_year(it)]
+    for start in (it for it in (*(it for it in profiles if it.kind == "date"), *years) if it.hint("start")):
         known = left & start.filled & duration.filled
         ends = (start.values + duration.values * unit)[known]
         if len(ends) < 20 or np.std(start.values[known]) < 3 * max(unit, 7):

@@ -58,7 +58,7 @@ period: |
   period|invoice|billing|service
 
 tenure: |
-  *tenure*|anciennet[ée]|antig*|vertragsdauer|kundendauer|seniority|permanencia|permanência|anzianit[àa]|стаж|staż
+  *tenure*|tenu[er]*|anciennet[ée]|antig*|vertragsdauer|kundendauer|seniority|permanencia|permanência|anzianit[àa]|стаж|staż
   (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service|exit|employment) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
   ^(?:duration|lifetime|lifespan|survival|surv|follow up|(?:time|(?:day|week|month|year)s) (?:to|until) (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$
   ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
@@ -68,7 +68,7 @@ tenure_word: |
 length: |
   length|duration|life(?:time|span)?|age|tempo|tiempo|dura[cç]*|dur[ée]e|durata|dauer|laufzeit|lama|срок|süre*
 belonging: |
-  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrolled|assinatura|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
+  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrolled|assinatura|contrato|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
 contract: |
   account|workspace|subscription|membership|policy
 age: |
@@ -117,9 +117,12 @@ plan: |
   plans?|plano|tier|package|paket|tarif*|edition|^(?:subscription|membership|abo|assinatura|suscripci*)$|(?:subscription|sub|membership|member|account|user|customer|licen[cs]e|contract) (?:type|level|name)
 
 revenue: |
-  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu
+  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|premium (?:monthly|per month)
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
+of_a_price: | # the other words that the name of a price may have
+  recurring|subscription|sub|plan|membership|contract|policy|customer|account|service|product|item|line|current|latest|avg|average|base|fixed|list|gross|after|start|end|new
+  charges?|charged|bill*|invoice[ds]?|payments?|transaction|order|spen[dt]*|dues|costs?|fees?|amt|rate|unit|per|seat|user|licen[cs]e|local|cuota|cargo|pago|plano|assinatura|abonnement
 not_revenue: |
   total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|pence|paise|centavos|minor|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
 other_fee: |

@@ -15,7 +15,7 @@ changed: | # still a customer, on another plan
 churned: |
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
-  (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered|desligad[oa]|demitid[oa]|(?:tidak|non) aktif
+  (?:not|non) (?:retained|renewed|subscribed)|retired|fired|dismissed|laid off|surrendered|(?:un|non )?regrett*|desligad[oa]|demitid[oa]|(?:tidak|non) aktif
 censored: |
   completed|matured|graduated|transferred|migrated|merged|death|deceased
 unpaid: |
