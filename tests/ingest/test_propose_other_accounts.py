@@ -168,7 +168,8 @@ def test_a_tenure_beside_the_dates_says_how_long_the_active_were_followed(tmp_pa
     frame = ROWS.assign(tenure_days=(ROWS.end.fillna(later) - ROWS.start).dt.days, churned=GONE)
     assert keys(tmp_path, frame)["as_of"] == str(later.date())
     drawn = pd.Series(np.random.default_rng(0).integers(1, 900, len(ROWS)))
-    frame = frame.assign(tenure_days=drawn, end=(ROWS.start + drawn * DAY).where(GONE))
+    left = ROWS.index % 2 == 0
+    frame = frame.assign(tenure_days=drawn, end=(ROWS.start + drawn * DAY).where(left), churned=left)
     assert read(tmp_path, frame)[1].duration.tolist() == drawn.tolist()
 
 
