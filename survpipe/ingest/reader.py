@@ -21,6 +21,7 @@ from survpipe.ingest.checks.leaks import find_leaks, find_marks_of_staying
 from survpipe.ingest.checks.leaks_of_leaks import find_bands
 from survpipe.ingest.checks.privacy import exposing_columns
 from survpipe.ingest.checks.settings import check_model_size, unmet_settings
+from survpipe.ingest.formats.date_parts import parts_of
 from survpipe.ingest.formats.header import locate
 from survpipe.ingest.formats.source import Source, open_source
 from survpipe.ingest.histories.assembly import read_histories
@@ -81,7 +82,7 @@ def read_source(config: Config, source: Source) -> Reading:
     problems += exposing_columns(customers, set(customers.labels) - shown, data.cause)
     leaks = _leaks(customers, config, problems)
     problems.refuse()
-    used = {folded(name) for _, name in mentions(config)}
+    used = {folded(part) for _, name in mentions(config) for part in (name, *parts_of(name))}
     unread = [name for name in source.names if folded(name) not in used and not name.startswith("__index_level_")]
     tables = summary_tables(customers, config, histories.tally, read_as=histories.read_as, leaks=leaks, unread=unread)
     if data.confirmed:

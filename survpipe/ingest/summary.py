@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from survpipe.base.arrays import Floats
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
+from survpipe.data.wording import listing
 from survpipe.ingest.checks.leaks import SAMPLE_SIZE
 from survpipe.ingest.checks.privacy import are_few
 from survpipe.ingest.histories.exclusions import Tally
@@ -32,8 +34,8 @@ _ROLES = {
 _KINDS = (
     {"event": "flag", "cancel_at_period_end": "flag"} | dict.fromkeys(DATES, "date") | dict.fromkeys(AMOUNTS, "numeric")
 )
-_MOST_NAMED = 3
-_LABELS = re.compile(r"(?i:(\b|_)id\b|name|date|mail|phone|^row|^unnamed)|I[Dd]\b")
+_MOST_NAMED = 4
+_LABELS = re.compile(r"(?i:(\b|_)(id|date|at|e-?mail|phone)$|name$|^row|^unnamed)|(I[Dd]|Date)$")
 
 
 def summary_tables(
@@ -50,7 +52,7 @@ def summary_tables(
     counts = tally.excluded["reason"].astype(str).value_counts().sort_index()
     tables = {
         "data_summary": _overview(customers, config, tally).assign(
-            unread_columns=len(unread), unread_text=", ".join(sorted(unread, key=_is_a_label)[:_MOST_NAMED])
+            unread_text=listing(filterfalse(_is_a_label, unread), _MOST_NAMED)
         ),
         "reconciliation": reconciliation(customers, tally, config.data),
         "exclusions": pd.DataFrame({"reason": counts.index, "rows": counts.to_numpy()}),

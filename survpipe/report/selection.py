@@ -37,6 +37,13 @@ def distance_from_a_year(time: float, unit: str) -> float:
     return abs(time * days_in(unit) - days_in("year"))
 
 
+def charted_months(tables: Tables) -> pd.DataFrame:
+    """Not the first few days of a month: where bills fall on the 1st, they hold all of its churn."""
+    months = tables["calendar_churn"]
+    is_just_begun = months["partial"] & (months["exposure"] < months["exposure"].shift() / 4)
+    return months[~is_just_begun].tail(MOST_MONTHS)
+
+
 def whole_months(tables: Tables) -> list[Any]:
     """The calendar months with a churn rate that are on record from their first day to their last."""
     return [row for row in tables.records("calendar_churn", partial=False) if not is_missing(row.rate)]

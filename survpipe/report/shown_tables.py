@@ -1,4 +1,4 @@
-"""The tables as the page and its figures show them. The files keep each level as the export spelt it."""
+"""The tables as the page, its figures and the workbook show them. The files keep each level as the export spelt it."""
 
 import re
 

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from survpipe.data.tables import read_csv
+from survpipe.forecast.advice.audiences import Audience
 from survpipe.forecast.advice.comparison import comparison_table
+from survpipe.forecast.advice.plays import Play
+from survpipe.forecast.advice.recommendations import Recommendation, _best
 from survpipe.model.estimation import detach
 from survpipe.model.rows import ModelRows
 from survpipe.stats.core.power import customers_per_arm, smallest_reduction
@@ -220,3 +223,12 @@ def test_a_strong_driver_is_named_although_it_sets_most_of_the_price(tmp_path):
     drivers = run_forecast(frame, tmp_path, {"covariates": [*SERVICES, "price"]}).table("drivers").set_index("variable")
     assert drivers.loc[["internet", "price"], "verdict"].tolist() == ["clear", "entangled"]
     assert drivers.loc["internet", "hazard_ratio"] == pytest.approx(np.exp(0.9), rel=0.35)
+
+
+@pytest.mark.parametrize(("wide_risk", "chosen"), [(0.21, "narrow"), (0.25, "wide")])
+def test_of_two_segments_with_about_as_much_at_stake_the_riskier_is_chosen(wide_risk, chosen):
+    kind = np.repeat(["wide", "narrow"], [300, 100])
+    risk = np.where(kind == "wide", wide_risk, 0.4)
+    play = Play("offer", "tenure", [Audience(kind == name, "kind", name) for name in ("wide", "narrow")], risk, [])
+    options = [Recommendation(play, each, ~each.members, ~each.members) for each in play.audiences]
+    assert _best(options, risk - 0.1).audience.level == chosen  # 33 or 45 at stake, against 30

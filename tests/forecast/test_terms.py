@@ -37,8 +37,9 @@ def test_the_end_of_follow_up_is_no_renewal_but_a_cliff_there_is():
         ([0.005] * 11 + [0.25, 0.03, 0.005], 12),
         ([0.01, 0.01, 0.2] * 2 + [0.01] * 5 + [0.5, 0.01], 0),
         ([0.01] * 5 + [0.1] + [0.01] * 5 + [0.2] + [0.01] * 11 + [0.2, 0.01], 12),
+        ([0.001, 0.001, 0.13, 0.007, 0.008, 0.33, 0.04, 0.12, 0.023, 0.01, 0.01, 0.6, 0.08, 0.09, 0.03], 0),
     ],
-    ids=["churn that stops", "one modest peak", "a modest peak that repeats", "one cliff", "mixed terms", "a discount"],
+    ids=["churn that stops", "a modest peak", "one that repeats", "a cliff", "mixed terms", "a discount", "odd terms"],
 )
 def test_one_peak_is_a_term_only_if_it_is_a_cliff(rates, term):
     assert term_of_rates(np.array(rates)) == term

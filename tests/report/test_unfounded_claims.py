@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from survpipe.ingest.histories.times import default_ahead
-from survpipe.report.findings import advice, reasons
+from survpipe.report.findings import advice, reasons, standing
 from survpipe.report.measures import Measures
+from survpipe.report.selection import charted_months
 from survpipe.stats.curves.hazard import find_spikes
 from tests.pipeline import FORECAST_STEPS, config_of, run_steps
 
@@ -72,12 +73,12 @@ def test_the_default_horizon_is_a_billing_month_where_the_history_allows():
     assert [default_ahead(horizons, "days") for horizons in ([1, 7], [1, 7, 30], [90, 180])] == [7, 30, 90]
 
 
-def test_unread_columns_are_counted_and_tiny_levels_are_not_compared(tmp_path):
+def test_unread_columns_are_named_and_tiny_levels_are_not_compared(tmp_path):
     rng = np.random.default_rng(4)
     frame = pd.DataFrame({"tenure": rng.integers(1, 30, 200), "churn": rng.integers(2, size=200)})
     frame = frame.assign(sex=["F"] * 2 + ["Female", "Male"] * 99, CustomerID=range(200), calls=1, mood=2, paid=3)
     tables = run(frame, tmp_path, groups=["sex"]).tables()
-    assert reasons.unread(tables) == "The model does not read 4 of the export’s columns, including calls, mood, paid."
+    assert reasons.unread(tables) == "In the export, but not analysed: calls, mood and paid."
     pairs = reasons.pairs(tables, "logrank_pairwise", "sex")
     assert [{row.level, row.other_level} for row in pairs] == [{"Female", "Male"}]
 
@@ -85,3 +86,24 @@ def test_unread_columns_are_counted_and_tiny_levels_are_not_compared(tmp_path):
 def test_the_months_of_a_path_in_years_have_labels_of_their_own():
     years = Measures("years", "", False)
     assert [years.months_ahead(month / 12) for month in (14, 15)] == ["14 months", "15 months"]
+
+
+def test_many_unpaid_rows_are_told_beside_the_key_figures(tmp_path):
+    frame = pd.DataFrame({"tenure": np.arange(200) % 30 + 1, "churn": [0, 1] * 100})
+    frame["plan"] = ["Free"] * 118 + ["Test"] * 2 + ["Pro"] * 80
+    many, few = (run(frame, tmp_path / plan, {"ignore": {"plan": [plan]}}).tables() for plan in ("Free", "Test"))
+    assert standing.unpaid(many) == "These figures leave out 118 rows (59%) as never paid for."
+    assert standing.unpaid(few) == ""
+
+
+@pytest.mark.parametrize(("as_of", "last"), [("2024-03-01", "2024-02"), ("2024-03-20", "2024-03")])
+def test_a_month_that_has_just_begun_is_not_charted_and_a_dates_parts_count_as_read(tmp_path, as_of, last):
+    rng = np.random.default_rng(5)
+    start = np.datetime64("2023-01") + rng.integers(12, size=300)
+    end = (start + rng.geometric(0.1, 300)).astype("datetime64[D]")
+    frame = pd.DataFrame({"y": 2023, "m": start.astype(int) % 12 + 1, "d": 1, "end": end, "sub_id": range(300)})
+    frame["end"] = frame["end"].where(frame["end"] <= as_of)
+    data = {"duration": None, "event": None, "start_date": "date(y, m, d)", "end_date": "end", "as_of": as_of}
+    tables = run(frame, tmp_path, data).tables()
+    assert charted_months(tables)["month_text"].iloc[-1] == last
+    assert reasons.unread(tables) == ""

@@ -1,6 +1,7 @@
 """At most three things to try, which differ in whom, when and what, each with the experiment that would test it."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ LEAST_RATIO = 1.2
 LEAST_RATIO_APART = 1.5  # where it shows only without those in another recommendation
 LEAST_EXCESS = 1.0
 LEAST_SHARE = 0.1  # of all expected churn
+ABOUT_AS_MUCH = 0.2  # below the largest stake
 REDUCTION = 0.2
 
 
@@ -71,12 +73,19 @@ def _share_out(forecast: Forecast, open_plays: list[Play]) -> list[Recommendatio
         if not (options := [each for each in options if _matters(each, forecast.probability.sum())]):
             continue
         above_average = (play.risk - play.risk[is_free].mean()) * worth
-        best = max(options, key=lambda each: (bool(each.audience.variable), above_average[each.audience.members].sum()))
-        chosen.append(best)
+        chosen.append(best := _best(options, above_average))
         # Failed payments are a risk apart, so mending them takes nobody from the other plays.
         if play.action != "fix_payments":
             is_free = is_free & best.others
     return sorted(chosen, key=lambda each: -(each.play.risk * worth)[each.audience.members].sum())
+
+
+def _best(options: list[Recommendation], above_average: Floats) -> Recommendation:
+    """A segment before everyone. Of those with about the most at stake, the one whose customers are at most risk."""
+    options = [each for each in options if each.audience.variable] or options
+    stakes = np.array([above_average[each.audience.members].sum() for each in options])
+    close = compress(options, stakes >= stakes.max() - ABOUT_AS_MUCH * abs(stakes.max()))
+    return max(close, key=lambda each: each.play.risk[each.audience.members].mean())
 
 
 def _matters(option: Recommendation, all_churn: float) -> bool:

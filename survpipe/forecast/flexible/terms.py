@@ -27,6 +27,7 @@ _LONG = 12  # periods
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 _CLIFF_RATIO = 5.0
+_MOST_FADING = 3.0  # the first renewal's hazard over that of a later one that does not stand out
 _FEWEST_TO_TELL = 4.5  # churners due after a peak, at its own rate
 
 
@@ -196,7 +197,8 @@ def _skips_a_renewal(tally: Tally, kind: int, multiples: Ints, ratio: float) -> 
     churners, near, due = (each[multiples] for each in tally.beside_neighbours(kind))
     is_peak = (churners > _LEAST_RATIO * due) & (_gain(churners, near, due / np.maximum(churners + near, 1e-9)) > _ODD)
     lost = tally.exposure[kind, multiples] * churners[0] / max(tally.exposure[kind, multiples[0]], 1e-9)
-    is_gap = (churners <= _LEAST_RATIO * due) & (lost > _FEWEST_TO_TELL) & (churners < lost / ratio**0.6)
+    least = lost / min(ratio**0.6, _MOST_FADING)
+    is_gap = (churners <= _LEAST_RATIO * due) & (lost > _FEWEST_TO_TELL) & (churners < least)
     return bool((is_gap & (np.cumsum(is_peak) >= 2) & (np.cumsum(is_peak) < is_peak.sum())).any())
 
 

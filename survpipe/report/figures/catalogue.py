@@ -14,7 +14,15 @@ from survpipe.report.figures import business, curves, diagnostics, effects, timi
 from survpipe.report.figures.style import MOST_LINES, Drawing
 from survpipe.report.findings.standing import recent_movements
 from survpipe.report.measures import Measures
-from survpipe.report.selection import MOST_LEVELS, MOST_MONTHS, MOST_PANELS, charted_total, cohort_cells, drawn_groups
+from survpipe.report.selection import (
+    MOST_LEVELS,
+    MOST_MONTHS,
+    MOST_PANELS,
+    charted_months,
+    charted_total,
+    cohort_cells,
+    drawn_groups,
+)
 
 Planned = Iterator[tuple[str, Callable[[], Drawing]]]
 
@@ -74,8 +82,8 @@ def _timing(tables: Tables, measures: Measures) -> Planned:
         yield "causes", partial(curves.causes, incidence, measures.unit)
     if len(tables.rows("cohort_retention")):
         yield "cohorts", partial(timing.cohorts, cohort_cells(tables), measures.unit)
-    if "calendar_churn" in tables and tables["calendar_churn"]["rate"].tail(MOST_MONTHS).notna().any():
-        yield "calendar", partial(timing.calendar, tables["calendar_churn"].tail(MOST_MONTHS))
+    if "calendar_churn" in tables and charted_months(tables)["rate"].notna().any():
+        yield "calendar", partial(timing.calendar, charted_months(tables))
 
 
 def _effects(tables: Tables, unit: str) -> Planned:

@@ -5,7 +5,18 @@ from typing import Any
 import pandas as pd
 
 from survpipe.data.tables import Tables
-from survpipe.data.wording import contrast, count, is_missing, listing, number, p_clause, percent, plural, ratio
+from survpipe.data.wording import (
+    contrast,
+    count,
+    is_missing,
+    listing,
+    number,
+    p_clause,
+    percent,
+    plural,
+    ratio,
+    stretch,
+)
 from survpipe.report.findings.outlook import FEWEST_TO_NAME
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
@@ -138,7 +149,7 @@ def _slope(bins: pd.DataFrame, measures: Measures) -> str:
     (early, late), lower, upper = poisson_rates(events, exposure)
     if lower.max() < upper.min() or max(early, late) < _STEEP * min(early, late):
         return ""
-    first, then, turn = measures.rate(early), measures.rate(late), measures.span(bins["end"][is_early].max())
+    first, then, turn = measures.rate(early), measures.rate(late), stretch(bins["end"][is_early].max(), measures.unit)
     if not early:
         return f"Nobody has left before a tenure of {measures.span(bins['start'][bins['events'] > 0].min())}."
     if late > early and not _is_real(bins, ~is_early):
@@ -161,7 +172,7 @@ def tenure_caption(tables: Tables, measures: Measures) -> str:
     bins = tables["hazard_by_tenure"]
     if bins.index[-1] in (tall := _tall(bins).index) and not _is_real(bins, bins.index.isin(tall)):
         sentences.append(
-            "The last bars are tall because the data run out there. Of those with such a tenure, "
+            "The last bars may be tall only because the data run out there. Of those with such a tenure, "
             "the share who left is not clearly higher than among the rest."
         )
     return " ".join(sentences)
@@ -211,12 +222,8 @@ def entangled(tables: Tables) -> str:
 
 
 def unread(tables: Tables) -> str:
-    data = tables.first("data_summary")
-    if not data.unread_columns:
-        return ""
-    return (
-        f"The model does not read {count(data.unread_columns)} of the export’s columns, including {data.unread_text}."
-    )
+    names = tables.first("data_summary").unread_text
+    return f"In the export, but not analysed: {names}." if names else ""
 
 
 def compared(driver: Any) -> tuple[str, str]:
