@@ -14,7 +14,7 @@ _EVEN = 0.12  # of the expected leavers, in a tenth of the customers
 
 
 def path(tables: Tables, measures: Measures) -> str:
-    """No further ahead than anyone has been followed, unless the horizon is."""
+    """No further ahead than anyone has been followed, unless the horizon or the first step is."""
     today, first, *later = tables.records("forecast_path")
     reach = max(tables.first("data_summary").max_time, tables.first("forecast_summary").horizon)
     *_, last = first, *(row for row in later if row.time <= reach + TIME_TOLERANCE)
