@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, bills, business, found, keys, totals, true_totals, unedited, without_model
+from tests.ingest.proposals import (
+    EXPORTED,
+    bills,
+    business,
+    found,
+    keys,
+    proposal,
+    totals,
+    true_totals,
+    unedited,
+    without_model,
+)
 
 ROWS = business()
 GONE = ROWS.end.notna()
@@ -190,3 +201,17 @@ def test_a_tenure_counted_from_the_year_of_joining_does_not_date_churn(tmp_path)
     said = keys(tmp_path, frame.assign(tenure_years=2024 - frame.join_year, churn=rng.random(3000) < 0.2))
     assert "When did they leave?" in said["duration"]
     assert "id" not in said
+
+
+def test_the_plans_of_customers_with_several_at_once_are_no_driver(tmp_path):
+    rows = business(size=600).rename(columns={"who": "subscription_id"})
+    text = proposal(tmp_path, rows.assign(customer_id=np.random.default_rng(0).integers(0, 450, 600)))
+    assert "- plan: it differs between subscriptions that one customer holds at once" in text
+
+
+def test_a_monthly_fee_that_is_tenfold_for_yearly_payers_is_the_price_of_each_period(tmp_path):
+    yearly = ROWS.index % 3 == 0
+    frame = ROWS.assign(mrr=ROWS.mrr * np.where(yearly, 10, 1), billing=np.where(yearly, "Annual", "Monthly"))
+    assert found(tmp_path, frame) == pytest.approx(
+        true_totals(ROWS.assign(mrr=ROWS.mrr * np.where(yearly, 10 / 12, 1)))
+    )

@@ -175,9 +175,10 @@ def _period(
             covered["interval"] = interval.name
         is_for_its_period = "revenue_per" in keys and named in (None, keys["revenue_per"])
         return covered if not named or is_for_its_period else None
-    if named:
-        return {"revenue_per": named}
     periods = [(it, months) for it in profiles if (months := _months(it)) is not None]
+    if named:
+        is_misnamed = (it for it, months in periods if named == "month" and _is_twelvefold(amount, months))
+        return {"interval": column.name} if (column := next(is_misnamed, None)) else {"revenue_per": named}
     for column, months in sorted(
         periods, key=lambda it: (it[0] is not stated.get("interval"), -it[0].hint("interval"))
     ):
@@ -197,6 +198,13 @@ def _period(
                 is_monthly = growth < 0.3 and shortest == 1 and not amount.hint("annualised")
                 return {"revenue_per": "month"} if is_monthly else None
     return {"revenue_per": usual} if usual else None
+
+
+def _is_twelvefold(amount: Profile, months: Floats) -> bool:
+    """Yearly payers pay twelve months' worth, less the usual discount."""
+    return bool(
+        np.log(9) < _log_mean(amount.values[months == 12]) - _log_mean(amount.values[months == 1]) < np.log(12.5)
+    )
 
 
 def one_period(days: Floats) -> str | None:

@@ -9,6 +9,7 @@ from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span
 
@@ -29,6 +30,7 @@ def relate_rows(
         draft.left_out[ids.name] = "an id"
         return None, None
     _bridge_late_renewals(draft, span, ids)
+    _leave_out_traits_of_products(draft, profiles, span, ids)
     return ids, None
 
 
@@ -75,6 +77,22 @@ def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
     late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _LATE)), np.count_nonzero(gaps <= 1)
     if late >= max(20, int(span.ended.sum() - on_time) / 3) and share(gaps >= -1) > 0.9:
         draft.set("grace_days", _LATE, f"{late:,} ends are followed by a new row within a month: late renewals.")
+
+
+def _leave_out_traits_of_products(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> None:
+    """Who holds several takes the dearest one's values, and leaves only when all end. So dear plans would seem safe."""
+    pairs = Successions.of(ids, span.start.values)
+    overlap = ~(span.end.values[pairs.before] <= span.start.values[pairs.after] + _LATE)
+    together = Successions(pairs.before[overlap], pairs.after[overlap])
+    if len(together) < 0.1 * ids.distinct:
+        return
+    dearest = amounts(profiles)[:1]
+    # An add-on is cheaper than the plan that it joins, and so changes none of the customer's values.
+    if dearest and share(together.steps(dearest[0].values) > 0) < 0.1:
+        return
+    for profile in (it for it in profiles if it.kind in ("text", "number") and together.changes(it) > 0.3):
+        if profile.levels or profile in dearest:
+            draft.left_out[profile.name] = "it differs between subscriptions that one customer holds at once"
 
 
 def _find_reports(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
