@@ -136,3 +136,15 @@ def test_each_separator_may_prove_an_order_of_its_own(tmp_path):
     assert list(read(path, DATES).customers.start_date) == list(days.to_numpy().astype("datetime64[D]"))
     one_sign = export(tmp_path, *((text.replace("-", "/"), "2023-06-01") for text in texts))
     assert "no single order" in refusal(one_sign, DATES)
+
+
+def test_the_starts_prove_the_separators_of_the_ends_and_a_short_year_proves_nothing(tmp_path):
+    days = list(enumerate(pd.date_range("2023-01-01", periods=90)))
+    rows = [
+        (day.strftime("%d/%m/%Y"), "25/05/2023") if place % 2 else (day.strftime("%m-%d-%Y"), "06-01-2023")
+        for place, day in days
+    ]
+    customers = read(export(tmp_path, *rows[:4], *((start, "") for start, _ in rows[4:])), DATES).customers
+    assert list(customers.date_at(customers.duration)[:2].astype(str)) == ["2023-06-01", "2023-05-25"]
+    short = [(day.strftime("%y-%m-%d" if place % 2 else "%m/%d/%y"), "2023-06-01") for place, day in days]
+    assert "no single order" in refusal(export(tmp_path, *short), DATES)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.ingest import read_customers
 from tests.ingest.proposals import (
     EXPORTED,
     bills,
@@ -63,6 +64,9 @@ def test_a_flag_on_the_last_row_says_who_is_leaving(tmp_path, shape):
     ends = customers.scheduled_end[~np.isnat(customers.scheduled_end)]
     assert customers.event.sum() + len(ends) == flag.sum() > GONE.sum()
     assert set(ends.astype("datetime64[M]").astype(str)) == {"2024-07"}
+    if shape == "snapshots":
+        backdated = config.model_copy(update={"data": config.data.model_copy(update={"backdated": True})})
+        assert np.isnat(read_customers(backdated).customers.scheduled_end).all()
 
 
 def test_payments_that_a_status_contradicts_are_asked_about(tmp_path):
@@ -215,3 +219,54 @@ def test_a_monthly_fee_that_is_tenfold_for_yearly_payers_is_the_price_of_each_pe
     assert found(tmp_path, frame) == pytest.approx(
         true_totals(ROWS.assign(mrr=ROWS.mrr * np.where(yearly, 10 / 12, 1)))
     )
+
+
+def test_a_broker_is_no_customer(tmp_path):
+    frame = ROWS.rename(columns={"who": "policy_number"})
+    assert keys(tmp_path, frame.assign(broker_id=np.random.default_rng(0).integers(0, 99, 300)))["id"] != "broker_id"
+
+
+def test_what_is_bought_at_a_usual_time_after_joining_is_no_renewal(tmp_path):
+    rows = ROWS.rename(columns={"who": "user_id"})
+    stay = rows[rows.end.fillna(EXPORTED) - rows.start > 40 * DAY]
+    add_ons = stay.assign(start=stay.start + 30 * DAY, plan="Backup", mrr=1)
+    assert found(tmp_path, pd.concat([rows, add_ons]))[2] == true_totals(ROWS)[2] + stay.end.isna().sum()
+    assert "What does the new" in keys(tmp_path, pd.concat([rows, stay.assign(start=stay.start + 3 * DAY)]))["date"]
+
+
+def test_returns_and_second_products_are_no_sightings(tmp_path):
+    rows = pd.DataFrame({"user_id": ROWS.who, "tenure_months": 30 + ROWS.index % 20, "churn": GONE})
+    recent = rows.assign(tenure_months=1 + ROWS.index % 23)
+    assert "rows" not in keys(tmp_path, pd.concat([rows, recent[GONE].assign(churn=False)]))
+    assert "under one outcome" in keys(tmp_path, pd.concat([rows, recent]))["rows"]
+
+
+def test_a_tenure_that_a_formula_counts_on_does_not_move_the_export_s_day(tmp_path):
+    frame = ROWS.assign(tenure_days=(ROWS.end.fillna(EXPORTED + 400 * DAY) - ROWS.start).dt.days)
+    assert keys(tmp_path, frame)["as_of"] == "2024-06-30"
+
+
+def test_other_prices_and_large_yearly_accounts_leave_the_revenue_as_it_is(tmp_path):
+    assert "revenue" not in keys(tmp_path, ROWS.rename(columns={"mrr": "stripe_mrr"}).assign(service_fee=2))
+    large = ROWS.index % 4 == 0
+    frame = ROWS.assign(mrr=ROWS.mrr.mask(large, 170), billing=np.where(large, "Annual", "Monthly"))
+    assert "CHOOSE" in keys(tmp_path, frame)["interval"]
+    trial = (ROWS.index % 5 == 0) & ~GONE
+    frame = ROWS.assign(mrr=ROWS.mrr.mask(trial, 0), is_trial=trial, price_per_seat=5)
+    assert found(tmp_path, frame) == true_totals(ROWS[~trial])
+
+
+def test_active_rows_without_a_day_of_activation_are_not_called_unpaid(tmp_path):
+    frame = ROWS.assign(created_at=ROWS.start, activated_at=ROWS.start.mask(ROWS.index % 12 == 0))
+    status = np.where(GONE, "cancelled", "active")
+    assert "ignore" not in keys(tmp_path, frame.drop(columns="start").assign(status=status))
+
+
+def test_tickets_and_staff_do_not_beat_the_payments(tmp_path):
+    some = ROWS[:60]
+    closed = (some.start + 3 * DAY).mask(some.index % 9 == 0)
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        bills(some).drop(columns="end").to_excel(book, sheet_name="payments", index=False)
+        some[["who", "start"]].assign(closed_at=closed).to_excel(book, sheet_name="tickets", index=False)
+        some.rename(columns={"who": "employee_id"}).to_excel(book, sheet_name="staff", index=False)
+    assert read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")[0].data.sheet == "payments"

@@ -51,7 +51,8 @@ def _is_rounded(written: float, exact: Floats) -> bool:
 def repeated_tenures(customers: Customers, data: Data) -> str | None:
     if data.entry or data.rows == "snapshots" or customers.facts.repeats == "none":
         return None
-    if not (sign := sign_of_sightings(customers.customer, customers.duration, customers.event)):
+    rows = customers.customer, customers.duration, customers.event
+    if not (sign := sign_of_sightings(*rows) or _one_outcome(*rows)):
         return None
     return Doubt(
         f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising {sign}. If each row is the same "
@@ -62,17 +63,30 @@ def repeated_tenures(customers: Customers, data: Data) -> str | None:
 
 def sign_of_sightings(customer: Ints, duration: Floats, event: Bools) -> str | None:
     """How the rows of one id show a single customer growing older, and not several subscriptions."""
-    order = np.lexsort((duration, customer))
-    repeats = np.diff(customer[order]) == 0
-    steps, before, after = np.diff(duration[order])[repeats], event[order[:-1]][repeats], event[order[1:]][repeats]
-    if len(steps) < max(_FEWEST, 0.1 * len(customer)) or (step := float(np.nanmedian(steps))) <= 0:
+    steps, before, after = _rises(customer, duration, event)
+    if not len(steps):
         return None
+    step = float(np.nanmedian(steps))
     if np.mean(np.abs(steps - step) <= 0.1 * step) >= 0.8:
         return f"by {step:g} from row to row"
-    # Of two separate subscriptions, the shorter is no less likely to have ended.
+    # Of two separate subscriptions the shorter often ends, and a customer who came back is never active twice.
     ends_first, ends_last = np.count_nonzero(before & ~after), np.count_nonzero(after & ~before)
-    if ends_last >= max(_FEWEST, 3 * int(ends_first)):
+    if ends_last >= max(_FEWEST, 3 * int(ends_first)) and np.count_nonzero(~before & ~after) >= ends_last / 2:
         return "until the row that says churned"
-    if min(after.sum(), (~after).sum()) >= _FEWEST and np.mean(before == after) > 0.98:
-        return "under one outcome for each id"
     return None
+
+
+def _one_outcome(customer: Ints, duration: Floats, event: Bools) -> str | None:
+    """No proof of sightings: products that were bought one by one may all end together."""
+    _, before, after = _rises(customer, duration, event)
+    is_shared = min(after.sum(), (~after).sum()) >= _FEWEST and np.mean(before == after) > 0.98
+    return "under one outcome for each id" if is_shared else None
+
+
+def _rises(customer: Ints, duration: Floats, event: Bools) -> tuple[Floats, Bools, Bools]:
+    """From each row to its id's next: the step in tenure, and both outcomes. Empty if few rise."""
+    order = np.lexsort((duration, customer))
+    repeats = np.diff(customer[order]) == 0
+    steps = np.diff(duration[order])
+    repeats &= repeats.sum() >= max(_FEWEST, 0.1 * len(customer)) and bool(np.mean(steps[repeats] > 0) > 0.5)
+    return steps[repeats], event[order[:-1]][repeats], event[order[1:]][repeats]

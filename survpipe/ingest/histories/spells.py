@@ -42,7 +42,7 @@ class Endings:
                 has_gone = last.days("notice_date") <= as_of
             lapsing = ~running & (end > as_of - data.grace) & ~has_gone
             scheduled = running & has_gone & ~is_censored
-        if data.rows == "snapshots" and data.cancel_at_period_end:
+        if data.rows == "snapshots" and data.cancel_at_period_end and not data.backdated:
             scheduled = (end > as_of) & last.values["cancel_at_period_end"]
             end = np.where(scheduled, max(_next_snapshot(joined.days), as_of + 1), end)
         ended, notice = (end <= as_of) & ~lapsing, last.days("notice_date")

@@ -37,6 +37,7 @@ class Readings:
     filled: np.ndarray
     by_order: dict[str, np.ndarray]
     fixed: np.ndarray  # the text leaves no doubt about its order
+    separators: dict[str, str]  # the order of each, where they differ
 
     def unread(self, order: str) -> np.ndarray:
         return self.filled & np.isnat(self.by_order[order])
@@ -62,7 +63,7 @@ def read_dates(
     starts = readings_of(columns[0], as_of.year - 89, pattern, day_zero)
     # An end cannot lie far before the first start, so the 99 of a placeholder is 2099 and not 1999.
     first = _earliest_year(starts) or as_of.year
-    every = [starts, *(readings_of(column, first - 10, pattern, day_zero) for column in columns[1:])]
+    every = [starts, *(readings_of(column, first - 10, pattern, day_zero, starts.separators) for column in columns[1:])]
     problems = Problems()
     for readings in (readings for readings in every if readings.unreadable.any()):
         column, bad = readings.column, readings.unreadable
@@ -78,8 +79,14 @@ def read_dates(
     return days, f"date, {_ORDERS[order]}" if needs_order else "date"
 
 
-def readings_of(column: Column, first_year: int, pattern: str | None = None, day_zero: date = DAY_ZERO) -> Readings:
-    """Two-digit years fall in the hundred years from `first_year`."""
+def readings_of(
+    column: Column,
+    first_year: int,
+    pattern: str | None = None,
+    day_zero: date = DAY_ZERO,
+    known: dict[str, str] | None = None,
+) -> Readings:
+    """Two-digit years fall in the hundred years from `first_year`. `known` are another column's `separators`."""
     missing = without_time(pa.chunked_array([column.missing], pa.string())).drop_null().to_pylist()
     column = replace(column, cells=without_time(column.text), missing=tuple(missing))
     if len(column.distinct) > _MAX_DISTINCT:
@@ -92,22 +99,22 @@ def readings_of(column: Column, first_year: int, pattern: str | None = None, day
     words = {part for it in parts if sum(map(str.isdecimal, it)) in (2, 3) for part in it if not part.isdecimal()}
     style = _Style(orders, first_year, pattern, day_zero, date_words(words))
     parsed = [_parse(text, it, style) if it else {} for text, it in zip(texts, parts, strict=True)]
-    parsed = _by_separator(texts, parsed)
-    by_order = {order: np.array([it.get(order) or it.get("") for it in parsed], "datetime64[D]") for order in orders}
-    return Readings(column, filled, by_order, np.array(["" in it for it in parsed], dtype=bool))
-
-
-def _by_separator(texts: list[str], parsed: list[dict[str, date | None]]) -> list[dict[str, date | None]]:
-    """Where two systems wrote one column, as in 25/06/2023 and 06-25-2023, each one's dates may prove its own order."""
     signs = [re.sub(r"\d", "", text).strip() if len(it) > 1 else "" for text, it in zip(texts, parsed, strict=True)]
+    if separators := _orders_by_sign(signs, parsed, known or {}):
+        parsed = [{"": it[separators[sign]]} if sign else it for sign, it in zip(signs, parsed, strict=True)]
+    by_order = {order: np.array([it.get(order) or it.get("") for it in parsed], "datetime64[D]") for order in orders}
+    return Readings(column, filled, by_order, np.array(["" in it for it in parsed], dtype=bool), separators)
+
+
+def _orders_by_sign(signs: list[str], parsed: list[dict[str, date | None]], known: dict[str, str]) -> dict[str, str]:
+    """Where two systems wrote one column, as in 25/06/2023 and 06-25-2023, each one's dates may prove its own order."""
     proofs: dict[str, list[str]] = {sign: [] for sign in signs if sign}
     for sign, it in zip(signs, parsed, strict=True):
-        if sign and bool(it["dmy"]) != bool(it["mdy"]):
+        if sign and not it["ymd"] and bool(it["dmy"]) != bool(it["mdy"]):
             proofs[sign].append("dmy" if it["dmy"] else "mdy")
     orders = {sign: seen[0] for sign, seen in proofs.items() if len(seen) >= _FEWEST_PROOFS and len(set(seen)) == 1}
-    if len(orders) < len(proofs) or len(set(orders.values())) < 2:
-        return parsed
-    return [{"": it[orders[sign]]} if sign else it for sign, it in zip(signs, parsed, strict=True)]
+    orders = {sign: known[sign] for sign in proofs if sign in known} | orders
+    return orders if len(orders) == len(proofs) and len(set(orders.values())) > 1 else {}
 
 
 def without_time(text: pa.ChunkedArray) -> pa.ChunkedArray:

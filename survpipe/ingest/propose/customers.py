@@ -74,12 +74,12 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
 
 
 def _holders(keys: Sequence[Profile]) -> list[Profile]:
-    """Alone, or beside that of each subscription, an id that repeats is the customer's, whatever they are called."""
+    """Alone or beside each subscription's, an id with under two rows each is the customer's. A broker has more."""
     unique = [it for it in keys if it.hint("key") and it.distinct > 0.95 * len(it)]
     if unique and not any(it.hint("agreement") for it in unique):
         return []
     others = (it for it in keys if it.hint("key") and not it.hint("agreement") and share(it.filled) > 0.95)
-    return [it for it in others if 0.1 * len(it) < it.distinct < len(it)]
+    return [it for it in others if 0.5 * len(it) < it.distinct < len(it)]
 
 
 def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:

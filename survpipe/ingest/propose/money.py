@@ -20,8 +20,8 @@ def amounts(profiles: Sequence[Profile]) -> list[Profile]:
     """The columns most likely to hold recurring revenue."""
     numbers = [it for it in profiles if it.kind == "number" and share(it.values > 0) > 0.05]
     numbers = [it for it in numbers if not it.hint("not_revenue") and not it.hint("code")]
-    plain = best_named(filter(_is_plainly_named, numbers), "revenue")
-    return plain or best_named(numbers, "revenue") or [it for it in numbers if _sign(it)]
+    best = best_named(numbers, "revenue")
+    return list(filter(_is_plainly_named, best)) or best or [it for it in numbers if _sign(it)]
 
 
 def _is_plainly_named(amount: Profile) -> bool:
@@ -201,10 +201,12 @@ def _period(
 
 
 def _is_twelvefold(amount: Profile, months: Floats) -> bool:
-    """Yearly payers pay twelve months' worth, less the usual discount."""
-    return bool(
-        np.log(9) < _log_mean(amount.values[months == 12]) - _log_mean(amount.values[months == 1]) < np.log(12.5)
-    )
+    """Yearly payers pay twelve months' worth less a discount, on cheap and dear plans alike. Big accounts do not."""
+    yearly, monthly = (amount.values[(months == it) & (amount.values > 0)] for it in (12, 1))
+    if not (len(yearly) and len(monthly)):
+        return False
+    ratios = np.quantile(yearly, [0.05, 0.95]) / np.quantile(monthly, [0.05, 0.95])
+    return bool(((ratios > 9) & (ratios < 12.5)).all())
 
 
 def one_period(days: Floats) -> str | None:

@@ -13,7 +13,7 @@ from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span
 
-_LATE = 31  # days
+_LATE, _SHORTEST_TERM = 31, 28  # days
 
 
 def relate_rows(
@@ -42,11 +42,13 @@ def _are_never_closed(draft: Draft, profiles: Sequence[Profile], span: Span, ids
     customers, rows = np.unique(ids.column.codes[pairs.before[overlaid]], return_counts=True)
     if not span.is_open or len(customers) < max(10, 0.4 * ids.distinct):
         return False
-    if share(np.abs(steps - np.median(steps[overlaid])) <= 4, overlaid) > 0.8:
-        return True
-    closes_them = np.count_nonzero(np.abs(span.start.values[pairs.after] - span.end.values[pairs.before]) <= 1) >= 20
-    if closes_them or any(_are_add_ons(it, pairs, overlaid) for it in profiles if it.kind == "text"):
+    if any(_are_add_ons(it, pairs, overlaid) for it in profiles if it.kind == "text"):
         return False
+    term = np.median(steps[overlaid])
+    if term >= _SHORTEST_TERM and share(np.abs(steps - term) <= 4, overlaid) > 0.8:
+        return True
+    if np.count_nonzero(np.abs(span.start.values[pairs.after] - span.end.values[pairs.before]) <= 1) >= 20:
+        return False  # the file does close a row that another replaces
     text = f"{len(customers):,} customers start a new row while an older one has no end. What does the new row do?"
     return bool(np.median(rows) < 5) and draft.ask(
         "date", text, {"it adds to the older": False, "it replaces it": True}

@@ -6,20 +6,22 @@ import numpy as np
 
 from survpipe.base.arrays import Floats
 from survpipe.data.units import days_in
+from survpipe.ingest.propose.as_of import latest_past
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import Span
 from survpipe.ingest.propose.tenures import named_tenures
 
 _FEWEST = 20
-_OVERRUN = 62  # days
+_OVERRUN, _QUIET = 62, 31  # days
 
 
 def day_by_tenure(profiles: Sequence[Profile], span: Span) -> float | None:
-    """The one day to which a tenure in days runs for the active."""
+    """The one day to which a tenure in days runs for the active. A formula may count on to the day of opening."""
     if (found := _last_seen(profiles, span)) is None or found[1] > 1:
         return None
     day = float(np.median(found[0]))
-    return day if share(np.abs(found[0] - day) <= 1) > 0.95 else None
+    last = span.end.values[span.end.values <= day].max(initial=latest_past(span.start.values))
+    return day if share(np.abs(found[0] - day) <= 1) > 0.95 and day - last <= _QUIET else None
 
 
 def is_followed_unevenly(profiles: Sequence[Profile], span: Span) -> bool:

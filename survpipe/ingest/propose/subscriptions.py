@@ -36,7 +36,7 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     dates = [it for it in profiles if it.kind == "date" and it is not span.start]
     start, end = span.start, span.end
     draft.set("start_date", start.name, "Filled in, and never after the end.")
-    if span.is_of_some or _were_never_activated(start, dates):
+    if span.is_of_some or _were_never_activated(start, profiles):
         draft.ignore(start.name, [""], "Those without this date never began to pay.")
     draft.set("end_date", end.name, "When service ends. An empty cell or a later date means active.")
     if span.placeholders.any():
@@ -71,10 +71,15 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     return span
 
 
-def _were_never_activated(start: Profile, dates: Sequence[Profile]) -> bool:
-    """Rows without a start, which have the earlier day on which they were created."""
-    earlier = (it for it in dates if it.hint("start") and share(it.values <= start.values, start.filled) > 0.98)
-    return start.hint("activation") > 0 and any(share(it.filled, ~start.filled) > 0.98 for it in earlier)
+def _were_never_activated(start: Profile, profiles: Sequence[Profile]) -> bool:
+    """Rows without a start, which have the earlier day on which they were created. No status may call them active."""
+    blank = ~start.filled
+    created = (it for it in profiles if it.kind == "date" and it.hint("start") and share(it.filled, blank) > 0.98)
+    return (
+        start.hint("activation") > 0
+        and any(share(it.values <= start.values, start.filled) > 0.98 for it in created)
+        and not any(share(it.rows("active"), blank) > 0.1 for it in telling(possible_statuses(profiles)))
+    )
 
 
 def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Status | None:

@@ -126,7 +126,7 @@ of_a_price: | # the other words that the name of a price may have
 not_revenue: |
   total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|pence|paise|centavos|minor|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
 other_fee: |
-  commission|(?:transaction|usage|variable|unit|overage) (?:fee|price|charge|rate)s?|take rate|(?:price|fee|rate) per
+  commission|(?:transaction|usage|variable) (?:fee|charge|rate)s?|take rate
 net: | # what is left of a list price
   net|final|effective|actual|discounted|after discount|billed
 discount: | # the first line is in percent
