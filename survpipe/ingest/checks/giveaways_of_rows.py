@@ -51,8 +51,8 @@ def _is_rounded(written: float, exact: Floats) -> bool:
 def repeated_tenures(customers: Customers, data: Data) -> str | None:
     if data.entry or data.rows == "snapshots" or customers.facts.repeats == "none":
         return None
-    rows = customers.customer, customers.duration, customers.event
-    if not (sign := sign_of_sightings(*rows) or _one_outcome(*rows)):
+    rises = rises_of(customers.customer, customers.duration, customers.event)
+    if not (sign := sign_of_sightings(*rises) or _one_outcome(*rises[1:])):
         return None
     return Doubt(
         f"the ids in column '{data.id}' repeat, with column '{data.duration}' rising {sign}. If each row is the same "
@@ -61,9 +61,8 @@ def repeated_tenures(customers: Customers, data: Data) -> str | None:
     )
 
 
-def sign_of_sightings(customer: Ints, duration: Floats, event: Bools) -> str | None:
+def sign_of_sightings(steps: Floats, before: Bools, after: Bools) -> str | None:
     """How the rows of one id show a single customer growing older, and not several subscriptions."""
-    steps, before, after = _rises(customer, duration, event)
     if not len(steps):
         return None
     step = float(np.nanmedian(steps))
@@ -76,14 +75,13 @@ def sign_of_sightings(customer: Ints, duration: Floats, event: Bools) -> str | N
     return None
 
 
-def _one_outcome(customer: Ints, duration: Floats, event: Bools) -> str | None:
+def _one_outcome(before: Bools, after: Bools) -> str | None:
     """No proof of sightings: products that were bought one by one may all end together."""
-    _, before, after = _rises(customer, duration, event)
     is_shared = min(after.sum(), (~after).sum()) >= _FEWEST and np.mean(before == after) > 0.98
     return "under one outcome for each id" if is_shared else None
 
 
-def _rises(customer: Ints, duration: Floats, event: Bools) -> tuple[Floats, Bools, Bools]:
+def rises_of(customer: Ints, duration: Floats, event: Bools) -> tuple[Floats, Bools, Bools]:
     """From each row to its id's next: the step in tenure, and both outcomes. Empty if few rise."""
     order = np.lexsort((duration, customer))
     repeats = np.diff(customer[order]) == 0

@@ -8,7 +8,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.data.units import days_in
-from survpipe.ingest.checks.giveaways_of_rows import sign_of_sightings
+from survpipe.ingest.checks.giveaways_of_rows import rises_of, sign_of_sightings
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
@@ -68,7 +68,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     status = find_status(draft, others, _witnesses(duration, others), lacking)
     if ids and not entries:
         named = ids.filled
-        if sign := sign_of_sightings(ids.column.codes[named], times[named], status.rows("churned")[named]):
+        if sign := sign_of_sightings(*rises_of(ids.column.codes[named], times[named], status.rows("churned")[named])):
             draft.set("rows", "snapshots", f"Each customer has several rows, with the tenure rising {sign}.")
     write_status(draft, status, "Says who left.")
     if not {"entry", "rows"} & set(draft.keys):
