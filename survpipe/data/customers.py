@@ -138,6 +138,14 @@ class Customers:
         ended = self.event if self.censored is None else self.event | self.censored
         return self.is_latest() & ~ended
 
+    def lacks_lost_revenue(self) -> bool:
+        """Many exports clear the price on cancellation. Past revenue would then be that of today's customers alone."""
+        if self.revenue is None or self.event.sum() < FEWEST_FOR_REVENUE or not (active := self.is_active()).any():
+            return False
+        spell = self.spells()
+        has_paid = (np.bincount(spell, self.revenue > 0) > 0)[spell]
+        return bool(has_paid[self.event].mean() < 0.2 * has_paid[active].mean())
+
     def tenure_on(self, day: ArrayLike, rows: Bools | slice = slice(None)) -> Floats:
         """Each row's tenure on one day, or on a day of its own. It is negative before the spell."""
         assert self.start_date is not None

@@ -270,3 +270,32 @@ def test_tickets_and_staff_do_not_beat_the_payments(tmp_path):
         some[["who", "start"]].assign(closed_at=closed).to_excel(book, sheet_name="tickets", index=False)
         some.rename(columns={"who": "employee_id"}).to_excel(book, sheet_name="staff", index=False)
     assert read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")[0].data.sheet == "payments"
+
+
+def test_rows_that_an_upgrade_ended_are_joined_although_each_states_a_tenure(tmp_path):
+    rows = ROWS.rename(columns={"who": "customer_id"}).assign(status=np.where(GONE, "Churned", "Active"))
+    moved = rows.end.fillna(EXPORTED) - rows.start > 200 * DAY
+    first = rows[moved].assign(end=rows.start + 150 * DAY, status="Upgraded")
+    frame = pd.concat([first, rows.assign(start=rows.start.mask(moved, rows.start + 150 * DAY))])
+    frame["duration_months"] = (frame.end.fillna(EXPORTED) - frame.start).dt.days // 30
+    assert found(tmp_path, frame) == true_totals(ROWS)
+
+
+def test_a_payment_may_cover_two_months(tmp_path):
+    plus = BILLS.plan == "Plus"
+    frame = BILLS.assign(
+        valid_until=BILLS.end.mask(plus, BILLS.groupby("who").end.shift(-1).fillna(BILLS.start + 61 * DAY)),
+        amount=BILLS.amount * (1 + plus),
+    )
+    frame = frame[~plus | (BILLS.groupby("who").cumcount() % 2 == 0)].drop(columns="end")
+    config, customers = read(tmp_path, frame.rename(columns={"start": "payment_date"}))
+    assert (config.data.end_date, set(customers.revenue)) == ("valid_until", {10, 25})
+    assert customers.is_latest().sum() == len(ROWS)
+
+
+def test_a_price_that_is_cleared_on_leaving_gives_no_history_of_revenue(tmp_path):
+    def past_revenue(frame):
+        return read_customers(read(tmp_path, frame)[0]).tables["monthly_totals"].revenue
+
+    assert past_revenue(ROWS.assign(mrr=ROWS.mrr.mask(GONE, 0))).isna().all()
+    assert past_revenue(ROWS).iloc[-1] == true_totals(ROWS)[2]

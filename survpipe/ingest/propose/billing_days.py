@@ -10,6 +10,7 @@ from survpipe.ingest.propose.as_of import latest_past, today, write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, iso, share
+from survpipe.ingest.propose.vocabulary import meaning
 
 _PERIODS = ("week", "month", "quarter", "year")
 _FEWEST_RENEWALS, _FEWEST_LATE = 500, 5
@@ -20,6 +21,11 @@ def near_periods(days: Floats) -> dict[str, Bools]:
     return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
 
 
+def is_a_period(days: Floats) -> Bools:
+    rarer = [np.abs(days - months * days_in("month")) <= 4 for months in (2, 4, 6, 24, 36)]
+    return np.logical_or.reduce([*near_periods(days).values(), *rarer])
+
+
 def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:
     """With the usual 30 days, a missed bill would be churn in July and none in June."""
     gaps = paid.steps(day.values)
@@ -27,6 +33,8 @@ def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:
     monthly = near_periods(gaps)["month"].sum()
     if missed >= _FEWEST_LATE and monthly > missed:
         draft.set("grace_days", 31, f"{missed:,} times a customer misses one month and pays again. That is no churn.")
+    elif any(meaning(value, "unsettled") for values in draft.keys.get("ignore", {}).values() for value in values):
+        return  # a bill that is still open may yet be paid
     elif monthly >= _FEWEST_RENEWALS and np.ptp(day.values[day.filled]) > 180 and _late(gaps).sum() < _FEWEST_LATE:
         draft.set("grace_days", _SHORT_GRACE, "Renewals come on time, so a customer whose bill is missing has left.")
 

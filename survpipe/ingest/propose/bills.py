@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.billing_days import near_periods
+from survpipe.ingest.propose.billing_days import is_a_period, near_periods
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
@@ -23,17 +23,13 @@ def are_bills(span: Span, ids: Profile) -> bool:
     if not span.is_open or len(pairs) < 0.5 * len(ids):
         return False
     runs_on = ~span.has_end[pairs.before] | (pairs.steps(span.end.values) == 0)
-    return share(runs_on) > 0.95 and share(_is_a_period(pairs.steps(span.start.values))) > 0.8
+    return share(runs_on) > 0.95 and share(is_a_period(pairs.steps(span.start.values))) > 0.8
 
 
 def end_of_terms(profiles: Sequence[Profile], day: Profile) -> Profile | None:
     """A date that is named like an end, and lies one billing period after each row's own."""
     full = (it for it in profiles if it.kind == "date" and share(it.filled) > 0.98 and not it.hint("aside"))
-    return next((it for it in best_named(full, "end") if share(_is_a_period(it.values - day.values)) > 0.9), None)
-
-
-def _is_a_period(days: np.ndarray) -> Bools:
-    return np.logical_or.reduce(list(near_periods(days).values()))
+    return next((it for it in best_named(full, "end") if share(is_a_period(it.values - day.values)) > 0.9), None)
 
 
 def heed_status(

@@ -14,7 +14,7 @@ from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
 
-_PERIODS = ("week", "month", "quarter", "6 months", "year")
+_PERIODS = ("week", "month", "2 months", "quarter", "6 months", "year")
 _SLACK = 10  # days
 _FEWEST = 5
 _PRICE_BAND = 1.2

@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.billing_days import near_periods, settle_grace, settle_last_day
+from survpipe.ingest.propose.billing_days import is_a_period, near_periods, settle_grace, settle_last_day
 from survpipe.ingest.propose.bills import heed_status
 from survpipe.ingest.propose.cadence import Waits, named_interval, propose_interval
 from survpipe.ingest.propose.customers import Successions
@@ -55,7 +55,7 @@ def are_invoices(profiles: Sequence[Profile], ids: Profile, start: Profile, end:
     follows = np.abs(start.values[pairs.after] - end.values[pairs.before]) <= 10
     repeats = share(follows & (np.abs(pairs.steps(lengths)) <= 4))
     near = near_periods(lengths)
-    is_billed = share(np.logical_or.reduce(list(near.values()))) > 0.7
+    is_billed = share(is_a_period(lengths)) > 0.7
     # An amount for each month, beside periods of any length, is a subscription's rate.
     is_rate = any(
         share(near[it]) < 0.95 for amount in amounts(profiles) if (it := period_in(amount.name)) and it in near
@@ -132,10 +132,12 @@ def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Success
     """Cancellations without the sign-ups that a log of changes needs."""
     if any(it.key == "rows" for it in draft.questions):
         return
-    for profile in (it for it in profiles if it.kind == "text" and it.levels):
+    for profile in (it for it in profiles if it.kind == "text" and it.levels and not it.hint("reason")):
         gone = [value for value in profile.levels if hint(value, "left") > 1 or meaning(value, "churned", "changed")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
-        if gone and not is_settled and pairs.changes(profile) > 0.3:
+        # Beside a word for the active, it is the customer's status and not the kind of row.
+        least = 0.3 if any(meaning(value, "active") for value in profile.levels) else 0.05
+        if gone and not is_settled and pairs.changes(profile) > least:
             text = f"Some rows say {quoted(gone[0])} in {quoted(profile.name)}. How does this log show churn?"
             if draft.ask("rows", text, {"by a customer's silence": False, "by such a row": True}):
                 raise DeadEnd(
@@ -158,7 +160,12 @@ def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
 
 def _ask_about_starts(draft: Draft, day: Profile) -> None:
     """A row that starts something holds until the next, and the silence after it is no churn."""
-    if day.hint("start") < 2 or day.hint("activity") or any(it.key == "rows" for it in draft.questions):
+    if (
+        day.hint("start") < 2
+        or day.hint("activity")
+        or period_in(day.name)
+        or any(it.key == "rows" for it in draft.questions)
+    ):
         return
     text = f"Each row has a {quoted(day.name)}, and no end. What is a row?"
     if draft.ask("rows", text, {"a visit or a purchase": False, "a plan, which runs until the next row": True}):

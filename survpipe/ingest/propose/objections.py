@@ -55,12 +55,14 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
 
 def _is_a_census(draft: Draft, export: Export, eve: date) -> bool:
     """Whether the file follows those who were there on one day: that of its first report, or of its last start."""
-    dates = {it.name: np.unique(it.values[it.filled]) for it in export.dated(likely_orders(export.profiles)[0])}
-    start, reported = draft.keys["start_date"], draft.keys.get("date")
-    day = np.datetime64(eve).astype(np.int64)
-    if reported not in (None, start) and len(days := dates[reported]) > 1:
+    dates = {it.name: it.values for it in export.dated(likely_orders(export.profiles)[0])}
+    start, end, reported = (draft.keys.get(key, "") for key in ("start_date", "end_date", "date"))
+    day, starts = np.datetime64(eve).astype(np.int64), dates[start]
+    if reported not in ("", start) and len(days := np.unique(dates[reported][~np.isnan(dates[reported])])) > 1:
         return bool(abs(days[0] - day) <= days[1] - days[0] + 1)
-    return bool(abs(dates[start][-1] - day) <= _CENSUS_SLACK) and not hint(draft.keys["end_date"], "last_seen")
+    # A first term would explain the wait as well, unless the newest leave too.
+    has_no_term = np.nanquantile(dates[end] - starts, 0.05) < (day - np.nanmin(starts)) / 2
+    return bool(abs(np.nanmax(starts) - day) <= _CENSUS_SLACK and has_no_term) and not hint(end, "last_seen")
 
 
 def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:

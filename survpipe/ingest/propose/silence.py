@@ -18,9 +18,10 @@ def settle_silence(draft: Draft, ids: Profile, day: Profile, pairs: Successions)
     gaps, quiet = gaps[gaps > 0], np.nanmax(last) - last[:-1]
     silence = next((days for days in _SILENCES if _is_final(days, gaps, quiet)), _SILENCES[-1])
     why = f"A longer silence is churn. {share(gaps <= silence):.0%} of the gaps between visits are no longer."
-    if silence > (half := np.ptp(day.values[day.filled]) / 2):
-        answers = {f"{days} days": days for days in [days for days in _SILENCES if days <= half][::-1][:4] or [1]}
-        text = "The log is short beside the gaps between visits. After how long a silence has a customer left?"
+    longest = min(np.ptp(day.values[day.filled]) / 2, np.nanmax(quiet, initial=0) - 1)
+    if silence > longest:
+        answers = {f"{days} days": days for days in [days for days in _SILENCES if days <= longest][::-1][:4] or [1]}
+        text = "The log shows no silence after which customers stay away. How long a silence counts as churn?"
         silence, why = draft.ask("grace_days", text, answers), "A longer silence is churn."
     draft.set("grace_days", silence, why)
 

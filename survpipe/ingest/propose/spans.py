@@ -17,7 +17,7 @@ from survpipe.ingest.propose.statuses import (
     shown_by,
     telling,
 )
-from survpipe.ingest.propose.vocabulary import period_in
+from survpipe.ingest.propose.vocabulary import meaning, period_in
 
 _CHILDHOOD = 14 * 365  # days
 _LONGEST_NOTICE = 370
@@ -115,10 +115,25 @@ def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
     return is_possible, is_cancellation, agrees, *names
 
 
+def by_dates(status: Status, span: Span) -> Status:
+    """A pause or an upgrade that ends the row is an end without churn. A failure after months of service is churn."""
+    levels, meanings = status.profile.levels, dict(status.meanings)
+    moved = [it for it in status.values("active") if meaning(it, "paused", "changed")]
+    ended = [it for it in moved if share(span.ended, levels[it]) > 0.9]
+    if len(ended) < len(status.values("active")):
+        meanings |= dict.fromkeys(ended, "censored")
+    for value in (it for it in status.values(None) if meaning(it, "failed")):
+        if share(span.has_lasted, levels[value]) > 0.5:
+            meanings[value] = "churned" if share(span.ended, levels[value]) > 0.9 else "active"
+        elif meaning(value, "unpaid"):
+            meanings[value] = "unpaid"
+    return Status(status.profile, meanings)
+
+
 def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
     """Whether the dates tell who left, with nothing to contradict them."""
     clear = telling(possible_statuses(profiles))
-    return any(shown_by(it, span.ended) for it in clear) if clear else span.is_open
+    return any(shown_by(by_dates(it, span), span.ended) for it in clear) if clear else span.is_open
 
 
 def refuse_half_a_span(profiles: Sequence[Profile]) -> None:

@@ -13,7 +13,7 @@ from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
 from survpipe.ingest.propose.repeats import relate_rows
-from survpipe.ingest.propose.spans import Span, is_notice
+from survpipe.ingest.propose.spans import Span, by_dates, is_notice
 from survpipe.ingest.propose.stated_tenure import day_by_tenure
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -116,21 +116,6 @@ def _find_status(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pro
     draft.spare_status = {} if is_needed else {key: it for key, it in spare.data.items() if key != "ignore"}
     ignore_unpaid(draft, status)
     return status if agreeing or "contradicting_status" not in draft.keys.get("confirmed", ()) else None
-
-
-def by_dates(status: Status, span: Span) -> Status:
-    """A pause or an upgrade that ends the row is an end without churn. A failure after months of service is churn."""
-    levels, meanings = status.profile.levels, dict(status.meanings)
-    moved = [it for it in status.values("active") if meaning(it, "paused", "changed")]
-    ended = [it for it in moved if share(span.ended, levels[it]) > 0.9]
-    if len(ended) < len(status.values("active")):
-        meanings |= dict.fromkeys(ended, "censored")
-    for value in (it for it in status.values(None) if meaning(it, "failed")):
-        if share(span.has_lasted, levels[value]) > 0.5:
-            meanings[value] = "churned" if share(span.ended, levels[value]) > 0.9 else "active"
-        elif meaning(value, "unpaid"):
-            meanings[value] = "unpaid"
-    return Status(status.profile, meanings)
 
 
 def _ask_unless_churn_like(draft: Draft, span: Span, rows: Bools) -> None:

@@ -115,7 +115,9 @@ def _is_birthday(profile: Profile) -> bool:
 
 def _is_calendar(profile: Profile) -> bool:
     """A column that is called `month` and runs from 1 to 12 is more likely the calendar's."""
-    return (period_in(profile.name), np.nanmax(profile.values)) in (("month", 12), ("day", 31), ("quarter", 4))
+    last = np.nanmax(profile.values)
+    is_end_of_study = share(profile.values == last) > 0.4
+    return (period_in(profile.name), last) in (("month", 12), ("day", 31), ("quarter", 4)) and not is_end_of_study
 
 
 def _counts_periods(profile: Profile, ids: Profile) -> bool:

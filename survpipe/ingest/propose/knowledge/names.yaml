@@ -68,7 +68,7 @@ tenure_word: |
 length: |
   length|duration|life(?:time|span)?|age|tempo|tiempo|dura[cç]*|dur[ée]e|durata|dauer|laufzeit|lama|срок|süre*
 belonging: |
-  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrolled|assinatura|contrato|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
+  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrol*|assinatura|contrato|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
 contract: |
   account|workspace|subscription|membership|policy
 age: |
@@ -118,7 +118,7 @@ plan: |
 
 revenue: |
   mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|premium (?:monthly|per month)
-  arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fee|premium|value)
+  arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fees?|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
 of_a_price: | # the other words that the name of a price may have
   recurring|subscription|sub|plan|membership|contract|policy|customer|account|service|product|item|line|current|latest|avg|average|base|fixed|list|gross|after|start|end|ending|closing
