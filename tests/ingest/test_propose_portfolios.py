@@ -141,3 +141,18 @@ def test_tickets_are_not_taken_for_subscriptions(tmp_path):
     resolved = ROWS.start + pd.to_timedelta(1 + ROWS.index % 40, "D")
     frame = pd.DataFrame({"created_at": ROWS.start, "resolved_at": resolved.where(ROWS.start < "2024-01-01")})
     assert "Is 'resolved_at' the day on which a customer left?" in keys(tmp_path, frame)["end_date"]
+
+
+def test_a_rare_price_of_nines_is_unknown(tmp_path):
+    first = ROWS.index == 0
+    with without_model():
+        revenue = unedited(tmp_path, ROWS.assign(mrr=ROWS.mrr.mask(first, 9999)))[1].revenue
+    assert np.nansum(revenue) == ROWS.mrr[~first].sum()
+    assert "missing" not in keys(tmp_path, ROWS.assign(mrr=ROWS.mrr.mask(ROWS.index % 10 == 0, 9999)))
+
+
+def test_no_end_after_the_day_of_loading_has_happened(tmp_path):
+    day = EXPORTED - pd.Timedelta(days=200)
+    rows = ROWS[ROWS.start <= day].rename(columns={"end": "churn_date"})
+    assert keys(tmp_path, rows)["as_of"] == str(rows.churn_date.max().date())
+    assert keys(tmp_path, rows.assign(loaded=day))["as_of"] == str(day.date())

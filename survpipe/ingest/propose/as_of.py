@@ -64,6 +64,9 @@ def settle_as_of(
     if later.any() and happened and (last := latest_past(end.values)) <= today() and last > day:
         day, source = last, end
     why = f"The latest day in {quoted(source.name)}, the last on which something happened."
+    for stamp in (it for it in profiles if it.kind == "date" and it.distinct == 1 and it.filled.all()):
+        if latest_past(start.values) <= stamp.values[0] < day:
+            day, why = stamp.values[0], f"The day in every row of {quoted(stamp.name)}, after which ends are scheduled."
     if "event" not in draft.keys and end.filled.all() and _are_still_there(draft, end, day):
         day, why = day - 1, f"The eve of the day that {quoted(end.name)} gives for all who were still there."
     write_as_of(draft, day, first, why)

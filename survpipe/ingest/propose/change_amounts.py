@@ -9,7 +9,8 @@ from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.kinds import ENDING, GOING_ON, OPENING, Kinds
-from survpipe.ingest.propose.money import amounts, one_period, propose_revenue
+from survpipe.ingest.propose.money import amounts, propose_revenue
+from survpipe.ingest.propose.price_periods import one_period
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.vocabulary import known, says
 

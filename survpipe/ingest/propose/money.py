@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
+from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.price_periods import period_keys
 from survpipe.ingest.propose.profile import Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, known, period_in, says
+from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, period_in
 
 
 def amounts(profiles: Sequence[Profile]) -> list[Profile]:
@@ -59,7 +59,7 @@ def propose_revenue(
             draft.offer("revenue", "COLUMN", f"Recurring revenue adds money to the report.{names}")
         return
     amount = found[0]
-    period = _period(draft, amount, free, usual, stated) or _period(draft, listed[0], free, usual, stated)
+    period = period_keys(draft, amount, free, usual, stated) or period_keys(draft, listed[0], free, usual, stated)
     currencies = next((it for it in free if it.kind == "text" and _codes(it) and it.levels), None)
     own = next((word for word in amount.name.upper().replace("_", " ").split() if is_currency_code(word)), None)
     codes = [own] if own else _codes(currencies) if currencies else []
@@ -83,6 +83,8 @@ def propose_revenue(
             draft.offer(key, value, "")
     else:
         draft.set("revenue", amount.name, "Recurring revenue, and what it covers.")
+        if texts := amount.texts_at(_are_nines(amount)):
+            draft.add("missing", texts, f"Written where {quoted(amount.name)} is not known.")
         for key in (key for key in period if key not in draft.keys):
             draft.set(key, period[key])
         if quantity:
@@ -110,6 +112,13 @@ def _doubt_about(
             f"A list price, the same with and without {discount.name}. Take this up to count revenue before discounts."
         )
     return None
+
+
+def _are_nines(amount: Profile) -> Bools:
+    """A rare 9999 far above every real price stands for an unknown one."""
+    nines = np.isin(np.floor(amount.values), [10**digits - 1 for digits in range(4, 10)])
+    highest = np.nanmax(amount.values[~nines], initial=0)
+    return nines & (amount.values > 10 * highest) & (share(nines) < 0.02)
 
 
 def _agree(prices: Sequence[Profile], leavers: Bools | None) -> bool:
@@ -162,82 +171,6 @@ def grows_with(values: Floats, tenure: Floats) -> bool:
     known = (values > 0) & (tenure > 0)
     x, y = np.log(tenure[known]), np.log(values[known])
     return bool(known.sum() >= 20 and np.ptp(x) and np.polyfit(x, y, 1)[0] > 0.5)
-
-
-def _period(
-    draft: Draft, amount: Profile, profiles: Sequence[Profile], usual: str | None, stated: Mapping[str, Profile]
-) -> dict[str, str] | None:
-    """The keys that say what one amount covers."""
-    keys, named = draft.keys, period_in(amount.name)
-    if keys.get("rows") == "payments":
-        covered: dict[str, str] = {key: keys[key] for key in ("interval", "revenue_per") if key in keys}
-        if (interval := stated.get("interval")) and _months(interval) is not None:
-            covered["interval"] = interval.name
-        is_for_its_period = "revenue_per" in keys and named in (None, keys["revenue_per"])
-        return covered if not named or is_for_its_period else None
-    periods = [(it, months) for it in profiles if (months := _months(it)) is not None]
-    if named:
-        is_misnamed = (it for it, months in periods if named == "month" and _is_twelvefold(amount, months))
-        return {"interval": column.name} if (column := next(is_misnamed, None)) else {"revenue_per": named}
-    for column, months in sorted(
-        periods, key=lambda it: (it[0] is not stated.get("interval"), -it[0].hint("interval"))
-    ):
-        counts = [stated["interval_count"]] if "interval_count" in stated else best_named(profiles, "interval_count")
-        counts = [it for it in counts if it.is_whole and (it.values > 1).any()]
-        by_interval = {"interval": column.name} | ({"interval_count": counts[0].name} if counts else {})
-        shortest, longest = np.nanmin(months), np.nanmax(months)
-        if column is stated.get("interval") or (shortest == longest and column.hint("interval")):
-            return by_interval
-        if longest >= 2 * shortest:
-            # 1 if the amounts grow in step with the period, and 0 if they do not depend on it.
-            growth = _log_mean(amount.values[months == longest]) - _log_mean(amount.values[months == shortest])
-            growth /= np.log(longest / shortest)
-            if growth > 0.6:
-                return by_interval
-            if column.hint("interval") or says(column.name, known("timing")["agreed"]):
-                is_monthly = growth < 0.3 and shortest == 1 and not amount.hint("annualised")
-                return {"revenue_per": "month"} if is_monthly else None
-    return {"revenue_per": usual} if usual else None
-
-
-def _is_twelvefold(amount: Profile, months: Floats) -> bool:
-    """Yearly payers pay twelve months' worth less a discount, on cheap and dear plans alike. Big accounts do not."""
-    yearly, monthly = (amount.values[(months == it) & (amount.values > 0)] for it in (12, 1))
-    if not (len(yearly) and len(monthly)):
-        return False
-    ratios = np.quantile(yearly, [0.05, 0.95]) / np.quantile(monthly, [0.05, 0.95])
-    return bool(((ratios > 9) & (ratios < 12.5)).all())
-
-
-def one_period(days: Floats) -> str | None:
-    """The period that nearly all of these lengths have. Trials make some shorter."""
-    days = days[days > 0]
-    for period in PERIODS:
-        error = days / days_in(period) - 1
-        if share(np.abs(error) < 0.11) > 0.7 and share(error >= 0.11) < 0.002:
-            return period
-    return None
-
-
-def period_by_ends(lengths: Floats) -> str | None:
-    """Customers who pay by the month leave after whole months."""
-    lengths = lengths[lengths > 0]
-    whole = {it: share(np.abs(lengths - days_in(it) * np.round(lengths / days_in(it))) <= 2.5) for it in PERIODS[2:]}
-    period = next((it for it in reversed(whole) if whole[it] > 0.8), None)
-    is_mixed = period == "month" and whole["year"] > 0.12
-    return period if len(lengths) >= 20 and not is_mixed else None
-
-
-def _months(profile: Profile) -> Floats | None:
-    """Each row's billing period, if the column holds nothing else."""
-    months = {value: months_in(value) for value in profile.levels if value}
-    if profile.kind != "text" or not months or not all(months.values()):
-        return None
-    return np.select([profile.levels[value] for value in months], [it or 0 for it in months.values()], np.nan)
-
-
-def _log_mean(values: Floats) -> float:
-    return float(np.log(values[values > 0]).mean()) if (values > 0).any() else np.nan
 
 
 def _quantity(

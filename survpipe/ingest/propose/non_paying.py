@@ -104,7 +104,9 @@ def ignore_free_bills(draft: Draft, profiles: Sequence[Profile], ids: Profile, d
 
 def _price(profiles: Sequence[Profile]) -> Profile | None:
     """Not a flag or a grade, which counts 0, 1, 2."""
-    return next((it for it in amounts(profiles) if not (it.is_whole and np.nanmax(it.values) <= it.distinct)), None)
+    return next(
+        (it for it in amounts(profiles) if not (it.is_whole and np.nanmax(it.values) <= min(it.distinct, 10))), None
+    )
 
 
 def _ignored(draft: Draft, profiles: Sequence[Profile]) -> Bools:

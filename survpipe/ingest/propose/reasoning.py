@@ -12,8 +12,9 @@ from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.export import Export, likely_orders, settle_order, settle_writing
 from survpipe.ingest.propose.logs import are_invoices, log_date, propose_invoices, propose_log, propose_terms
-from survpipe.ingest.propose.money import one_period, period_by_ends, propose_revenue
+from survpipe.ingest.propose.money import propose_revenue
 from survpipe.ingest.propose.objections import meet_objections
+from survpipe.ingest.propose.price_periods import one_period, period_by_ends
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.sheets import propose_sheet
 from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span, true_end

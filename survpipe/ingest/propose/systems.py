@@ -9,7 +9,8 @@ from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, write_as_of
 from survpipe.ingest.propose.draft import Draft
-from survpipe.ingest.propose.money import one_period, propose_revenue
+from survpipe.ingest.propose.money import propose_revenue
+from survpipe.ingest.propose.price_periods import one_period
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.statuses import find_cause
 from survpipe.ingest.propose.vocabulary import known

@@ -109,7 +109,7 @@ def tenure(tables: Tables, measures: Measures) -> str:
     if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED:
         stop = measures.span(quiet["start"].iloc[0])
         if spikes:
-            return f"Churn peaks as tenure reaches {measures.span(spikes[0].end)}, and nobody has left after {stop}."
+            return f"Churn spikes as tenure reaches {measures.span(spikes[0].end)}, and nobody has left after {stop}."
         return f"Nobody has left after a tenure of {stop}."
     if spikes:
         *others, last = (row.end for row in spikes)

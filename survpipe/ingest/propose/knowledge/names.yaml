@@ -5,7 +5,7 @@
 
 customer: |
   ^(?:customer|cust|client|user|member|subscriber|employee|emp|patient|player|donor|student|kunden?|cliente)s? (?:unique )?(?:id|key|number|no|nr|num|nummer|uuid|ref|code)$|^(?:id|code|num) (?:de |del |do )?(?:client*|klient*|customer|user|usuario)$|^msno$
-  (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|workspace|business|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|uid|cid)$
+  (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|workspace|business|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|cliente|kunde|usuario|uid|cid)$
   (?:customer|client|user|account) (?:e mail|name)|^e mail(?: address)?$
 key: |
   ^id$|^uuid$
@@ -66,9 +66,9 @@ tenure: |
 tenure_word: |
   tenure|antig*|anciennet[ée]
 length: |
-  length|duration|life(?:time|span)?|age|tempo|tiempo|dura[cç]*|dur[ée]e|durata|dauer|laufzeit|lama|срок|süre*
+  length|duration|life(?:time|span)?|age|tempo|tiempo|dura[cç]*|dur[ée]e|durata|dauer|laufzeit|lama|срок|s[üu]re*
 belonging: |
-  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrol*|assinatura|contrato|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|подписки
+  customer|client*|kunden?|member*|miembro|subscri*|account|workspace|user|policy|company|compa[nñ][íi]a|empresa|entreprise|organi[sz]ation|employ(?:ed|ment)|relationship|relacionamento|active|ativo|activo|retained|stayed|platform|bank|network|insured|enrol*|assinatura|contrato|suscri*|abonn*|casa|conta|cuenta|compte|berlangganan|abonelik|[üu]yelik|подписки
 contract: |
   account|workspace|subscription|membership|policy
 age: |
@@ -119,7 +119,7 @@ plan: |
 revenue: |
   mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|premium (?:monthly|per month)
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fees?|premium|value)
-  revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|*요금|*费|*料金
+  revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|[üu]cret*|*요금|*费|*料金
 of_a_price: | # the other words that the name of a price may have
   recurring|subscription|sub|plan|membership|contract|policy|customer|account|service|product|item|line|current|latest|avg|average|base|fixed|list|gross|after|start|end|ending|closing
   charges?|charged|bill*|invoice[ds]?|payments?|transaction|order|spen[dt]*|dues|costs?|fees?|amt|rate|unit|per|seat|user|licen[cs]e|local|cuota|cargo|pago|plano|assinatura|abonnement
@@ -156,7 +156,7 @@ day: |
 week: |
   *weeks?|weekly|wochen|semaines|semanas
 month: |
-  *month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|mes|mês|bulan|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|aylık|*월*|*月*
+  *month*|mrr|arpu|mo|mths?|monat*|mois|mensu*|mensal*|mensil*|meses|mesi|mes|mês|bulan|maand*|månad*|miesi[ęą]c*|месяц*|ежемесяч*|ay|ayl[ıi]k|*월*|*月*
 quarter: |
   quarters?|quarterly
 year: |
