@@ -61,10 +61,16 @@ def renewal_table(forecast: Forecast) -> pd.DataFrame:
 
 def term_table(forecast: Forecast) -> pd.DataFrame:
     """The contracts that have a term, with its length. Empty if none is known."""
-    name = forecast.forecaster.term_column
-    level = pd.Series(columns_of(forecast.active)[name]).astype(str).str.removesuffix(".0") if name else ""
+    name, everyone = forecast.forecaster.term_column, forecast.customers
+    level = columns_of(forecast.active)[name] if name else ""
     terms = pd.DataFrame({"variable": name, "level": level, "term": forecast.terms})
-    return terms.groupby(["variable", "level", "term"]).size().rename("active").reset_index()
+    table = terms.groupby(["variable", "level", "term"], observed=True).size().rename("active").reset_index()
+    longest = everyone.duration.max()
+    if name:
+        by_level = pd.Series(everyone.duration).groupby(columns_of(everyone)[name], observed=True).max()
+        longest = by_level.reindex(table["level"]).to_numpy()
+    reached = table["term"] <= longest + TIME_TOLERANCE
+    return table.assign(level=table["level"].astype(str).str.removesuffix(".0"), reached=reached)
 
 
 def _months(forecast: Forecast) -> pd.DataFrame:

@@ -43,9 +43,9 @@ def test_terms_are_found_whatever_their_names_and_give_the_renewals():
     contract = case.customers.labels["contract"].rename_categories({"annual": "B", "monthly": "A", "two-year": "C"})
     case = replace(case, customers=replace(case.customers, labels={**case.customers.labels, "contract": contract}))
     forecast = case.forecast()
-    assert term_table(forecast)[["variable", "level", "term"]].to_numpy().tolist() == [
-        ["contract", "B", 12],
-        ["contract", "C", 24],
+    assert term_table(forecast)[["variable", "level", "term", "reached"]].to_numpy().tolist() == [
+        ["contract", "B", 12, True],
+        ["contract", "C", 24, True],
     ]
     start, kind = forecast.active.start_date.astype("datetime64[M]").astype(int), forecast.active.labels["contract"]
     january = np.datetime64("2026-01").astype(int) - start

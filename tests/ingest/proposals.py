@@ -75,3 +75,9 @@ def totals(customers):
 def true_totals(customers):
     active = customers.end.isna()
     return (~active).sum(), active.sum(), customers.mrr[active].sum()
+
+
+def read_as_proposed(folder, content, name="export.csv"):
+    """The config and the customers, with no model."""
+    with without_model():
+        return unedited(folder, content, name=name)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, business, keys, totals, true_totals, unedited
+from tests.ingest.proposals import EXPORTED, business, keys, proposal, totals, true_totals, unedited
 from tests.ingest.reading import refusal, saved
 
 ROWS = business(size=600)
@@ -65,3 +65,13 @@ def test_a_config_by_hand_is_refused_for_a_total_of_few_customers_and_its_bands(
     assert "who have any" in said
     assert "'heavy' already contains the outcome: it is 'calls' in bands" in said
     assert "credits" not in said
+
+
+def test_a_salary_that_rises_within_each_grade_is_left_out(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"tenure_years": rng.integers(1, 25, 400), "left": rng.random(400) < 0.3})
+    grade = rng.integers(0, 4, 400)
+    pay = 30_000 + 30_000 * grade + rng.normal(0, 3000, 400)
+    frame = frame.assign(grade=np.array(list("ABCD"))[grade])
+    assert "- salary: given the other" in proposal(tmp_path, frame.assign(salary=pay + 300 * frame.tenure_years))
+    assert "given the other" not in proposal(tmp_path, frame.assign(salary=pay))

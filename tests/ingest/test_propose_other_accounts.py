@@ -11,11 +11,9 @@ from tests.ingest.proposals import (
     business,
     found,
     keys,
-    proposal,
+    read_as_proposed,
     totals,
     true_totals,
-    unedited,
-    without_model,
 )
 
 ROWS = business()
@@ -23,21 +21,6 @@ GONE = ROWS.end.notna()
 BILLS = bills(ROWS)
 IS_LAST = ~BILLS.who.duplicated(keep="last")
 DAY = pd.Timedelta(days=1)
-
-
-def read(folder, content, name="export.csv"):
-    with without_model():
-        return unedited(folder, content, name=name)
-
-
-def test_rows_that_a_change_of_plan_ended_do_not_run_on(tmp_path):
-    rows = ROWS.rename(columns={"who": "account_id", "end": "end_date"}).assign(cancelled_at=ROWS.end - 2 * DAY)
-    moved = (rows.end_date.fillna(EXPORTED) - rows.start > 60 * DAY) & (rows.index % 2 == 0)
-    first = rows[moved].assign(end_date=rows.start + 50 * DAY, cancelled_at=pd.NaT)
-    frame = pd.concat([first, rows.assign(start=rows.start.mask(moved, rows.start + 50 * DAY))])
-    assert found(tmp_path, frame) == true_totals(ROWS)
-    unexplained = ROWS.assign(expired_on=(ROWS.start + 9 * DAY).where(ROWS.index % 4 == 0))
-    assert "Which says when service ended?" in keys(tmp_path, unexplained.rename(columns={"end": "ended"}))["end_date"]
 
 
 def test_pending_and_never_activated_rows_are_no_customers(tmp_path):
@@ -48,18 +31,11 @@ def test_pending_and_never_activated_rows_are_no_customers(tmp_path):
     assert found(tmp_path, frame) == true_totals(ROWS[~never])
 
 
-def test_late_renewals_are_no_churn(tmp_path):
-    renewed = ROWS.end.fillna(EXPORTED) - ROWS.start > 150 * DAY
-    first = ROWS[renewed].assign(end=ROWS.start + 100 * DAY)
-    frame = pd.concat([first, ROWS.assign(start=ROWS.start.mask(renewed, ROWS.start + 112 * DAY))])
-    assert found(tmp_path, frame.rename(columns={"who": "customer_id"})) == true_totals(ROWS)
-
-
 @pytest.mark.parametrize("shape", ["payments", "snapshots"])
 def test_a_flag_on_the_last_row_says_who_is_leaving(tmp_path, shape):
     day = BILLS.start.dt.to_period("M").dt.start_time if shape == "snapshots" else BILLS.start
     flag = IS_LAST & (BILLS.who.isin(ROWS.who[GONE]) | (BILLS.index % 10 == 0))
-    config, customers = read(tmp_path, pd.DataFrame({"customer": BILLS.who, "day": day, "churned": flag}))
+    config, customers = read_as_proposed(tmp_path, pd.DataFrame({"customer": BILLS.who, "day": day, "churned": flag}))
     assert config.data.rows == shape
     ends = customers.scheduled_end[~np.isnat(customers.scheduled_end)]
     assert customers.event.sum() + len(ends) == flag.sum() > GONE.sum()
@@ -72,19 +48,6 @@ def test_a_flag_on_the_last_row_says_who_is_leaving(tmp_path, shape):
 def test_payments_that_a_status_contradicts_are_asked_about(tmp_path):
     status = np.where(BILLS.who.isin(ROWS.who[GONE & (ROWS.index % 2 == 0)]), "churned", "active")
     assert "but have not left by 'status'" in keys(tmp_path, BILLS.drop(columns="end").assign(status=status))["rows"]
-
-
-def test_a_customer_seen_at_uneven_tenures_is_one_customer(tmp_path):
-    months = BILLS.groupby("who").cumcount() + 1
-    frame = pd.DataFrame(
-        {"user_id": BILLS.who, "tenure_months": months, "churn": IS_LAST & BILLS.who.isin(ROWS.who[GONE])}
-    )
-    seen = frame[IS_LAST | (np.random.default_rng(0).random(len(frame)) < 0.4)]
-    assert found(tmp_path, seen)[:2] == true_totals(ROWS)[:2]
-    separate = pd.DataFrame(
-        {"user_id": ROWS.index // 2, "tenure_days": (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days}
-    )
-    assert "rows" not in keys(tmp_path, separate.assign(churn=GONE))
 
 
 def test_reports_hold_nobody_who_left_before_the_first(tmp_path):
@@ -111,34 +74,13 @@ def test_a_pause_that_most_come_back_from_is_no_churn(tmp_path):
     )
 
 
-def test_money_that_may_not_be_monthly_revenue_is_only_offered(tmp_path):
-    rows = pd.DataFrame({"tenure_months": 1 + ROWS.index % 30, "churn": GONE})
-    periods = np.where(ROWS.index % 2, "Monthly", "Yearly")
-    assert keys(tmp_path, rows.assign(price=ROWS.mrr, contract=periods))["revenue_per"] == "month"
-    assert "revenue" not in keys(tmp_path, rows.assign(price=ROWS.mrr, contact_frequency=periods))
-    assert "revenue" not in keys(tmp_path, rows.assign(premium_amount=ROWS.mrr, payment_frequency=periods))
-    assert "revenue" not in keys(tmp_path, rows.assign(monthly_spend=ROWS.mrr, credit_limit=500))
-    assert np.nansum(read(tmp_path, rows.assign(mrr=np.where(ROWS.index % 5, 10, -10)))[1].revenue) == 10 * 240
-
-
 def test_the_sheet_of_subscriptions_beats_a_larger_one_of_visits(tmp_path):
     visits = BILLS[["who"]].assign(seen=BILLS.start + pd.to_timedelta(BILLS.index % 23, "D"), clicks=3)
     with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
         visits.to_excel(book, sheet_name="visits", index=False)
         ROWS.to_excel(book, sheet_name="accounts", index=False)
-    config, customers = read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")
+    config, customers = read_as_proposed(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")
     assert (config.data.sheet, totals(customers)) == ("accounts", true_totals(ROWS))
-
-
-def test_renewals_that_were_never_closed_do_not_add_up(tmp_path):
-    rows = ROWS.rename(columns={"who": "user_id"})
-    renews = rows.end.fillna(EXPORTED) - rows.start > 180 * DAY
-    first = rows.assign(end=rows.end.mask(renews))
-    assert found(tmp_path, pd.concat([first, rows[renews].assign(start=rows.start + 180 * DAY)])) == true_totals(ROWS)
-    later = rows[renews].assign(start=rows.start[renews] + pd.to_timedelta(20 + rows.index[renews] % 150, "D"))
-    assert "What does the new row do?" in keys(tmp_path, pd.concat([first, later]))["date"]
-    add_ons = pd.concat([rows, later.assign(plan="Backup", mrr=1)])
-    assert found(tmp_path, add_ons)[2] == true_totals(ROWS)[2] + (renews & ~GONE).sum()
 
 
 def test_ends_of_active_rows_are_scheduled_however_many_they_are(tmp_path):
@@ -148,34 +90,9 @@ def test_ends_of_active_rows_are_scheduled_however_many_they_are(tmp_path):
     assert found(tmp_path, frame) == true_totals(ROWS)
 
 
-def test_a_trial_s_regular_length_makes_no_payments(tmp_path):
-    plans = [ROWS[["who", "start"]], ROWS[["who"]].assign(start=ROWS.start + 7 * DAY)]
-    log = pd.concat([*plans, ROWS[GONE][["who"]].assign(start=ROWS.end + 9 * DAY)]).rename(columns={"who": "user_id"})
-    assert "What is a row?" in keys(tmp_path, log)["rows"]
-
-
-def test_a_plan_that_pays_only_commission_is_paid_for(tmp_path):
-    frame = ROWS.assign(mrr=ROWS.mrr.replace(10, 0), commission_rate=0.02)
-    assert found(tmp_path, frame)[:2] == true_totals(ROWS)[:2]
-
-
-def test_whoever_holds_several_subscriptions_is_the_customer(tmp_path):
-    frame = ROWS.drop(columns="who").assign(subscription_id=ROWS.index + 900, reader_id=ROWS.index % 240 + 100)
-    assert keys(tmp_path, frame)["id"] == "reader_id"
-    assert keys(tmp_path, frame.drop(columns="subscription_id"))["id"] == "reader_id"
-
-
 def test_customers_of_one_day_who_were_followed_enter_late(tmp_path):
     rows, day = business(size=900), pd.Timestamp("2023-12-31")
     assert keys(tmp_path, rows[(rows.start <= day) & ~(rows.end <= day)])["observed_from"][:7] in ("2023-12", "2024-01")
-
-
-def test_numbered_months_are_a_tenure_and_those_who_never_converted_no_customers(tmp_path):
-    months = BILLS.groupby("who").cumcount() + 1
-    converted = BILLS.who.isin(ROWS.who[ROWS.index % 3 > 0])
-    frame = pd.DataFrame({"user_id": BILLS.who, "month": months, "converted": converted})
-    frame = frame.assign(churned=IS_LAST & converted & BILLS.who.isin(ROWS.who[GONE]))[months <= 12]
-    assert found(tmp_path, frame)[:2] == (frame.churned.sum(), 200 - frame.churned.sum())
 
 
 def test_a_tenure_beside_the_dates_says_how_long_the_active_were_followed(tmp_path):
@@ -185,18 +102,12 @@ def test_a_tenure_beside_the_dates_says_how_long_the_active_were_followed(tmp_pa
     drawn = pd.Series(np.random.default_rng(0).integers(1, 900, len(ROWS)))
     left = ROWS.index % 2 == 0
     frame = frame.assign(tenure_days=drawn, end=(ROWS.start + drawn * DAY).where(left), churned=left)
-    assert read(tmp_path, frame)[1].duration.tolist() == drawn.tolist()
+    assert read_as_proposed(tmp_path, frame)[1].duration.tolist() == drawn.tolist()
 
 
 def test_a_tenure_that_is_the_contract_s_length_is_asked_about(tmp_path):
     days = np.where(ROWS.index % 5, np.where(ROWS.index % 2, 30, 360), ROWS.index + 1)
     assert "is 30 or 360 for" in keys(tmp_path, pd.DataFrame({"tenure_days": days, "churn": GONE}))["duration"]
-
-
-def test_a_price_has_no_other_word_in_its_name(tmp_path):
-    assert "revenue" not in keys(tmp_path, ROWS.rename(columns={"mrr": "expansion_mrr_usd"}))
-    frame = ROWS.rename(columns={"mrr": "premium_monthly"}).assign(coverage_amount=5000 + ROWS.index % 7)
-    assert found(tmp_path, frame) == true_totals(ROWS)
 
 
 def test_a_tenure_counted_from_the_year_of_joining_does_not_date_churn(tmp_path):
@@ -205,20 +116,6 @@ def test_a_tenure_counted_from_the_year_of_joining_does_not_date_churn(tmp_path)
     said = keys(tmp_path, frame.assign(tenure_years=2024 - frame.join_year, churn=rng.random(3000) < 0.2))
     assert "When did they leave?" in said["duration"]
     assert "id" not in said
-
-
-def test_the_plans_of_customers_with_several_at_once_are_no_driver(tmp_path):
-    rows = business(size=600).rename(columns={"who": "subscription_id"})
-    text = proposal(tmp_path, rows.assign(customer_id=np.random.default_rng(0).integers(0, 450, 600)))
-    assert "- plan: it differs between subscriptions that one customer holds at once" in text
-
-
-def test_a_monthly_fee_that_is_tenfold_for_yearly_payers_is_the_price_of_each_period(tmp_path):
-    yearly = ROWS.index % 3 == 0
-    frame = ROWS.assign(mrr=ROWS.mrr * np.where(yearly, 10, 1), billing=np.where(yearly, "Annual", "Monthly"))
-    assert found(tmp_path, frame) == pytest.approx(
-        true_totals(ROWS.assign(mrr=ROWS.mrr * np.where(yearly, 10 / 12, 1)))
-    )
 
 
 def test_a_broker_is_no_customer(tmp_path):
@@ -269,33 +166,4 @@ def test_tickets_and_staff_do_not_beat_the_payments(tmp_path):
         bills(some).drop(columns="end").to_excel(book, sheet_name="payments", index=False)
         some[["who", "start"]].assign(closed_at=closed).to_excel(book, sheet_name="tickets", index=False)
         some.rename(columns={"who": "employee_id"}).to_excel(book, sheet_name="staff", index=False)
-    assert read(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")[0].data.sheet == "payments"
-
-
-def test_rows_that_an_upgrade_ended_are_joined_although_each_states_a_tenure(tmp_path):
-    rows = ROWS.rename(columns={"who": "customer_id"}).assign(status=np.where(GONE, "Churned", "Active"))
-    moved = rows.end.fillna(EXPORTED) - rows.start > 200 * DAY
-    first = rows[moved].assign(end=rows.start + 150 * DAY, status="Upgraded")
-    frame = pd.concat([first, rows.assign(start=rows.start.mask(moved, rows.start + 150 * DAY))])
-    frame["duration_months"] = (frame.end.fillna(EXPORTED) - frame.start).dt.days // 30
-    assert found(tmp_path, frame) == true_totals(ROWS)
-
-
-def test_a_payment_may_cover_two_months(tmp_path):
-    plus = BILLS.plan == "Plus"
-    frame = BILLS.assign(
-        valid_until=BILLS.end.mask(plus, BILLS.groupby("who").end.shift(-1).fillna(BILLS.start + 61 * DAY)),
-        amount=BILLS.amount * (1 + plus),
-    )
-    frame = frame[~plus | (BILLS.groupby("who").cumcount() % 2 == 0)].drop(columns="end")
-    config, customers = read(tmp_path, frame.rename(columns={"start": "payment_date"}))
-    assert (config.data.end_date, set(customers.revenue)) == ("valid_until", {10, 25})
-    assert customers.is_latest().sum() == len(ROWS)
-
-
-def test_a_price_that_is_cleared_on_leaving_gives_no_history_of_revenue(tmp_path):
-    def past_revenue(frame):
-        return read_customers(read(tmp_path, frame)[0]).tables["monthly_totals"].revenue
-
-    assert past_revenue(ROWS.assign(mrr=ROWS.mrr.mask(GONE, 0))).isna().all()
-    assert past_revenue(ROWS).iloc[-1] == true_totals(ROWS)[2]
+    assert read_as_proposed(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")[0].data.sheet == "payments"

@@ -4,7 +4,7 @@ What was known at the start may decide who leaves, but not whom the export finds
 set by the day on which they joined. A column that foretells both is a clock.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +19,8 @@ from survpipe.stats.core.risk_set import RiskSet
 _FEWEST = 10
 _LUCK = 0.001
 _NOTABLE = 2  # standard errors
+_SURE = 3.5
+_MOST_ROWS = 5000
 _FEW_VALUES = 12
 _WEAK, _PLAIN, _STRONG, _RESTATED = 0.08, 0.25, 0.5, 0.75  # links with tenure, as correlations
 _EXPLAINED = 0.4  # of the link with churn
@@ -69,6 +71,22 @@ class Aftermath:
             if link > least and not (is_agreed and self._follows_the_calendar(x)):
                 return f"{part} goes with tenure even among the active customers (rank correlation {among_active:.2f})"
         return None
+
+    def grows_beside(self, name: str, others: Sequence[str]) -> str | None:
+        """Grade and department may hide that a salary rises with each year. A model would find it, and blame it."""
+        values = self.opening[name]
+        if isinstance(values, pd.Categorical) or pd.Series(values).nunique() <= _FEW_VALUES:
+            return None
+        rows = np.flatnonzero(~self.event & ~np.isnan(values))[:_MOST_ROWS]
+        table = pd.DataFrame({other: self.opening[other][rows] for other in others}, index=rows).assign(**{"": 1.0})
+        design = np.nan_to_num(pd.get_dummies(table).to_numpy(float))
+        if len(rows) < _FEWEST * design.shape[1]:
+            return None
+        pair = np.column_stack([values[rows], self.time[rows]])
+        link = _correlation(*(pair - design @ np.linalg.lstsq(design, pair)[0]).T)
+        if link < _PLAIN or link * np.sqrt(len(rows)) < _SURE:
+            return None
+        return f"given the other columns, it rises with tenure among the active customers (correlation {link:.2f})"
 
     def _follows_the_calendar(self, x: Floats) -> bool:
         """As a price that rose over the years: those who left have that of their start, however long they stayed."""

@@ -20,6 +20,7 @@ from survpipe.model.covariates import values_of
 
 _FEWEST_ROWS = 20
 _FEW_CODES = 4
+_MOST_ADJUSTED = 30
 _MADE_FROM = 0.8  # of the variance of ranks
 _CLUSTERED = 0.25
 
@@ -45,6 +46,10 @@ def find_hindsight(
         )
         if why:
             found[name] = why
+    rest = [it for it in candidates if it.name not in found][:_MOST_ADJUSTED]
+    for profile in (it for it in rest if not is_dated and not _is_agreed(it)):
+        if why := aftermath.grows_beside(profile.name, [it.name for it in rest if it is not profile]):
+            found[profile.name] = why
     proven = [it for it in export.profiles if it.name in leaks or is_named_outcome(it)]
     doubted = [it for it in candidates if it.name in found]
     # A plan sets limits to its use and its totals, and is not made from them.

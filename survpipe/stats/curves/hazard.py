@@ -124,7 +124,8 @@ def is_borne_out(left: float, stayed: float, others_left: float, others_stayed: 
         return False
     shared = (left + others_left) / (ended + others)
     error = math.sqrt(shared * (1 - shared) * (1 / ended + 1 / others))
-    return bool(left / ended - others_left / others > Z_95 * error)
+    is_material = left * others_stayed > _SPIKE_RATIO * others_left * stayed  # in odds
+    return bool(is_material and left / ended - others_left / others > Z_95 * error)
 
 
 def _tail(events: Ints, exposure: Floats, other_events: Floats, other_exposure: Floats) -> Floats:
