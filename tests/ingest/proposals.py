@@ -38,6 +38,13 @@ def _later(days, months):
     return pd.Series(add_months(days, months)).astype(days.dtype)
 
 
+ROWS = business()
+GONE = ROWS.end.notna()
+BILLS = bills(ROWS)
+IS_LAST = ~BILLS.who.duplicated(keep="last")
+DAY = pd.Timedelta(days=1)
+
+
 def proposal(folder, content, *answers, name="export.csv"):
     return propose_config(saved(folder, content, name), answers=answers)
 

@@ -6,18 +6,15 @@ import pytest
 
 from survpipe.ingest import read_customers
 from tests.ingest.proposals import (
-    bills,
-    business,
+    BILLS,
+    DAY,
+    GONE,
+    ROWS,
     found,
     keys,
     read_as_proposed,
     true_totals,
 )
-
-ROWS = business()
-GONE = ROWS.end.notna()
-BILLS = bills(ROWS)
-DAY = pd.Timedelta(days=1)
 
 
 def test_money_that_may_not_be_monthly_revenue_is_only_offered(tmp_path):

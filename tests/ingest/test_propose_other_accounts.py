@@ -6,7 +6,12 @@ import pytest
 
 from survpipe.ingest import read_customers
 from tests.ingest.proposals import (
+    BILLS,
+    DAY,
     EXPORTED,
+    GONE,
+    IS_LAST,
+    ROWS,
     bills,
     business,
     found,
@@ -15,12 +20,6 @@ from tests.ingest.proposals import (
     totals,
     true_totals,
 )
-
-ROWS = business()
-GONE = ROWS.end.notna()
-BILLS = bills(ROWS)
-IS_LAST = ~BILLS.who.duplicated(keep="last")
-DAY = pd.Timedelta(days=1)
 
 
 def test_pending_and_never_activated_rows_are_no_customers(tmp_path):

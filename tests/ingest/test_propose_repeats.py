@@ -4,20 +4,18 @@ import numpy as np
 import pandas as pd
 
 from tests.ingest.proposals import (
+    BILLS,
+    DAY,
     EXPORTED,
-    bills,
+    GONE,
+    IS_LAST,
+    ROWS,
     business,
     found,
     keys,
     proposal,
     true_totals,
 )
-
-ROWS = business()
-GONE = ROWS.end.notna()
-BILLS = bills(ROWS)
-IS_LAST = ~BILLS.who.duplicated(keep="last")
-DAY = pd.Timedelta(days=1)
 
 
 def test_rows_that_a_change_of_plan_ended_do_not_run_on(tmp_path):

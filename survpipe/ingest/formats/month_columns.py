@@ -1,14 +1,14 @@
 """A table with a column for each month, read as snapshots: a row for each cell with an amount above 0."""
 
-from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
+from survpipe.ingest.formats.held import HeldColumns
 from survpipe.ingest.formats.month_names import FEWEST_MONTHS, months_among
 from survpipe.ingest.parsing.cells import Column, as_text, flags, is_number_type
 from survpipe.ingest.parsing.numbers import Notation, read_numbers
@@ -24,7 +24,7 @@ _TOTAL = r"(?i)^(?:(?:grand |sub-?)?totals?(?: [am]rr| revenue)?|sum|summe|gesam
 _LONGEST_FOOTER = 15
 
 
-class MonthColumns:
+class MonthColumns(HeldColumns):
     def __init__(self, source: "Source") -> None:
         if not (months := months_among(source.names)):
             raise Refusal(
@@ -42,14 +42,6 @@ class MonthColumns:
         self.names, self.notation = [*(source.names[at] for at in others), MONTH, AMOUNT], source.notation
         without = f", without {counted(totals.sum(), 'row')} of totals" * bool(totals.any())
         self.description = f"{source.description}, with a column for each of {len(months)} months{without}"
-
-    def read(
-        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
-    ) -> list[pa.ChunkedArray]:
-        return [self._columns[at] if rows is None else self._columns[at].take(rows) for at in positions]
-
-    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
-        yield self.read(positions)
 
 
 def _amounts(name: str, cells: pa.ChunkedArray, notation: Notation) -> Floats:

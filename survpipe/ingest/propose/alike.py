@@ -18,7 +18,7 @@ def are_alike(export: Export, drafts: Iterable[Draft]) -> bool:
     """Customer by customer, since a status that is read the wrong way round may leave every total as it is."""
     readings: list[Customers] = []
     for draft in drafts:
-        if not draft.is_readable or "date_format" in (it.key for it in draft.questions):
+        if not draft.is_readable or draft.has_asked("date_format"):
             return False
         reading = export.trial(draft.keys)
         assert isinstance(reading, Reading)

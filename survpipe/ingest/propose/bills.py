@@ -38,7 +38,7 @@ def heed_status(
     """A status in a log of payments must agree with them. Where it marks the last bill, it tells who will not renew."""
     free = [it for it in profiles if it.name not in draft.keys.get("ignore", {})]
     statuses = [it for it in telling(possible_statuses(free)) if it.values("active")]
-    if not statuses or any(it.key == "rows" for it in draft.questions):
+    if not statuses or draft.has_asked("rows"):
         return
     status, pairs = statuses[0], Successions.of(ids, day.values)
     left = status.rows("churned")

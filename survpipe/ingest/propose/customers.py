@@ -33,6 +33,9 @@ class Successions:
     def __len__(self) -> int:
         return len(self.before)
 
+    def where(self, chosen: Bools) -> "Successions":
+        return Successions(self.before[chosen], self.after[chosen])
+
     def steps(self, values: Floats) -> Floats:
         return values[self.after] - values[self.before]
 

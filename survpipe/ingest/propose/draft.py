@@ -59,6 +59,9 @@ class Draft:
             raise Failure(f"--answer {choice + 1}: question {place + 1} has only {len(answers)} to choose from.")
         return list(answers.values())[choice]
 
+    def has_asked(self, key: str) -> bool:
+        return any(it.key == key for it in self.questions)
+
     def set(self, key: str, value: Any, why: str = "") -> None:
         self.data[key] = Setting(value, why)
 

@@ -130,7 +130,7 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
 
 def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
     """Cancellations without the sign-ups that a log of changes needs."""
-    if any(it.key == "rows" for it in draft.questions):
+    if draft.has_asked("rows"):
         return
     for profile in (it for it in profiles if it.kind == "text" and it.levels and not it.hint("reason")):
         gone = [value for value in profile.levels if hint(value, "left") > 1 or meaning(value, "churned", "changed")]
@@ -150,7 +150,7 @@ def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Success
 
 def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
     """A silence is a definition of churn, and the file may have another."""
-    if not (fate := _fate(profiles)) or any(it.key == "rows" for it in draft.questions):
+    if not (fate := _fate(profiles)) or draft.has_asked("rows"):
         return
     text = f"{quoted(fate.name)} says who left, but no column says when. What counts as churn?"
     if draft.ask("rows", text, {"a customer's silence": False, f"what {quoted(fate.name)} says": True}):
@@ -160,12 +160,7 @@ def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
 
 def _ask_about_starts(draft: Draft, day: Profile) -> None:
     """A row that starts something holds until the next, and the silence after it is no churn."""
-    if (
-        day.hint("start") < 2
-        or day.hint("activity")
-        or period_in(day.name)
-        or any(it.key == "rows" for it in draft.questions)
-    ):
+    if day.hint("start") < 2 or day.hint("activity") or period_in(day.name) or draft.has_asked("rows"):
         return
     text = f"Each row has a {quoted(day.name)}, and no end. What is a row?"
     if draft.ask("rows", text, {"a visit or a purchase": False, "a plan, which runs until the next row": True}):

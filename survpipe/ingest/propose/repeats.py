@@ -84,8 +84,7 @@ def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
 def _leave_out_traits_of_products(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> None:
     """Who holds several takes the dearest one's values, and leaves only when all end. So dear plans would seem safe."""
     pairs = Successions.of(ids, span.start.values)
-    overlap = ~(span.end.values[pairs.before] <= span.start.values[pairs.after] + _LATE)
-    together = Successions(pairs.before[overlap], pairs.after[overlap])
+    together = pairs.where(~(span.end.values[pairs.before] <= span.start.values[pairs.after] + _LATE))
     if len(together) < 0.1 * ids.distinct:
         return
     dearest = amounts(profiles)[:1]
@@ -102,8 +101,7 @@ def _find_reports(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Pr
     if draft.keys.get("date") == span.start.name:
         return span.start
     pairs = Successions.of(ids, span.start.values)
-    repeats = pairs.steps(span.start.values) == 0
-    versions = Successions(pairs.before[repeats], pairs.after[repeats])
+    versions = pairs.where(pairs.steps(span.start.values) == 0)
     dates = (it for it in profiles if it.kind == "date" and it not in (span.start, span.end))
     full = [it for it in dates if share(it.filled) > 0.99 and not it.hint("aside")]
     if len(versions) < 0.2 * len(ids) or not (found := [it for it in full if versions.changes(it) > 0.8]):

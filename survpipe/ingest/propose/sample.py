@@ -1,13 +1,12 @@
 """Part of a log that is too long to hold in memory: all the rows of some customers."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from survpipe.base.arrays import Ints
+from survpipe.ingest.formats.held import HeldColumns
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.parsing.cells import as_text
 from survpipe.ingest.propose.customers import find_id
@@ -17,19 +16,11 @@ from survpipe.ingest.propose.profile import profile_columns
 MOST_ROWS = 3_000_000
 
 
-class Sample:
+class Sample(HeldColumns):
     def __init__(self, source: Source, rows: Ints, one_in: int = 1) -> None:
         self.names, self.description, self.notation = source.names, source.description, source.notation
         self.one_in = one_in
         self._columns = source.read(range(len(source.names)), rows=rows)
-
-    def read(
-        self, positions: Sequence[int], numeric: Collection[int] = (), rows: Ints | None = None
-    ) -> list[pa.ChunkedArray]:
-        return [self._columns[at] if rows is None else self._columns[at].take(rows) for at in positions]
-
-    def batches(self, positions: Sequence[int]) -> Iterator[list[pa.ChunkedArray]]:
-        yield self.read(positions)
 
 
 def sampled(source: Source) -> Source:
