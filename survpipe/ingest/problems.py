@@ -11,6 +11,7 @@ class Doubt(str):
     """A problem's text, with its remedies as keys of `data`, from which `init` makes answers."""
 
     check: str
+    is_settled = False  # the values leave no answer but the first remedy
     remedies: dict[str, Any]
 
     def __new__(cls, text: str, check: str = "", **remedies: Any) -> Self:

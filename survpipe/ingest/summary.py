@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import filterfalse
 from typing import Any
 
@@ -12,6 +13,7 @@ from survpipe.base.arrays import Floats
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
+from survpipe.data.units import date_at
 from survpipe.data.wording import listing
 from survpipe.ingest.checks.leaks import SAMPLE_SIZE
 from survpipe.ingest.checks.privacy import are_few
@@ -102,7 +104,18 @@ def _overview(customers: Customers, config: Config, tally: Tally) -> pd.DataFram
     }
     if customers.start_date is not None:
         row |= {"shape": config.data.rows, "observed_until_text": facts.observed_until or facts.as_of}
+        row |= {"last_start_text": str(customers.start_date.max()) if len(customers) else "", **_lately(customers)}
     return pd.DataFrame([row])
+
+
+def _lately(customers: Customers) -> dict[str, float]:
+    """Those who left within the last forecast horizon on record, beside those who are still there."""
+    facts, left = customers.facts, replace(customers, numbers={}, labels={}, kept={}).take(customers.event)
+    until, end = str(facts.observed_until or facts.as_of), left.date_at(left.duration)
+    since = date_at(until, -facts.forecast_horizon, facts.time_unit)
+    recent = pd.Series(left.duration[(end > since) & (end <= np.datetime64(until))])
+    active = pd.Series(customers.duration[customers.is_active()])
+    return {"recent_events": len(recent), "recent_tenure": recent.median(), "active_tenure": active.median()}
 
 
 def _late_entrants(customers: Customers) -> int:

@@ -7,7 +7,7 @@ from survpipe.config.schema import Config
 from survpipe.data.tables import Tables
 from survpipe.report import selection
 from survpipe.report.downloads import pack
-from survpipe.report.findings import advice, causes, changes, outlook, reasons, standing, trust
+from survpipe.report.findings import advice, causes, changes, footing, outlook, reasons, standing, trust
 from survpipe.report.measures import Measures
 from survpipe.report.rendering import render
 from survpipe.report.rule_graph import lay_out
@@ -43,6 +43,7 @@ def report_page(config: Config, tables: Tables, figures: Figures, provenance: di
         graph=lay_out(provenance["rule_graph"]),
         selection=selection,
         standing=standing,
+        footing=footing,
         outlook=outlook,
         reasons=reasons,
         causes=causes,

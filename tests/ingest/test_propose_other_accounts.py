@@ -89,6 +89,12 @@ def test_ends_of_active_rows_are_scheduled_however_many_they_are(tmp_path):
     assert found(tmp_path, frame) == true_totals(ROWS)
 
 
+def test_a_history_that_lacks_hundreds_of_ends_is_read_from_where_it_begins(tmp_path):
+    rows = business(size=2500)
+    rows = rows[~(rows.end < "2023-07-01")]
+    assert keys(tmp_path, rows)["observed_from"] == f"{rows.end.min() - pd.Timedelta(days=1):%F}"
+
+
 def test_customers_of_one_day_who_were_followed_enter_late(tmp_path):
     rows, day = business(size=900), pd.Timestamp("2023-12-31")
     assert keys(tmp_path, rows[(rows.start <= day) & ~(rows.end <= day)])["observed_from"][:7] in ("2023-12", "2024-01")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from survpipe.ingest.histories.times import default_ahead
-from survpipe.report.findings import advice, reasons, standing
+from survpipe.report.findings import advice, footing, reasons
 from survpipe.report.measures import Measures
 from survpipe.report.selection import charted_months
 from survpipe.stats.curves.hazard import find_spikes
@@ -92,8 +92,8 @@ def test_many_unpaid_rows_are_told_beside_the_key_figures(tmp_path):
     frame = pd.DataFrame({"tenure": np.arange(200) % 30 + 1, "churn": [0, 1] * 100})
     frame["plan"] = ["Free"] * 118 + ["Test"] * 2 + ["Pro"] * 80
     many, few = (run(frame, tmp_path / plan, {"ignore": {"plan": [plan]}}).tables() for plan in ("Free", "Test"))
-    assert standing.unpaid(many) == "These figures leave out 118 rows (59%) as never paid for."
-    assert standing.unpaid(few) == ""
+    assert footing.unpaid(many) == "These figures leave out 118 rows (59%) as never paid for."
+    assert footing.unpaid(few) == ""
 
 
 @pytest.mark.parametrize(("as_of", "last"), [("2024-03-01", "2024-02"), ("2024-03-20", "2024-03")])
@@ -107,3 +107,21 @@ def test_a_month_that_has_just_begun_is_not_charted_and_a_dates_parts_count_as_r
     tables = run(frame, tmp_path, data).tables()
     assert charted_months(tables)["month_text"].iloc[-1] == last
     assert reasons.unread(tables) == ""
+
+
+@pytest.mark.parametrize("joins_for", [365, 600])
+def test_a_forecast_far_below_recent_churn_is_explained_and_stopped_sign_ups_are_told(tmp_path, joins_for):
+    rng, as_of = np.random.default_rng(6), np.datetime64("2023-01-01") + 600
+    start = np.datetime64("2023-01-01") + np.r_[0, joins_for, rng.integers(joins_for, size=1500)]
+    end = np.where(rng.random(len(start)) < 0.5, start + rng.integers(1, 235, len(start)), as_of + 1)
+    frame = pd.DataFrame({"start": start, "end": pd.Series(end).where(end <= as_of)})
+    data = {"duration": None, "event": None, "start_date": "start", "end_date": "end", "as_of": str(as_of)}
+    job = run(frame, tmp_path, data, FORECAST_STEPS[:3], forecast={"horizon": 6})
+    notes = footing.notes(job.tables(), Measures.of(job.config), job.config.data)
+    left = frame["end"].between("2024-02-24", "2024-08-23").sum()
+    assert job.tables().first("data_summary").recent_events == left
+    if joins_for == 600:
+        assert notes == []
+    else:
+        assert notes[0].startswith("That is far fewer than the") and "typically left after" in notes[0]
+        assert notes[1].startswith("Nobody in the export signed up after 1 January 2024.")

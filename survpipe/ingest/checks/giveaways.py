@@ -44,7 +44,9 @@ def unconfirmed(doubts: Mapping[str, str], data: Data) -> Iterator[str]:
         if name not in data.confirmed:
             names = ", ".join([*data.confirmed, name])
             text = f"{evidence} If the data is true as it stands, set data.confirmed: [{names}]."
-            yield Doubt(text, name, **getattr(evidence, "remedies", {}), confirmed=[name])
+            doubt = Doubt(text, name, **getattr(evidence, "remedies", {}), confirmed=[name])
+            doubt.is_settled = getattr(evidence, "is_settled", False)
+            yield doubt
 
 
 def confirmed_table(doubts: Mapping[str, str], data: Data) -> pd.DataFrame:

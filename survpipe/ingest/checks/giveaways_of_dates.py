@@ -14,6 +14,7 @@ _FEWEST_SPELLS = 20
 _LAST_WEEKS = 35  # days
 _CROWDED = 5  # times the busiest other day
 _CHURNS_DUE = 15  # none of so many happens by chance once in three million times
+_NO_QUIET_SPELL = 100  # churns due. Whether they were purged or barred, only the rates seen since hold today.
 _STATUS_REMEDY = "name the column that says who left in data.event, with data.confirmed: [active_past_end]"
 
 
@@ -99,11 +100,13 @@ def purged_history(customers: Customers, data: Data) -> str | None:
     at_entry, at_eve = (hazard[np.searchsorted(times, time[before], "right")] for time in (entry, until))
     if (due := -np.expm1(at_entry - at_eve).sum()) < _CHURNS_DUE:
         return None
-    return Doubt(
+    doubt = Doubt(
         f"no customer ends before {days[0]} in column '{data.end_date}', although about {due:,.0f} would have at "
         f"the rates seen since. If older cancellations were purged, set data.observed_from: {eve}.",
         observed_from=eve.item(),
     )
+    doubt.is_settled = due >= _NO_QUIET_SPELL and len(days) >= _FEWEST_SPELLS
+    return doubt
 
 
 def _cumulative_hazard(customers: Customers, entry: Floats) -> tuple[Floats, Floats]:

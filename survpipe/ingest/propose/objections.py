@@ -43,7 +43,7 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
     if doubt.check == "contradicting_status" and draft.spare_status and "event" not in draft.keys:
         draft.data |= draft.spare_status
         return True
-    if doubt.check == "purged_history" and _is_a_census(draft, export, doubt.remedies["observed_from"]):
+    if doubt.check == "purged_history" and _begins_late(draft, export, doubt):
         draft.set("observed_from", doubt.remedies["observed_from"], "The file holds nobody who left before then.")
         return True
     has_prices = "revenue" in draft.keys and draft.keys.get("rows") != "payments"
@@ -51,6 +51,12 @@ def _remedy_safely(draft: Draft, export: Export, doubt: Doubt) -> bool:
         withdraw_revenue(draft)
         return True
     return doubt.check == "unusable_rows" and _set_aside(draft, export, doubt.remedies["max_excluded"])
+
+
+def _begins_late(draft: Draft, export: Export, doubt: Doubt) -> bool:
+    """Last visits are recent for another reason."""
+    is_sure = doubt.is_settled and not hint(draft.keys.get("end_date", ""), "last_seen")
+    return is_sure or _is_a_census(draft, export, doubt.remedies["observed_from"])
 
 
 def _is_a_census(draft: Draft, export: Export, eve: date) -> bool:

@@ -19,7 +19,6 @@ from survpipe.report.selection import (
 
 _SMALLEST_COHORT = 30
 _FEWEST_IN_A_SURGE = 10
-_MANY_UNPAID = 0.05  # of the rows
 MOVEMENTS = {
     "new": "New",
     "expansion": "Expansion",
@@ -73,14 +72,6 @@ def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
         median = tables.first("survival_summary", variable="").median
         return [*figures, KeyFigure("Median tenure", "Not reached" if is_missing(median) else measures.span(median))]
     return [*figures, *forecast_figures(forecast, measures)][:4]
-
-
-def unpaid(tables: Tables) -> str:
-    ignored, read = (tables.first("reconciliation", item=item) for item in ("rows_ignored", "rows_read"))
-    if not ignored or ignored.value < _MANY_UNPAID * read.value:
-        return ""
-    share = percent(ignored.value / read.value, 0)
-    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as never paid for."
 
 
 def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:

@@ -117,12 +117,12 @@ plan: |
   plans?|plano|tier|package|paket|tarif*|edition|^(?:subscription|membership|abo|assinatura|suscripci*)$|(?:subscription|sub|membership|member|account|user|customer|licen[cs]e|contract) (?:type|level|name)
 
 revenue: |
-  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|premium (?:monthly|per month)
+  mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|(?:cargo|cuota|pago|gasto|factura|valor|tarifa|cobran[cç]a|montant|frais)s? mensu?[ae]l*|premium (?:monthly|per month)
   arr|(?:subscription|plan|membership|annual|yearly) (?:cost|amount|price|fees?|premium|value)
   revenue|fee|price|amount|^(?:cost|charges?|premium|total|paid|sum|value)(?: [a-z]{3})?$|betrag|preis|prix|montant|precio|importe|valor|opłata|cena|[üu]cret*|*요금|*费|*料金
 of_a_price: | # the other words that the name of a price may have
   recurring|subscription|sub|plan|membership|contract|policy|customer|account|service|product|item|line|current|latest|avg|average|base|fixed|list|gross|after|start|end|ending|closing
-  charges?|charged|bill*|invoice[ds]?|payments?|transaction|order|spen[dt]*|dues|costs?|fees?|amt|rate|unit|per|seat|user|licen[cs]e|local|cuota|cargo|pago|plano|assinatura|abonnement
+  charges?|charged|bill*|invoice[ds]?|payments?|transaction|order|spen[dt]*|dues|costs?|fees?|amt|rate|unit|per|seat|user|licen[cs]e|local|cuota|cargos?|gasto|factura|pago|plano|assinatura|abonnement
 not_revenue: |
   total(?! recurring| amount|$)*|^all|lifetime|ltv|clv|cltv|cumulative|to date|setup|late|refund*|tax|(?<!after\s)discount(?!ed)*|income|salary|balance|cents|pence|paise|centavos|minor|due|remaining|overage|extra|long distance|loan|claim*|cashback|hike|increase|change*|previous|prev|sms|use|calls?|per (?:log in|visit|session|order)
 other_fee: |

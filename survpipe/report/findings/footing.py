@@ -1,0 +1,69 @@
+"""What the first screen's figures rest on, where a reader would take something else for granted."""
+
+from datetime import date
+
+from survpipe.config.source import Data
+from survpipe.data.tables import Tables
+from survpipe.data.units import days_in
+from survpipe.data.wording import count, day, percent, plural
+from survpipe.report.findings.standing import usable_forecast
+from survpipe.report.measures import Measures
+
+_MANY_UNPAID = 0.05  # of the rows
+_FAR_APART = 2.0
+_FEWEST_APART = 10  # leavers
+_LONG_PAUSE = 45  # days
+_FEWEST_MISSED = 20  # sign-ups
+
+
+def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
+    found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data), unpaid(tables)
+    return list(filter(None, found))
+
+
+def against_the_past(tables: Tables, measures: Measures) -> str:
+    """Where the forecast is far from what has just happened."""
+    forecast, data = usable_forecast(tables), tables.first("data_summary")
+    if forecast is None or not measures.is_dated or data.max_time < forecast.horizon:
+        return ""
+    left, before = data.recent_events, measures.span(forecast.horizon)
+    if forecast.churners_lower > max(_FAR_APART * left, left + _FEWEST_APART):
+        return f"That is far more than the {count(left)} who left in the last {before}."
+    if left < max(_FAR_APART * forecast.churners_upper, forecast.churners_upper + _FEWEST_APART):
+        return ""
+    fewer = f"That is far fewer than the {count(left)} who left in the last {before}."
+    if data.recent_tenure >= data.active_tenure:
+        return fewer
+    theirs, ours = measures.about(data.recent_tenure), measures.about(data.active_tenure)
+    return f"{fewer} They typically left after {theirs}, and today’s customers have typically stayed {ours} already."
+
+
+def stopped_sign_ups(tables: Tables) -> str:
+    data = tables.first("data_summary")
+    if not data.as_of_text:
+        return ""
+    pause = (date.fromisoformat(data.as_of_text) - date.fromisoformat(data.last_start_text)).days
+    open_for = max(data.max_time * days_in(data.time_unit) - pause, 1)
+    if pause <= _LONG_PAUSE or data.subscriptions * pause / open_for < _FEWEST_MISSED:
+        return ""
+    return (
+        f"Nobody in the export signed up after {day(data.last_start_text)}. "
+        "If the business has won customers since, no figure here counts them or their churn."
+    )
+
+
+def lost_history(data: Data) -> str:
+    if not data.observed_from:
+        return ""
+    return (
+        f"Cancellations count as on record only after {day(data.observed_from)}. Retention is at the rates seen "
+        "since then."
+    )
+
+
+def unpaid(tables: Tables) -> str:
+    ignored, read = (tables.first("reconciliation", item=item) for item in ("rows_ignored", "rows_read"))
+    if not ignored or ignored.value < _MANY_UNPAID * read.value:
+        return ""
+    share = percent(ignored.value / read.value, 0)
+    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as never paid for."
