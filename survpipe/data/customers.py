@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data import units
+from survpipe.data.visits import Visits
 
 NAMELESS = "(row "  # begins the id that stands in for an empty one
 
@@ -86,6 +87,7 @@ class Customers:
     cause: pd.Categorical | None = None  # missing unless `event`, or given for a scheduled end
     gone_by: Floats | None = None  # churn lies in (duration, gone_by]; NaN unless `event`
     kept: dict[str, pd.Series] = field(default_factory=dict)  # the text of `forecast.keep`
+    visits: Visits | None = None  # of a log of activity
 
     def __len__(self) -> int:
         return len(self.duration)
@@ -169,6 +171,9 @@ class Customers:
         columns |= {_KEPT + name: text for name, text in self.kept.items()}
         if self.cause is not None:
             columns["cause"], stored["causes"] = self.cause.codes, list(self.cause.categories)
+        if self.visits is not None:
+            columns["visits"] = self.visits.as_column(self.spells(), self.is_latest())
+            stored["longest_silence"] = self.visits.grace
         table = pa.table(columns, metadata={_FACTS: json.dumps(stored)})
         pq.write_table(table, path, use_dictionary=False, write_statistics=False, compression="lz4")
 
@@ -191,6 +196,11 @@ class Customers:
             kept={
                 name.removeprefix(_KEPT): _column(file, name).to_pandas() for name in names if name.startswith(_KEPT)
             },
+            visits=Visits.from_column(
+                _column(file, "visits"), _column(file, "spell").to_numpy(), stored["longest_silence"]
+            )
+            if "visits" in names
+            else None,
             **{name: _column(file, name).to_numpy() for name in _ARRAYS if name in names},
         )
 

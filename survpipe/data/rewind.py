@@ -36,6 +36,8 @@ def rewound(customers: Customers, earlier: date | np.datetime64 | str) -> Custom
         changes["notice_date"] = _of_spell(customers, np.where(told, customers.notice_date, np.datetime64("NaT")))
     else:
         changes["scheduled_end"] = None
+    if customers.visits is not None:
+        changes["visits"] = customers.visits.until(day)
     then = _cut(replace(customers, **changes), day, ended & (end <= day) & ~lapsing)
     # Spells hide their bridged gaps, so no late payer is lapsing here, and the log's delays would not describe them.
     return replace(then, facts=replace(then.facts, as_of=str(day), observed_until=str(decided), delays=[]))

@@ -12,6 +12,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
 from survpipe.data.side_tables import SideTable
 from survpipe.forecast import trials
+from survpipe.forecast.after_silence import given_silence
 from survpipe.forecast.choice import chosen_method, widening
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.forecast.flexible.cause_shares import CauseShares
@@ -42,7 +43,8 @@ def fit_forecaster(
     else:
         period = Period.of(customers, config.data.time_unit)
         tried = list(trials.backtests(some, horizon, period, entrants.refitted, entrants.prepared))
-    forecaster = entrants.cox if config.forecast.method == "cox" else entrants.best(tried)
+    usual = entrants.cox if config.forecast.method == "cox" else entrants.best(tried)
+    forecaster = given_silence(usual, customers, config.seed)
     causes = None
     if customers.cause is not None and (names := tuple(pooled_causes(observed(customers)).categories)):
         causes = CauseShares.learn(entrants.training, names)
@@ -84,7 +86,9 @@ class Entrants:
         return learn(self.training, self.customers, self.tables)
 
     def best(self, tried: Sequence[Trial]) -> Forecaster:
-        flexible, method = self.flexible, chosen_method(tried, ["cox", "trailing"])
+        # The trailing rate is tried without the silences, so with visits it is only a yardstick.
+        rivals = ["cox", "trailing"] if self.customers.visits is None else ["cox"]
+        flexible, method = self.flexible, chosen_method(tried, rivals)
         if method == "cox":
             active = self.customers.take(self.customers.is_active())
             # Cox knows nothing of ends that have shown themselves, and leaves customers with a blank unscored.
@@ -107,6 +111,7 @@ class Entrants:
         # Folds have no limits.
         cox = CoxForecaster.fit(some, config, model, coefficient_error=some.start_date is not None)
         fitted: dict[str, Forecaster] = {"flexible": flexible, "cox": cox}
+        fitted = {method: given_silence(usual, some, config.seed) for method, usual in fitted.items()}
         return fitted | ({"trailing": trailing(flexible, some, config.seed)} if flexible.calendar else {})
 
     def prepared(self, forecaster: Forecaster, some: Customers) -> Customers:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
+from survpipe.data.visits import Visits
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.sample import Sample
 from survpipe.forecast.totals import hidden_if_few
@@ -25,6 +26,9 @@ def lifetime_table(forecast: Forecast, customers: Customers) -> pd.DataFrame:
     sample = Sample.of(recent, np.ones(len(recent), dtype=bool), forecast.config.seed)
     drawn = recent.take(sample.rows)
     new = replace(drawn, duration=np.zeros(len(drawn)), scheduled_end=None, lapsing=None)
+    if new.visits is not None and new.start_date is not None:
+        first_visits = Visits(np.ones(len(new), dtype=np.int64), new.start_date, new.visits.grace)
+        new = replace(new, spell=np.arange(len(new)), visits=first_visits)
     time, discounted, _ = forecaster.remaining(new, horizon, forecast.discount)
     retained = 1 - forecaster.chances(new, horizon).probability
     error = None if forecast.revenue is None else forecaster.time_error(new, horizon, forecast.discount)

@@ -12,6 +12,7 @@ from zlib import error as ZlibError
 
 import numpy as np
 
+from survpipe.forecast.after_silence import AfterSilence
 from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.forecast.cox.forecaster import CoxForecaster
 from survpipe.forecast.cox.rates import Tail
@@ -29,6 +30,7 @@ from survpipe.forecast.flexible.side_features import Feature
 from survpipe.forecast.flexible.terms import Terms
 from survpipe.forecast.flexible.trees import Trees
 from survpipe.forecast.interface import Forecaster
+from survpipe.forecast.silences import Silences
 from survpipe.model.covariates import Categorical, Numeric
 from survpipe.model.design import Design, Term
 from survpipe.model.fitted import FittedModel
@@ -36,7 +38,7 @@ from survpipe.model.fitted import FittedModel
 _PARTS = (
     *(CoxForecaster, ExtendedModel, FittedModel, Design, Term, Numeric, Categorical, Steps, Tail),
     *(FlexibleForecaster, Period, Layout, Input, Terms, Phases, Calendar, Trees, SideEffects, Feature, KnownEnds),
-    CauseShares,
+    *(CauseShares, AfterSilence, Silences),
 )
 _BY_NAME = {part.__name__: part for part in _PARTS}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from survpipe.config.schema import Config
 from survpipe.data import wording
-from survpipe.data.units import days_in
+from survpipe.data.units import days_in, most_tenure_in
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,22 @@ class Measures:
     unit: str
     currency: str
     is_dated: bool
+    silent_days: int | None = None  # in a log of activity, the longest silence that is no churn
 
     @classmethod
     def of(cls, config: Config) -> "Measures":
-        return cls(config.data.time_unit, config.data.currency, config.data.is_dated)
+        data = config.data
+        return cls(data.time_unit, data.currency, data.is_dated, data.grace if data.rows == "activity" else None)
+
+    @property
+    def silence(self) -> str:
+        """What ends every spell of a log of activity, in words. Empty for other sources."""
+        return "" if self.silent_days is None else f"{wording.span(self.silent_days, 'days')} of silence"
+
+    @property
+    def first_exit(self) -> float:
+        """The tenure by which those who came once have left. Up to there, the curves show the rule of silence."""
+        return 0.0 if self.silent_days is None else most_tenure_in(self.silent_days + 1, self.unit)
 
     @property
     def period(self) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 from survpipe.base.arrays import Bools, Floats
 from survpipe.forecast.forecast import Forecast
 from survpipe.forecast.renewals import next_renewal_date
+from survpipe.forecast.silences import last_seen
 
 
 def action_list(forecast: Forecast) -> pd.DataFrame:
@@ -45,6 +46,8 @@ def action_list(forecast: Forecast) -> pd.DataFrame:
         columns["next_renewal"] = _as_text(next_renewal_date(active, forecast.terms))
     if active.scheduled_end is not None and not np.isnat(active.scheduled_end).all():
         columns["scheduled_end"] = _as_text(active.scheduled_end)
+    if active.visits is not None:
+        columns["last_seen"] = _as_text(last_seen(active))
     columns |= {f"chance_{cause}": if_scored(chance) for cause, chance in forecast.by_cause.items()}
     columns |= {f"kept_{name}" if name in columns else name: text.array for name, text in active.kept.items()}
     return pd.DataFrame({name: cells.take(order) for name, cells in columns.items()}, copy=False)

@@ -13,6 +13,7 @@ from survpipe.forecast.advice.audiences import Audience, audiences_for_cause, ri
 from survpipe.forecast.advice.drivers import Drivers
 from survpipe.forecast.flexible.known_ends import days_overdue
 from survpipe.forecast.forecast import Forecast
+from survpipe.forecast.silences import days_silent
 from survpipe.model.causes import is_failed_payment, pooled_causes
 
 _ONBOARDING_DAYS = 183  # at most
@@ -44,7 +45,8 @@ def plays(forecast: Forecast, drivers: Drivers, tables: Tables) -> Iterator[Play
         )
         risk = np.maximum(risk - failing, 0)  # no offer prevents a failed payment
 
-    yield Play("win_back", "notice", [Audience(_is_leaving(forecast))], forecast.probability, list(forecast.by_cause))
+    sign = "notice" if active.visits is None else "silence"
+    yield Play("win_back", sign, [Audience(_is_leaving(forecast))], forecast.probability, list(forecast.by_cause))
     tenure, reach, unit = active.duration, active.duration + forecast.horizon, forecast.config.data.time_unit
     if (renews := (forecast.next_renewal <= reach) & (forecast.terms * days_in(unit) >= _SHORTEST_TERM_DAYS)).any():
         yield Play("renewal", "renewal", [Audience(renews)], risk, others)
@@ -57,8 +59,10 @@ def plays(forecast: Forecast, drivers: Drivers, tables: Tables) -> Iterator[Play
 
 
 def _is_leaving(forecast: Forecast) -> Bools:
-    """Has given notice to end within the horizon, or has let a payment lapse."""
+    """Has given notice to end within the horizon, has let a payment lapse, or is over halfway to a final silence."""
     active = forecast.active
+    if active.visits is not None:
+        return days_silent(active) > active.visits.grace // 2
     leaving = days_overdue(active) > 0
     if active.scheduled_end is None:
         return leaving

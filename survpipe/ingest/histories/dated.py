@@ -112,6 +112,7 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
         scheduled_end=on_last_row(ends.scheduled_end),
         notice_date=on_last_row(ends.notice_date) if data.notice_date else None,
         term_months=_terms(joined, log, place),
+        visits=joined.visits,
     )
     entry = np.where(np.isnat(since), -np.inf, customers.tenure_on(np.fmax(since, begins.start[spell])))
     has_entries = data.observed_from or not np.isnat(since).all()

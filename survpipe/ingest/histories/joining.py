@@ -9,6 +9,7 @@ import pyarrow as pa
 from survpipe.base.arrays import Ints
 from survpipe.config.source import Data
 from survpipe.data.customers import NAMELESS
+from survpipe.data.visits import Visits
 from survpipe.ingest.database import Database, database, run_sql, set_variables
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.histories import money
@@ -52,6 +53,7 @@ class Joined:
     delays: list[int]  # see `Facts`
     sequence: Arrays | None  # of a log of changes: row, is_first (for its customer); in order
     older: Ints  # there, the first rows of those who never sign up
+    visits: Visits | None
 
 
 def join(source: Source, log: Log, covariates: list[str]) -> Joined:
@@ -73,8 +75,9 @@ def join(source: Source, log: Log, covariates: list[str]) -> Joined:
         outlived, delays = _outlived(db, data), _delays(db, data)
         sequence = _arrays(db, "FROM donors") if data.rows == "changes" else None
         older = _arrays(db, "FROM older")["row"] if sequence else np.zeros(0, np.int64)
+        visits = _visits(db, data)
         return Joined(
-            spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays, sequence, older
+            spells, pieces, days["starts"], days["rows"], tally, overruled, *outlived, delays, sequence, older, visits
         )
 
 
@@ -129,6 +132,14 @@ def _delays(db: Database, data: Data) -> list[int]:
     run_sql(db, "delays")
     bills = dict(db.table("delays").fetchall())
     return [bills.get(days, 0) for days in range(data.grace + 2)]
+
+
+def _visits(db: Database, data: Data) -> Visits | None:
+    if data.rows != "activity":
+        return None
+    run_sql(db, "visits")
+    counts = _arrays(db, "SELECT count(*) AS visits FROM visits GROUP BY spell ORDER BY spell")["visits"]
+    return Visits(counts, _arrays(db, "SELECT day FROM visits ORDER BY spell, day")["day"], data.grace)
 
 
 def _tally(db: Database, log: Log, reasons: list[Exclusion]) -> Tally:

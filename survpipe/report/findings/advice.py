@@ -32,6 +32,7 @@ def whom(row: Any, measures: Measures) -> str:
     return {
         "payment": f"All {customers}.",
         "notice": f"{customers} who have given notice, or whose payment is overdue.",
+        "silence": f"{customers} who are over halfway to {measures.silence}.",
         "renewal": f"{customers} with a renewal coming up.",
         "spike": f"{customers} about to reach a tenure of {measures.span(row.window_end)}.",
         "start": f"{customers} with a tenure under {measures.span(row.window_end)}.",
@@ -67,6 +68,7 @@ def when(row: Any, measures: Measures) -> str:
     return {
         "payment": "Before their next payment: update cards, and retry.",
         "notice": "Now, before their service ends.",
+        "silence": "Now: the longer the silence, the fewer come back.",
         "renewal": "Before each one’s renewal date.",
         "spike": f"Before their tenure reaches {end}.",
         "start": "Now, while their risk is highest.",

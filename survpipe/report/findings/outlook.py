@@ -65,6 +65,10 @@ def lifetime_value(tables: Tables, measures: Measures) -> str:
     overall = tables.first("lifetime_value", variable="")
     stay, horizon = measures.about(overall.expected_lifetime), stretch(overall.horizon, measures.unit)
     if is_missing(value := getattr(overall, "lifetime_value", None)):
+        if overall.horizon <= measures.first_exit:
+            return f"It takes {measures.silence} to leave, so the first {horizon} say little of a new customer’s stay."
+        if measures.silence:
+            return f"A new customer counts as active for {stay} of the first {horizon}, their last silence included."
         return f"A new customer is expected to stay {stay} of the first {horizon}."
     return f"A new customer is worth {measures.money(value)} over the first {horizon}."
 

@@ -104,6 +104,8 @@ def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | Non
 
 def tenure(tables: Tables, measures: Measures) -> str:
     bins = tables["hazard_by_tenure"]
+    if measures.silence and not bins["spike"].any():
+        return _past_the_first_exits(bins[bins["start"] >= measures.first_exit], measures)
     overall = bins["events"].sum() / bins["exposure"].sum()
     spikes, quiet = tables.records("hazard_by_tenure", spike=True), bins[bins["events"][::-1].cumsum()[::-1] == 0]
     if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED:
@@ -129,6 +131,16 @@ def tenure(tables: Tables, measures: Measures) -> str:
     return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
 
 
+def _past_the_first_exits(bins: pd.DataFrame, measures: Measures) -> str:
+    if not bins["exposure"].sum():
+        return "Too few customers have lasted long enough to show how churn changes with tenure."
+    start = measures.span(bins["start"].iloc[0])
+    if not bins["events"].any():
+        return f"Nobody has left after a tenure of {start}."
+    rate = measures.rate(bins["events"].sum() / bins["exposure"].sum())
+    return _slope(bins, measures) or f"From a tenure of {start} on, churn averages {rate} a {measures.period}."
+
+
 def _tall(bins: pd.DataFrame) -> pd.DataFrame:
     """The bins that are clearly over twice the average, the tallest first."""
     return bins[bins["lower"] > 2 * bins["events"].sum() / bins["exposure"].sum()].sort_values("lower", ascending=False)
@@ -149,18 +161,26 @@ def _slope(bins: pd.DataFrame, measures: Measures) -> str:
     (early, late), lower, upper = poisson_rates(events, exposure)
     if lower.max() < upper.min() or max(early, late) < _STEEP * min(early, late):
         return ""
-    first, then, turn = measures.rate(early), measures.rate(late), stretch(bins["end"][is_early].max(), measures.unit)
-    if not early:
+    first, then, turn = measures.rate(early), measures.rate(late), bins["end"][is_early].max()
+    if not early and not measures.silence:
         return f"Nobody has left before a tenure of {measures.span(bins['start'][bins['events'] > 0].min())}."
     if late > early and not _is_real(bins, ~is_early):
         return ""
+    when = f"in the first {stretch(turn, measures.unit)}"
+    if measures.silence:
+        when = f"between {number(bins['start'].iloc[0])} and {measures.span(turn)}"
     if late > early:
-        return f"Churn rises with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
-    return f"Churn falls with tenure, from {first} a {measures.period} in the first {turn} to {then} after that."
+        return f"Churn rises with tenure, from {first} a {measures.period} {when} to {then} after that."
+    return f"Churn falls with tenure, from {first} a {measures.period} {when} to {then} after that."
 
 
 def tenure_caption(tables: Tables, measures: Measures) -> str:
     sentences = []
+    if measures.silence:
+        sentences.append(
+            f"Nobody can leave before {measures.silence} have passed, and all who came only once leave just then. "
+            "So the first bars show that rule, and no moment at which customers decide."
+        )
     if tables.first("hazard_by_tenure", spike=True):
         sentences.append("Orange bars stand clearly above their neighbours.")
     if heaps := tables.records("hazard_by_tenure", heap=True):

@@ -65,7 +65,7 @@ def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
         overdue = tables.first("reconciliation", item="lapsing")
         note = f"With {plural(overdue.value, 'overdue customer')}" if overdue and overdue.value else _growth(tables)
         figures.append(KeyFigure("Monthly recurring revenue", measures.money(monthly.value), note))
-    if kept := featured_retention(tables, measures.unit):
+    if (kept := featured_retention(tables, measures.unit)) and kept.time >= measures.first_exit:
         note = limits(percent(kept.lower), percent(kept.upper))
         figures.append(KeyFigure(f"Retained after {measures.span(kept.time)}", percent(kept.survival), note))
     if forecast is None:
@@ -108,6 +108,10 @@ def retention(tables: Tables, measures: Measures) -> str:
     overall = tables.first("survival_summary", variable="")
     if is_missing(overall.median):
         return f"More than half of customers stay for all {measures.span(overall.follow_up)} observed."
+    if measures.silence:
+        return (
+            f"Half of customers have left by a tenure of {measures.span(overall.median)}, {measures.silence} included."
+        )
     return f"Half of customers have left by a tenure of {measures.span(overall.median)}."
 
 
@@ -148,6 +152,7 @@ def calendar(tables: Tables) -> str:
 def cohorts(tables: Tables, measures: Measures) -> str:
     """The latest sizeable cohort against all before it, at the tenure nearest a year that half of them have reached."""
     cells = cohort_cells(tables).query("time > 0").sort_values("cohort_text", kind="stable")
+    cells = cells[cells["time"] >= measures.first_exit]
     before = cells.groupby("time")["customers"].cumsum() - cells["customers"]
     sizeable = cells[np.minimum(cells["customers"], before) >= _SMALLEST_COHORT]
     reached = sizeable.groupby("time").size() + 1

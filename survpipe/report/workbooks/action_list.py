@@ -29,6 +29,7 @@ def write_action_list(source: Path, path: Path, measures: Measures) -> None:
         "next_renewal": Column("Next renewal", "date"),
         "next_renewal_tenure": Column("Tenure at next renewal", "number"),
         "scheduled_end": Column("Scheduled end", "date"),
+        "last_seen": Column("Last seen", "date"),
     }
     chances = [name for name in table.select_dtypes("number") if name.startswith("chance_")]
     known |= {name: Column(f"Chance of {name.removeprefix('chance_')}", "percent") for name in chances}
