@@ -130,6 +130,11 @@ class Data(Section):
         return self.is_dated and self.rows != "subscriptions"
 
     @property
+    def starts_by_paying(self) -> bool:
+        """In a log of changes, no kind of row marks a sign-up. Older customers then show up with their next payment."""
+        return bool(self.started) and set(self.started) <= set(self.active)
+
+    @property
     def opens_with(self) -> Literal["start_date", "date"]:
         """The key of the day on which a row's own period starts."""
         return "start_date" if self.rows == "subscriptions" else "date"

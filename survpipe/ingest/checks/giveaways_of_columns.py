@@ -84,11 +84,13 @@ def contradicting_status(sample: Sample, data: Data) -> str | None:
             churned, active = (", ".join(map(quoted, levels[side])) for side in (means_gone, ~means_gone))
             share = (undated + dated) / len(customers)
             allowance = min(1, share + 0.03 + np.mean(labels.codes < 0))
-            return (
+            status = {"event": name, "churned": list(levels[means_gone]), "active": list(levels[~means_gone])}
+            return Doubt(
                 f"column '{printable(name)}' matches the ends in column '{data.end_date}' but for {share:.1%} of the "
                 f"customers: {undated:,} with {churned} have no end, and {dated:,} with another value have one. If it "
                 f"is their status, correct those dates, or leave the rows out with data.event: {quoted(name)}, "
-                f"data.churned: [{churned}], data.active: [{active}] and data.max_excluded: {allowance:.2f}."
+                f"data.churned: [{churned}], data.active: [{active}] and data.max_excluded: {allowance:.2f}.",
+                event=status | {"max_excluded": round(float(allowance), 2)},
             )
     return None
 

@@ -23,7 +23,8 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
     if data.rows in ("payments", "snapshots", "activity") and not data.start_date:
         found["missing_rows"] = found.get("missing_rows") or _only_latest_rows(joined, data)
-    found["unseen_customers"] = _opens_late(joined, customer)
+    if not data.starts_by_paying:
+        found["unseen_customers"] = _opens_late(joined, customer)
     states_periods = data.end_date or (data.interval and not data.intervals)
     if data.rows == "snapshots" or (data.rows == "payments" and not states_periods):
         found["mixed_periods"] = _returns_like_clockwork(joined, customer, data)

@@ -90,6 +90,8 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
     kept &= ~(until <= seen_from)
     since = np.fmax(np.where(opens, NO_DAY, day), seen_from)[kept]
     spell, until, place = spell[kept], until[kept], joined.pieces["row"][kept]
+    revenue = joined.pieces["revenue"][kept]
+    revenue = np.where(revenue < 0, np.nan, revenue)  # a discount lowers a price, but a negative sum is none
     is_last, is_payments = np.r_[np.diff(spell) > 0, True], data.rows == "payments"
 
     def on_last_row(by_spell: np.ndarray) -> np.ndarray:
@@ -102,7 +104,7 @@ def _table(joined: Joined, log: Log, who: Identity, begins: Beginnings, ends: En
         customer=numbered(who.customer[spell]),
         duration=np.zeros(len(spell)),
         event=on_last_row(ends.event),
-        revenue=joined.pieces["revenue"][kept] * money.months_of(data.time_unit) if data.revenue else None,
+        revenue=revenue * money.months_of(data.time_unit) if data.revenue else None,
         start_date=begins.start[spell],
         spell=spell,
         censored=on_last_row(ends.censored) if data.censored else None,

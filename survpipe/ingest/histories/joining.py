@@ -104,6 +104,7 @@ def _set_variables(db: Database, data: Data, reasons: list[str]) -> None:
         never_seen=reasons.index(NEVER_SEEN),
         revenue_is=data.revenue_is,
         usual_months=money.months_of(data.revenue_per),
+        starts_by_paying=data.starts_by_paying,
         has_kinds=bool(data.event),
         next_reason=len(reasons),
     )

@@ -43,6 +43,9 @@ class Opening:
         later_days = min(interval * -(-_LATER_DAYS // interval), self.length - interval)
         if later_days <= 0:
             return False
+        first, again = (np.count_nonzero((day >= it) & (day < it + _LATER_DAYS)) for it in (0, interval))
+        if interval > 2 * _LATER_DAYS and again > _CROWD * first + 2 * np.sqrt(first):
+            return False  # sign-ups that ramp up, for older customers would be due from the first day
         later = np.count_nonzero((day >= interval) & (day < interval + later_days))
         expected = later * interval / max(later_days, interval)
         return bool(np.count_nonzero(day < interval) > _CROWD * expected + 4 * np.sqrt(expected + 4))

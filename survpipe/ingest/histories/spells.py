@@ -103,7 +103,7 @@ def _in_log(found: Beginnings, joined: Joined, first: Records, customer: Ints, e
     )
     # The last two months' totals are shown even if not everyone has had to pay yet.
     wait = max(0, min(opening.longest, opening.length - 62))
-    recorded_from = first_day + (0 if data.rows in ("snapshots", "changes") else wait)
+    recorded_from = first_day + (0 if data.rows in ("snapshots", "changes") and not data.starts_by_paying else wait)
     signup = first.days("start_date")
     enters, unknown = opening.may_be_older & (signup < first_day), opening.may_be_older & np.isnat(signup)
     if enters.any():
@@ -136,7 +136,7 @@ def _days_between_rows(joined: Joined, first: Records) -> Ints:
     data, spells = first.data, len(first.signed)
     if data.rows == "activity":
         return np.full(spells, data.grace + 1)
-    if data.rows in ("snapshots", "changes"):
+    if data.rows in ("snapshots", "changes") and not data.starts_by_paying:
         return np.full(spells, int(np.median(np.diff(joined.days).astype(np.int64))) if len(joined.days) > 1 else 31)
     usual, term = money.months_of(data.revenue_per), first.term
     months = np.full(spells, usual) if term is None else np.nan_to_num(term, nan=usual)

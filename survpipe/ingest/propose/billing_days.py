@@ -6,24 +6,40 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.units import days_in
+from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.propose.as_of import latest_past, today, write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, iso, share
-from survpipe.ingest.propose.vocabulary import meaning
+from survpipe.ingest.propose.vocabulary import PERIODS, meaning
 
-_PERIODS = ("week", "month", "quarter", "year")
+# Each billing period, and by how many days a wait may differ from it.
+_SLACKS = {"week": 1, "month": 10, "2 months": 4, "quarter": 10, "4 months": 4, "6 months": 10, "year": 10}
+_SLACKS |= {"2 years": 4, "3 years": 4}
+BILLING_PERIODS = tuple(_SLACKS)
+_UNITS = tuple(it for it in _SLACKS if it in PERIODS)  # those that `revenue_per` can name
 _FEWEST_RENEWALS, _FEWEST_LATE = 500, 5
 _SHORT_GRACE = 5  # days, which the lengths of months need
 
 
+def days_of(period: str) -> float:
+    return (months_in(period) or 0) * days_in("month")
+
+
+def are_about(days: Floats, period: str) -> Bools:
+    return np.abs(days - days_of(period)) <= _SLACKS[period] + 1e-9
+
+
 def near_periods(days: Floats) -> dict[str, Bools]:
-    return {it: np.abs(days - days_in(it)) <= min(10, 0.2 * days_in(it) + 4 * (it != "week")) for it in _PERIODS}
+    return {it: are_about(days, it) for it in _UNITS}
 
 
 def is_a_period(days: Floats) -> Bools:
-    rarer = [np.abs(days - months * days_in("month")) <= 4 for months in (2, 4, 6, 24, 36)]
-    return np.logical_or.reduce([*near_periods(days).values(), *rarer])
+    return np.logical_or.reduce([are_about(days, it) for it in BILLING_PERIODS])
+
+
+def shared_period(days: Floats) -> str | None:
+    return next((period for period, near in near_periods(days).items() if share(near) > 0.98), None)
 
 
 def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:
@@ -40,7 +56,7 @@ def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:
 
 
 def _late(gaps: Floats) -> Bools:
-    past_due = [gaps - days_in(period) for period in _PERIODS[1:]]
+    past_due = [gaps - days_in(period) for period in _UNITS[1:]]
     return np.logical_or.reduce([(it > 2) & (it < 32) for it in past_due])
 
 

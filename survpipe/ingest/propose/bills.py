@@ -1,12 +1,14 @@
 """Bills and prepaid terms that look like subscriptions or visits, and may carry another account of who left."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from survpipe.base.arrays import Bools, Floats
+from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.billing_days import is_a_period, near_periods
+from survpipe.ingest.propose.billing_days import is_a_period
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
@@ -32,6 +34,28 @@ def end_of_terms(profiles: Sequence[Profile], day: Profile) -> Profile | None:
     return next((it for it in best_named(full, "end") if share(is_a_period(it.values - day.values)) > 0.9), None)
 
 
+@dataclass(frozen=True)
+class Standing:
+    """Each customer's last row, and whether it ran out well before the log's last day or runs well beyond it."""
+
+    is_last: Bools
+    has_stopped: Bools
+    is_paid_up: Bools
+
+    @classmethod
+    def of(cls, ids: Profile, day: Profile, term_end: Profile | None = None) -> Self:
+        pairs = Successions.of(ids, day.values)
+        is_last = ids.filled & day.filled
+        is_last[pairs.before] = False
+        gaps = np.full(len(ids), np.median(pairs.steps(day.values)))
+        gaps[pairs.after] = pairs.steps(day.values)
+        overdue = np.nanmax(day.values) - (term_end.values if term_end else day.values + gaps)
+        return cls(is_last, is_last & (overdue > _SLACK), is_last & (overdue < -_SLACK))
+
+    def are_few(self, rows: Bools) -> bool:
+        return share(rows, self.is_last) <= _FEW
+
+
 def heed_status(
     draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, term_end: Profile | None = None
 ) -> None:
@@ -40,40 +64,19 @@ def heed_status(
     statuses = [it for it in telling(possible_statuses(free)) if it.values("active")]
     if not statuses or draft.has_asked("rows"):
         return
-    status, pairs = statuses[0], Successions.of(ids, day.values)
+    status, standing = statuses[0], Standing.of(ids, day, term_end)
     left = status.rows("churned")
-    if (
-        not status.values(None)
-        and np.count_nonzero(left[pairs.before]) <= 0.05 * left.sum()
-        and not _stop_unmarked(ids, day, term_end, left)
-    ):
+    marks_the_last = not status.values(None) and share(~standing.is_last, left) <= 0.05
+    if marks_the_last and standing.are_few(standing.has_stopped & ~left):
         write_status(draft, status, "Marks a customer's last bill.")
-    elif do_payments_decide(draft, ids, day, term_end, status.profile, left) is False:
+    elif do_payments_decide(draft, standing, status.profile, left) is False:
         raise DeadEnd("end_date", NO_END)
 
 
-def _stop_unmarked(ids: Profile, day: Profile, term_end: Profile | None, left: Bools) -> bool:
-    is_last, overdue = _overdue(ids, day, term_end)
-    return share(~left & (overdue > _SLACK), is_last) > _FEW
-
-
-def _overdue(ids: Profile, day: Profile, term_end: Profile | None) -> tuple[Bools, Floats]:
-    """Each customer's last row, and how many days before the log's last each row ran out."""
-    pairs = Successions.of(ids, day.values)
-    is_last = ids.filled & day.filled
-    is_last[pairs.before] = False
-    gaps = np.full(len(ids), np.median(pairs.steps(day.values)))
-    gaps[pairs.after] = pairs.steps(day.values)
-    return is_last, np.nanmax(day.values) - (term_end.values if term_end else day.values + gaps)
-
-
-def do_payments_decide(
-    draft: Draft, ids: Profile, day: Profile, term_end: Profile | None, account: Profile, left: Bools
-) -> bool | None:
+def do_payments_decide(draft: Draft, standing: Standing, account: Profile, left: Bools) -> bool | None:
     """None if they agree with the `account`, which says in the rows `left` that the customer has left."""
-    is_last, overdue = _overdue(ids, day, term_end)
-    stopped, paid_up = is_last & ~left & (overdue > _SLACK), is_last & left & (overdue < -_SLACK)
-    if share(stopped | paid_up, is_last) <= _FEW:
+    stopped, paid_up = standing.has_stopped & ~left, standing.is_paid_up & left
+    if standing.are_few(stopped | paid_up):
         return None
     name = quoted(account.name)
     text = (
@@ -83,8 +86,3 @@ def do_payments_decide(
     if by_payments := draft.ask("rows", text, {"the end of the payments": True, f"what {name} says": False}):
         draft.left_out[account.name] = "another account of the outcome"
     return by_payments
-
-
-def period_of_bills(span: Span, ids: Profile) -> str | None:
-    gaps = Successions.of(ids, span.start.values).steps(span.start.values)
-    return next((period for period, near in near_periods(gaps).items() if share(near) > 0.98), None)

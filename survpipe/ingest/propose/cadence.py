@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in, nearest_price
+from survpipe.ingest.histories.intervals import nearest_price
 from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, days_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, share
+from survpipe.ingest.propose.vocabulary import meaning
 
-_PERIODS = ("week", "month", "2 months", "quarter", "6 months", "year")
 _SLACK = 10  # days
 _FEWEST = 5
 _PRICE_BAND = 1.2
@@ -33,40 +33,50 @@ class Waits:
         gaps[paid.before] = paid.steps(day.values)
         return cls(np.where(gaps > 0, gaps, np.nan), np.nanmax(day.values) - day.values)
 
-    def are(self, period: str) -> Bools:
-        return np.abs(self.gaps - _days(period)) <= min(_SLACK, 0.35 * _days(period))
-
     def period_of(self, rows: Bools) -> str | None:
         followed = rows & (self.gaps > 0)
-        shown = (it for it in _PERIODS if share(self.are(it), followed) > 0.6)
+        shown = (it for it in BILLING_PERIODS if share(are_about(self.gaps, it), followed) > 0.6)
         return next(shown, None) if followed.sum() >= _FEWEST else None
 
     def bear_out(self, periods: Mapping[str, str], classes: Mapping[str, Bools]) -> bool:
         """Whether each period's waits follow its own rows. Monthly rows are many, and could hide the others."""
         for period in set(periods.values()):
-            own, seen = np.logical_or.reduce([classes[it] for it in periods if periods[it] == period]), self.are(period)
+            own = np.logical_or.reduce([classes[it] for it in periods if periods[it] == period])
+            seen = are_about(self.gaps, period)
             if seen.any() and share(own, seen) < 0.75:
                 return False
         return True
 
 
+def days_named(profile: Profile) -> Floats:
+    """The billing period that each row names, or 0."""
+    return np.asarray(sum(rows * days_of(value) for value, rows in profile.levels.items()))
+
+
 def named_interval(profiles: Sequence[Profile], waits: Waits) -> Profile | None:
-    """A column that names several billing periods, which the waits follow."""
+    """A column that names several billing periods, which the waits follow. It may name a trial too."""
     for profile in (it for it in profiles if it.kind == "text" and it.levels):
-        months = {value: months_in(value) for value in profile.levels if value}
-        if all(months.values()) and len(set(months.values())) > 1:
-            due = np.asarray(sum(profile.levels[value] * (it or 0) * days_in("month") for value, it in months.items()))
-            fits, followed = np.abs(waits.gaps - due) <= _SLACK, waits.gaps > 0
-            longer = followed & (due > np.min(due[followed & (due > 0)], initial=np.inf))
+        lengths = {days_of(value) for value in profile.levels if value and not meaning(value, "trial")}
+        if all(lengths) and len(lengths) > 1:
+            due, followed = days_named(profile), waits.gaps > 0
+            fits = np.abs(waits.gaps - due) <= _SLACK
+            # Before a period is over, only a change of plan can have followed it.
+            longer = followed & (due > np.min(due[followed & (due > 0)], initial=np.inf)) & (waits.ages > due)
             if share(fits, followed) > 0.6 and (share(fits, longer) > 0.5 or not longer.any()):
                 return profile
     return None
 
 
+def write_interval(draft: Draft, named: Profile) -> None:
+    draft.set("interval", named.name, "It foretells the wait for the next row.")
+    if trials := [value for value in named.levels if value and not days_of(value)]:
+        draft.ignore(named.name, trials, "Rows that were never paid for.")
+
+
 def propose_interval(draft: Draft, profiles: Sequence[Profile], waits: Waits) -> bool:
     """By a column of periods, or else by plans or prices that each have a period of their own."""
     if named := named_interval(profiles, waits):
-        draft.set("interval", named.name, "It foretells the wait for the next row.")
+        write_interval(draft, named)
         return True
     plans = [it for it in profiles if it.levels and (it.hint("plan") or it.hint("interval"))]
     prices = amounts(profiles)[:1]
@@ -101,16 +111,13 @@ def _with_other_prices(
 ) -> dict[str, str]:
     """A rare price has the period of the nearest. A log may be too short for those who paid it to pay again."""
     periods = {it: shown[min(shown, key=lambda other: abs(np.log(float(other) / float(it))))] for it in classes}
-    due = {it: classes[it] & (waits.ages > _days(periods[it]) + _SLACK) for it in classes if periods[it] != "year"}
+    days = {it: days_of(period) for it, period in periods.items()}
+    due = {it: classes[it] & (waits.ages > days[it] + _SLACK) for it in classes if days[it] < days_of("year")}
     silent = [it for it, rows in due.items() if it not in shown and rows.any() and share(waits.gaps > 0, rows) < 0.2]
     if sum(due[it].sum() for it in silent) >= 2 * _FEWEST:
         prices = ", ".join(silent[:5]) + " or the like" * (len(silent) > 5)
         text = f"Hardly anyone pays again after {prices} in {quoted(amount.name)}. How long does that pay for?"
-        longer = _PERIODS[_PERIODS.index(periods[silent[0]]) :][::-1]
+        longer = [it for it in BILLING_PERIODS[::-1] if days[silent[0]] <= days_of(it) <= days_of("year")]
         recent = [it for it in due if it not in shown and not due[it].any() and float(it) > float(silent[0])]
         periods |= dict.fromkeys(silent + recent, draft.ask("intervals", text, {it: it for it in longer}))
     return periods
-
-
-def _days(period: str) -> float:
-    return (months_in(period) or 0) * days_in("month")

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from survpipe.ingest.problems import quoted
+from survpipe.ingest.propose.cadence import Waits, named_interval, write_interval
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.kinds import ENDING, GOING_ON, OPENING, Kinds
 from survpipe.ingest.propose.money import amounts, propose_revenue
 from survpipe.ingest.propose.price_periods import one_period
 from survpipe.ingest.propose.profile import Profile, best_named, share
-from survpipe.ingest.propose.vocabulary import known, says
+from survpipe.ingest.propose.vocabulary import known, period_in, says
 
 _MONEY = ("revenue", "revenue_per", "revenue_is", "interval", "interval_count", "quantity", "currency")
 
@@ -37,6 +38,8 @@ def propose_amount(draft: Draft, profiles: Sequence[Profile], kinds: Kinds, amou
     renews = kinds.rows("renews") & ~kinds.comes_after(kinds.rows(*ENDING), kinds.rows(*OPENING))
     pairs = kinds.pairs(renews | kinds.rows(*OPENING, *ENDING))
     renewals = pairs.steps(kinds.day.values)[renews[pairs.before] & renews[pairs.after]]
+    if not period_in(amount.name) and (named := named_interval(profiles, Waits.of(kinds.day, kinds.pairs(renews)))):
+        write_interval(draft, named)
     propose_revenue(draft, profiles, usual=one_period(renewals), stated={"revenue": amount})
     names = (amount.name, *kinds.column.levels)
     if amount.is_whole and share(amount.values >= 100, amount.values > 0) > 0.9 and any(map(_is_of_an_api, names)):

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools
-from survpipe.ingest.problems import counted, quoted
+from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.as_of import latest_past, write_as_of
 from survpipe.ingest.propose.change_amounts import find_amount, is_named, propose_amount, read_ledger
+from survpipe.ingest.propose.change_signs import FEWEST_ENDS, as_a_log, do_rows_decide, may_hold_kinds
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.kinds import ENDING, GOING_ON, OPENING, Kinds
@@ -18,10 +19,6 @@ from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.snapshots import are_snapshots
 from survpipe.ingest.propose.statuses import find_cause
 from survpipe.ingest.propose.vocabulary import meaning
-
-_FEWEST_ENDS = 3
-_BRIEF = 14  # days
-_OVERDUE = 35  # days past a renewal
 
 
 def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> bool:
@@ -33,7 +30,7 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
             return False
     pairs = Successions.of(ids)
     dates = [it for it in profiles if it.kind == "date" and share(it.filled) > 0.9 and pairs.changes(it) > 0.3]
-    if len(pairs) < _FEWEST_ENDS or not dates:
+    if len(pairs) < FEWEST_ENDS or not dates:
         return False
     day = max(dates, key=_like_the_day)
     if are_snapshots(day, Successions.of(ids, day.values)):
@@ -43,12 +40,12 @@ def propose_changes(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     amounts = amount.values if amount else np.full(len(day), np.nan)
     columns = [it for it in profiles if it.kind == "text" and len(it.levels) > 1 and pairs.changes(it) > 0.02]
     first_day = pd.Series(day.values).groupby(ids.column.codes).transform("min").to_numpy()
-    columns = [it for it in columns if _sets_apart(it, day.values == first_day)]
+    columns = [it for it in columns if may_hold_kinds(it, day.values == first_day)]
     for column in sorted(columns, key=lambda it: not is_named(it, "kind")):
         if (is_named(column, "event") or not has_ends) and (
-            kinds := _kinds(profiles, Kinds(column, ids, day, amounts))
+            kinds := as_a_log(profiles, Kinds(column, ids, day, amounts))
         ):
-            if not _do_rows_decide(draft, kinds):
+            if not do_rows_decide(draft, profiles, kinds):
                 return False
             _propose(draft, profiles, ids, kinds, amount)
             return True
@@ -69,83 +66,11 @@ def _like_the_day(day: Profile) -> tuple[bool, bool, bool]:
     return is_named(day, "effective"), is_named(day, "kind"), not day.hint("end") and not day.hint("aside")
 
 
-def _sets_apart(column: Profile, is_first_day: Bools) -> bool:
-    """Whether some value is far commoner on a customer's first day than later. This spares other logs the rest."""
-    shares = ((share(rows, is_first_day), share(rows, ~is_first_day)) for rows in column.levels.values())
-    return any(first > 0.1 + 1.2 * later for first, later in shares)
-
-
 def _write_rows(draft: Draft, ids: Profile, day: Profile, why: str) -> None:
     if draft.keys.get("id") != ids.name:
         draft.set("id", ids.name, f"The rows of each value tell one story: {ids.distinct:,} in {len(ids):,} rows.")
     draft.set("rows", "changes", why)
     draft.set("date", day.name)
-
-
-def _kinds(profiles: Sequence[Profile], kinds: Kinds) -> Kinds | None:
-    """If some kind of row opens most histories, and another may end them."""
-    kinds.read_places()
-    has_starts = kinds.values(*OPENING) or (kinds.values("trial") and kinds.values(*GOING_ON))
-    if not has_starts or not (kinds.values("ends") or kinds.values(None)):
-        return None
-    kinds = _by_subscription(profiles, kinds)
-    levels = kinds.column.levels
-    # An end may come first if the customer is older than the log. A status of whole subscriptions often does.
-    older = 0.7 if is_named(kinds.column, "kind") or not any(meaning(it, "active") for it in levels) else 0.2
-    ends = [it for it in kinds.values("ends") if kinds.is_final(it) > 0.6 and share(kinds.is_first, levels[it]) < older]
-    if not kinds.values("ends") and is_named(kinds.column, "kind"):
-        ends = [it for it in kinds.values(None) if kinds.may_end(it)]
-    opened = np.unique(kinds.ids.column.codes[kinds.rows(*OPENING, "trial")])
-    is_log = sum(levels[it].sum() for it in ends) >= _FEWEST_ENDS and len(opened) > 0.3 * kinds.ids.distinct
-    return kinds if is_log else None
-
-
-def _by_subscription(profiles: Sequence[Profile], kinds: Kinds) -> Kinds:
-    """A column that divides a customer's rows into series, each of which has its own start."""
-    ids, pairs, opening = kinds.ids, kinds.pairs(), kinds.rows(*OPENING, "trial")
-    if not (opening & kinds.comes_after(opening, kinds.rows(*ENDING))).any():
-        return kinds  # the starts and ends are the customer's, whichever subscription they name
-    named = (it for it in profiles if it is not ids and it.kind != "unusable" and is_named(it, "subscription"))
-    for column in sorted(named, key=lambda it: -it.distinct):
-        if share(column.filled, kinds.rows(*OPENING, *ENDING)) < 0.99 or not pairs.changes(column):
-            continue
-        divided = Kinds(kinds.column, ids, kinds.day, kinds.amounts, column)
-        own = np.isin(divided.series, divided.series[opening]) | ~np.isin(ids.column.codes, ids.column.codes[opening])
-        if share(own, kinds.rows(*GOING_ON, "ends") & column.filled) > 0.95:
-            divided.roles = kinds.roles
-            return divided
-    return kinds
-
-
-def _do_rows_decide(draft: Draft, kinds: Kinds) -> bool:
-    """Where regular rows stop although nothing ended them, either could be churn."""
-    if not kinds.values("ends"):
-        value = max(filter(kinds.may_end, kinds.values(None)), key=kinds.is_final)
-        text = f"Rows with {quoted(value)} in {quoted(kinds.column.name)} come last. Did the customer leave then?"
-        kinds.roles[value] = "ends"
-        if not draft.ask("rows", text, {"yes": True, "no": False}):
-            return False
-    paying, days = kinds.rows(*OPENING, "renews"), kinds.day.values
-    lengths = days - np.append(days, np.nan)[kinds.previous(kinds.rows(*OPENING))]
-    if share(lengths < _BRIEF, kinds.rows("ends") & (lengths >= 0)) > 0.8:
-        # As with visits that are opened and closed, or tickets.
-        text = f"Most rows with {quoted(kinds.values('ends')[0])} come within days of a start. Did a customer leave?"
-        return draft.ask("rows", text, {"yes": True, "no": False})
-    gaps = kinds.pairs(paying).steps(days)[~kinds.rows("returns")[kinds.pairs(paying).after]]
-    if len(gaps) < 0.5 * kinds.ids.distinct or not (gaps > 0).any():
-        return True
-    is_open = paying & (kinds.following(paying | kinds.rows(*ENDING)) < 0)
-    is_open &= ~kinds.comes_after(kinds.rows(*ENDING), kinds.rows(*OPENING))
-    silent = is_open & (latest_past(days) - days > np.quantile(gaps[gaps > 0], 0.99) + _OVERDUE)
-    # A free sign-up has nothing to renew.
-    silent &= kinds.rows("renews") | (kinds.previous(paying) >= 0) | (kinds.amounts > 0)
-    if silent.sum() <= 0.1 * is_open.sum():
-        return True
-    text = (
-        f"The renewals of {counted(silent.sum(), 'customer')} stop without a row such as "
-        f"{quoted(kinds.values('ends')[0])} in {quoted(kinds.column.name)}. How does this log show churn?"
-    )
-    return draft.ask("rows", text, {"by such a row": True, "by a customer's silence": False})
 
 
 def _propose(draft: Draft, profiles: Sequence[Profile], ids: Profile, kinds: Kinds, amount: Profile | None) -> None:
@@ -198,7 +123,7 @@ def _refuse_parallels(draft: Draft, kinds: Kinds) -> None:
     # A trial's own end may come after the paid start. The reader sees through one at the same instant.
     days, instants, opening = kinds.day.values, kinds.day.column.codes, kinds.previous(kinds.rows(*OPENING))
     twice &= is_same & (days > days[before]) & (opening >= 0) & (instants[opening] != instants[before])
-    if kinds.values("trial") and twice.sum() >= max(_FEWEST_ENDS, 0.03 * kinds.rows("ends").sum()):
+    if kinds.values("trial") and twice.sum() >= max(FEWEST_ENDS, 0.03 * kinds.rows("ends").sum()):
         text = f"{twice.sum():,} times a customer leaves again without having come back. What did the first row end?"
         if draft.ask("churned", text, {"the paid subscription": False, "only a trial": True}):
             raise DeadEnd("churned", "Export a column that marks the ends of trials, and list them in data.ignore.")
@@ -255,11 +180,12 @@ def _follow_payment(kinds: Kinds, rows: Bools, in_force: Bools) -> bool:
 
 def _leave_out(draft: Draft, profiles: Sequence[Profile], kinds: Kinds) -> None:
     in_force = kinds.rows(*OPENING, *GOING_ON)
+    first = kinds.rows("starts", "converts", "trial") | (kinds.rows("renews") & kinds.is_first)
     for profile in (it for it in profiles if it.kind in ("text", "number") and it.name not in draft.columns()):
         changes = kinds.pairs(in_force & profile.filled).changes(profile)
         if is_named(profile, "before") and kinds.pairs().changes(profile):
             draft.left_out[profile.name] = "the value before the row"
-        elif share(profile.filled, kinds.rows("starts", "converts", "trial")) < 0.05:
+        elif share(profile.filled, first) < 0.05:
             draft.left_out[profile.name] = "blank at the start, so it tells what happened later"
         elif changes > 0.3 and not any(profile.hint(role) for role in ("plan", "quantity", "interval")):
             draft.left_out.setdefault(profile.name, "it describes the row and not the customer")

@@ -29,7 +29,8 @@ class Kinds:
 
     def __post_init__(self) -> None:
         words = known("changes")["kinds"]
-        self.roles = {it: next((role for role in words if says(it, words[role])), None) for it in self.column.levels}
+        roles = {it: next((role for role in words if says(it, words[role])), None) for it in self.column.levels}
+        self.roles = {value: "neutral" if role == "one_off" else role for value, role in roles.items()}
 
     def values(self, *roles: str | None) -> list[str]:
         return [value for value, role in self.roles.items() if role in roles]

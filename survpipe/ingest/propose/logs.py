@@ -13,9 +13,10 @@ from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.non_paying import ignore_free_bills
+from survpipe.ingest.propose.one_offs import ignore_one_offs
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share
 from survpipe.ingest.propose.silence import settle_silence
-from survpipe.ingest.propose.snapshots import are_snapshots, mark_absence
+from survpipe.ingest.propose.snapshots import are_snapshots, is_padded, mark_absence
 from survpipe.ingest.propose.statuses import possible_statuses, telling, unpaid_flags
 from survpipe.ingest.propose.vocabulary import hint, meaning, period_in
 
@@ -77,7 +78,8 @@ def propose_terms(draft: Draft, profiles: Sequence[Profile], ids: Profile, start
     draft.set("rows", "payments", "Each row is one billing period.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
-    settle_grace(draft, start, Successions.of(ids, start.values, ~_ignore_unsettled(draft, profiles)))
+    paid = ignore_one_offs(draft, profiles, ids, start, ~_ignore_unsettled(draft, profiles))
+    settle_grace(draft, start, Successions.of(ids, start.values, paid))
     heed_status(draft, profiles, ids, start, end)
     _finish(draft, profiles, ids, start)
 
@@ -99,18 +101,16 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
     pairs = Successions.of(ids, day.values)
     unpaid = _ignore_unsettled(draft, others)
     has_outcome = bool(telling(possible_statuses(others)))
-    is_billed = ((unpaid.any() or day.hint("billing")) and not has_outcome) or named_interval(
-        others, Waits.of(day, pairs)
-    )
-    if not is_billed and are_snapshots(day, pairs):
+    seems_billed = (unpaid.any() or (day.hint("billing") and not is_padded(ids, day))) and not has_outcome
+    if not (seems_billed or named_interval(others, Waits.of(day, pairs))) and are_snapshots(day, pairs):
         draft.set("rows", "snapshots", f"The rows fall on {day.distinct} evenly spaced days, and customers recur.")
         draft.set("date", day.name)
         mark_absence(draft, others, ids, day, pairs)
     else:
-        _ask_about_changes(draft, others, pairs)
+        told = _ignore_cancellations(draft, others, pairs)
         draft.set("rows", "payments")
         draft.set("date", day.name)
-        paid = Successions.of(ids, day.values, ~unpaid)
+        paid = Successions.of(ids, day.values, ignore_one_offs(draft, others, ids, day, ~unpaid & ~told))
         _propose_by_gaps(draft, others, ids, day, paid)
         if draft.keys["rows"] == "payments":
             settle_grace(draft, day, paid)
@@ -128,24 +128,27 @@ def _finish(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profil
     settle_last_day(draft, day, next((it for it in profiles if it.name == draft.keys.get("end_date")), None))
 
 
-def _ask_about_changes(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> None:
-    """Cancellations without the sign-ups that a log of changes needs."""
-    if draft.has_asked("rows"):
-        return
+def _ignore_cancellations(draft: Draft, profiles: Sequence[Profile], pairs: Successions) -> Bools:
+    """Where the log is not read as one of changes, a cancellation is still no payment or visit. Returns such rows."""
     for profile in (it for it in profiles if it.kind == "text" and it.levels and not it.hint("reason")):
         gone = [value for value in profile.levels if hint(value, "left") > 1 or meaning(value, "churned", "changed")]
         is_settled = any(meaning(value, "settled") for value in profile.levels)
         # Beside a word for the active, it is the customer's status and not the kind of row.
-        least = 0.3 if any(meaning(value, "active") for value in profile.levels) else 0.05
-        if gone and not is_settled and pairs.changes(profile) > least:
+        is_status = any(meaning(value, "active") for value in profile.levels)
+        if gone and not is_settled and pairs.changes(profile) > (0.3 if is_status else 0.05):
             text = f"Some rows say {quoted(gone[0])} in {quoted(profile.name)}. How does this log show churn?"
-            if draft.ask("rows", text, {"by a customer's silence": False, "by such a row": True}):
+            answers = {"by a customer's silence": False, "by such a row": True}
+            if not draft.has_asked("rows") and draft.ask("rows", text, answers):
                 raise DeadEnd(
                     "rows",
                     "No kinds of row plainly begin and end a subscription. Export both the sign-ups and the "
                     "cancellations, or write data.rows: changes with data.event, data.started and data.churned.",
                 )
-            return
+            if ends := [it for it in gone if not (is_status or meaning(it, "changed"))]:
+                draft.ignore(profile.name, ends, "Rows that pay for no period.")
+                return np.logical_or.reduce([profile.levels[it] for it in ends])
+            break
+    return np.zeros(len(profiles[0]), bool)
 
 
 def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:

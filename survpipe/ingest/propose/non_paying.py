@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.histories.intervals import months_in
@@ -11,6 +12,7 @@ from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.spans import FIRST_PERIOD
 from survpipe.ingest.propose.statuses import unpaid_flags
 from survpipe.ingest.propose.vocabulary import known, meaning, says
 
@@ -86,7 +88,7 @@ def _is_free(draft: Draft, profile: Profile, value: str, price: Profile | None, 
 
 
 def ignore_free_bills(draft: Draft, profiles: Sequence[Profile], ids: Profile, days: Floats) -> None:
-    """A log's bill of 0 before any payment is a trial or a free plan. Between payments, it is a month given away."""
+    """A bill of 0 is a month given away if it lies between payments. Before or after them all, nobody was paying."""
     counted = ~_ignored(draft, profiles)
     if (price := _price(profiles)) is None:
         for plan in (it for it in profiles if it.hint("plan")):
@@ -94,11 +96,11 @@ def ignore_free_bills(draft: Draft, profiles: Sequence[Profile], ids: Profile, d
                 draft.ignore(plan.name, free, _WHY)
         return
     zero, paid = (price.values == 0) & counted, (price.values > 0) & counted
-    first_paid = np.full(len(ids.column.distinct) + 1, np.inf)
-    np.fmin.at(first_paid, ids.column.codes[paid], days[paid])
-    has_paid, pairs = days >= first_paid[ids.column.codes], Successions.of(ids, days, counted)
+    paid_days = pd.Series(np.where(paid, days, np.nan)).groupby(ids.column.codes)
+    has_paid, pairs = days >= paid_days.transform("min").to_numpy(), Successions.of(ids, days, counted)
+    is_over = days > paid_days.transform("max").to_numpy() + FIRST_PERIOD
     resumed = np.count_nonzero((zero & has_paid)[pairs.before] & paid[pairs.after])
-    if share(~has_paid, zero) > 0.5 and resumed <= 0.02 * zero.sum():
+    if share(is_over, zero & has_paid) > 0.5 or (share(~has_paid, zero) > 0.5 and resumed <= 0.02 * zero.sum()):
         draft.ignore(price.name, price.texts_at(zero), _WHY)
 
 

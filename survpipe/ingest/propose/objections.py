@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.ingest.histories.exclusions import MISSING_EVENT
 from survpipe.ingest.problems import Doubt, counted
-from survpipe.ingest.propose.draft import DeadEnd, Draft
+from survpipe.ingest.propose.draft import DeadEnd, Draft, Setting
 from survpipe.ingest.propose.export import Export, likely_orders
 from survpipe.ingest.propose.logs import NO_PERIODS
 from survpipe.ingest.propose.money import withdraw_revenue
@@ -72,8 +73,9 @@ def _is_a_census(draft: Draft, export: Export, eve: date) -> bool:
 
 
 def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:
-    """Not in a log, where a lost row would look like churn, nor where the faults may come from misread dates."""
-    if draft.leavers is None:
+    """Not where that would tilt the churn, nor where the faults may come from misread dates."""
+    is_log = draft.keys.get("rows") in ("payments", "snapshots", "activity")
+    if draft.leavers is None and not is_log:
         return False
     reasons = export.unusable(draft.keys)
     rows, counts = reasons.notna().to_numpy(), Counter(reasons.dropna())
@@ -81,25 +83,42 @@ def _set_aside(draft: Draft, export: Export, allowance: float) -> bool:
     if "end before start" in counts and ends and share(~ends.fixed, ends.filled) > 0.5 and share(rows) > 0.03:
         return False
     known = (reasons != MISSING_EVENT).to_numpy()  # the others may all have left
-    if share(~known) > _FEW_UNKNOWN or not are_few(rows[known], draft.leavers[known]):
+    if draft.leavers is None:
+        if not _leave_no_holes(export, draft.keys | {"max_excluded": allowance}, rows):
+            return False
+    elif share(~known) > _FEW_UNKNOWN or not are_few(rows[known], draft.leavers[known]):
         return False
     listed = ", ".join(f"{counted(count, 'row')} ({reason})" for reason, count in counts.items())
     draft.set("max_excluded", allowance, f"Leaves out {listed}. The report counts them.")
     return True
 
 
+def _leave_no_holes(export: Export, keys: dict[str, Any], rows: Bools) -> bool:
+    """In a log, a lost row may look like churn. Its customer would then churn more often than any other row's."""
+    ids = next((it for it in export.profiles if it.name == keys.get("id")), None)
+    if share(rows) > _FEW or not ids or not ids.filled[rows].all() or isinstance(read := export.trial(keys), Refusal):
+        return False
+    codes, customers = ids.column.codes, read.customers
+    churns = np.bincount(codes[customers.row - 1], customers.event, len(ids.column.distinct) + 1)[codes]
+    return bool(churns[rows].sum() - rows.sum() * churns[~rows].mean() <= _FEW_UNKNOWN * customers.event.sum())
+
+
 def _ask_about(draft: Draft, doubt: Doubt) -> None:
     labels = {"confirmed": "the data is true as it stands", "max_excluded": "leave those rows out"}
+    labels["event"] = "it is their status: leave those rows out"
     if doubt.check == "unusable_rows":
         labels["confirmed"] = "the status is right: those customers are active"
-    answers = {labels.get(key, f"set {key}"): key for key in doubt.remedies if key != "backdated"}
+    keys = sorted(doubt.remedies, key=lambda it: it == "event")  # where both give the same, the dates lose no rows
+    answers = {labels.get(key, f"set {key}"): key for key in keys if key != "backdated"}
     if doubt.check == "mixed_periods" and draft.keys.get("rows") == "payments" and "interval" not in doubt.remedies:
         answers["the rows pay for different periods"] = ""
-    if not (key := draft.ask(next(iter(doubt.remedies)), " ".join(doubt.split()), answers)):
+    if not (key := draft.ask(keys[0], " ".join(doubt.split()), answers)):
         raise DeadEnd("interval", NO_PERIODS)
     value = doubt.remedies[key]
     if key == "confirmed":
         draft.add(key, value, "As answered.")
+    elif key == "event":  # with the keys that go with it
+        draft.data |= {it: Setting(value[it], "As answered." * (it == key)) for it in value}
     else:
         draft.set(key, draft.keys.get(key, {}) | value if key == "ignore" else value, "As answered.")
     if key == "as_of" and "backdated" in doubt.remedies:

@@ -23,6 +23,8 @@ def period_keys(
             covered["interval"] = interval.name
         is_for_its_period = "revenue_per" in keys and named in (None, keys["revenue_per"])
         return covered if not named or is_for_its_period else None
+    if "interval" in keys:
+        return {"interval": keys["interval"]}
     periods = [(it, months) for it in profiles if (months := _months(it)) is not None]
     if named:
         is_misnamed = (it for it, months in periods if named == "month" and _is_twelvefold(amount, months))

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from survpipe.ingest.propose.alike import are_alike
-from survpipe.ingest.propose.bills import are_bills, do_payments_decide, end_of_terms, period_of_bills
+from survpipe.ingest.propose.billing_days import shared_period
+from survpipe.ingest.propose.bills import Standing, are_bills, do_payments_decide, end_of_terms
 from survpipe.ingest.propose.changes import propose_changes
 from survpipe.ingest.propose.customers import Successions, find_id
 from survpipe.ingest.propose.draft import DeadEnd, Draft
@@ -17,12 +18,21 @@ from survpipe.ingest.propose.objections import meet_objections
 from survpipe.ingest.propose.price_periods import one_period, period_by_ends
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.sheets import propose_sheet
-from survpipe.ingest.propose.spans import Span, choose_span, is_plain, possible_spans, refuse_half_a_span, true_end
+from survpipe.ingest.propose.spans import (
+    FIRST_PERIOD,
+    Span,
+    choose_span,
+    is_plain,
+    possible_spans,
+    refuse_half_a_span,
+    true_end,
+)
 from survpipe.ingest.propose.stated_tenure import is_followed_unevenly
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
 from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
+from survpipe.ingest.propose.terms import find_terms, propose_renewals
 
 
 def reason(export: Export, answers: Sequence[int]) -> Draft:
@@ -71,7 +81,11 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
         return None
     spans, day = possible_spans(profiles, ids), log_date(profiles, ids)
     has_tenure = bool(named_tenures(profiles) and telling(possible_statuses(profiles)))
-    if ids and (invoices := [it for it in spans if are_invoices(profiles, ids, it.start, it.end)]):
+    invoices = [it for it in spans if ids and are_invoices(profiles, ids, it.start, it.end)]
+    terms = None if has_tenure else find_terms(profiles)
+    if terms and not (invoices and np.nanmedian(terms.lengths) < FIRST_PERIOD):
+        return propose_renewals(draft, profiles, terms, ids)
+    if ids and invoices:
         span = choose_span(draft, invoices)
         propose_invoices(draft, profiles, ids, span.start, span.end)
         return propose_revenue(draft, profiles)
@@ -98,12 +112,13 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
 
 
 def _propose_bills(draft: Draft, profiles: Sequence[Profile], ids: Profile, span: Span) -> None:
-    if do_payments_decide(draft, ids, span.start, None, span.end, span.has_end):
+    if do_payments_decide(draft, Standing.of(ids, span.start), span.end, span.has_end):
         propose_log(draft, profiles, ids, span.start)
     else:
         draft.set("date", span.start.name, "Each row is a bill, which the customer's next one replaces.")
         propose_subscriptions(draft, profiles, span, ids)
-    propose_revenue(draft, profiles, usual=period_of_bills(span, ids))
+    gaps = Successions.of(ids, span.start.values).steps(span.start.values)
+    propose_revenue(draft, profiles, usual=shared_period(gaps))
 
 
 def _is_open_at_last(span: Span, ids: Profile, day: Profile) -> bool:

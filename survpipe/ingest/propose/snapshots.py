@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from survpipe.ingest.parsing.events import NO, YES, event_key
-from survpipe.ingest.propose.bills import do_payments_decide
+from survpipe.ingest.propose.bills import Standing, do_payments_decide
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
 from survpipe.ingest.propose.money import amounts
@@ -23,17 +23,22 @@ def are_snapshots(day: Profile, pairs: Successions) -> bool:
     return is_even and share(steps == 1, steps > 0) > (0.8 if np.median(spacing) > 1 else 0.98)
 
 
+def is_padded(ids: Profile, day: Profile) -> bool:
+    """Whether everyone has a row on the last day. Bills would stop for those who left."""
+    return len(np.unique(ids.column.codes[day.values == np.nanmax(day.values)])) > 0.99 * ids.distinct
+
+
 def mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, pairs: Successions) -> None:
     """Some reports keep the rows of those who have left, with a flag or without revenue."""
     clear = telling(possible_statuses(profiles))
-    is_last, is_new = np.ones(len(ids), bool), day.values > np.nanmin(day.values)
-    is_last[pairs.before] = is_new[pairs.after] = False
+    standing, is_new = Standing.of(ids, day), day.values > np.nanmin(day.values)
+    is_last, is_new[pairs.after] = standing.is_last, False
     for status in clear:
         gone = status.rows("churned")
         if pairs.changes(status.profile) == 0 and share(~is_last, gone) > 0.2:
             # The customer's fate, repeated in every row, is no word on that row's day.
             draft.left_out[status.profile.name] = "the outcome"
-            if status.values("active") and do_payments_decide(draft, ids, day, None, status.profile, gone) is False:
+            if status.values("active") and do_payments_decide(draft, standing, status.profile, gone) is False:
                 raise DeadEnd("end_date", NO_END)
         elif share(gone[pairs.after], gone[pairs.before]) > 0.5:
             draft.ignore(status.profile.name, status.values("churned"), "Rows of customers who have left.")

@@ -1,5 +1,6 @@
 -- A customer is older than the log unless a sign-up comes first, or an ignored kind of row that leads to one, such as
 -- a trial. A kind that mostly follows the sign-up, such as a failed payment, says nothing.
+-- Where the first payment is the only sign-up, older customers show as a crowd at the opening instead.
 CREATE TABLE arrivals AS
 WITH placed AS (
     SELECT *, min(place) FILTER (is_new) OVER (PARTITION BY customer) AS signup FROM sequence
@@ -16,7 +17,8 @@ CREATE TABLE states AS
 WITH marked AS (
     SELECT
         *,
-        row_number() OVER so_far = 1 AND coalesce(place < arrival, true) AS is_older,
+        row_number() OVER so_far = 1 AND coalesce(place < arrival, true)
+            AND (told OR NOT getvariable('starts_by_paying')) AS is_older,
         count_if(told) OVER so_far AS stint,
         coalesce(last_value(CASE WHEN told THEN false WHEN opens THEN true END IGNORE NULLS) OVER so_far, true) AS runs,
         amount * coalesce(last_value(rate IGNORE NULLS) OVER so_far, 1)

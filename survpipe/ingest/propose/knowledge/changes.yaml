@@ -2,8 +2,10 @@
 
 # What a kind of row means. The first entry that matches decides, and the rows' order must bear it out.
 kinds:
+  one_off: |
+    (?:set up|installation|activation|joining|initiation|enrol*|registration|sign up|late|cancel*|termination) (?:fee|charge)s?|^set up$|^installation$|onboarding|implementation|one (?:off|time)|non recurring|refund*|credit(?! card)|prorat*
   neutral: |
-    fail*|declin*|refund*|charge back|disput*|dunning|retry|billing issue|past due|overdue|grace|will|upcoming|reminder|test|transfer
+    fail*|declin*|charge back|disput*|dunning|retry|billing issue|past due|overdue|grace|will|upcoming|reminder|test|transfer
     (?:cancel*|churn) (?:request*|schedul*|pending|notice|flow|page|survey|intent|click*|risk)|(?:request*|schedul*|pending) cancel*|non renewing|auto renew*
     (?:order|booking|invoice|item|card|coupon|discount|add on|seat|ticket|session|task|project|method|source|intent)s? (?:\w+ )?(?:cancel*|expir*|delet*|remov*|creat*|start*|end*|closed|open*|activat*|updat*)
     log ?(?:in|out)|logged|sign(?:ed)? (?:in|out)|visit*|view*|click*|session|usage|feature|support|ticket|e mail|contact*|survey|^customer (?:created|updated)$

@@ -42,6 +42,10 @@ activation: |
   activat*
 period_end: |
   (?:period|term|cycle) (?:end*|to|until)|paid (?:through|until|to)|next (?:billing|renewal|payment)*|renewal*|renews
+renewed: | # as a name or as a value
+  renewed
+renewal: |
+  renew*
 at_period_end: |
   cancel* at (?:period|term) end|cancel* at end*|non renewing|pending cancel*|cancel* scheduled|scheduled cancel*
 last_seen: |

@@ -11,7 +11,7 @@ active: |
 paused: |
   paused?|on (?:hold|leave)|leave of absence|frozen
 changed: | # still a customer, on another plan
-  upgraded?|downgraded?|changed|switched(?! to)|replaced|superseded
+  upgraded?|downgraded?|changed|switched(?! to)|replaced|superseded|expansion|contraction
 churned: |
   (?:in)?voluntar*|churn*|cancel*|attrit*|terminat*|exit*|left|quit|resigned|unsubscribed|deactivat*|disconnected|deleted|drop*
   inactive|inaktiv|inactif|inactiv[oa]|inativ[oa]|not active|closed|lost|ended|expired|former|lapsed|dead|*kündig*|résili*|baja
