@@ -92,6 +92,8 @@ def test_the_page_does_not_take_the_rule_for_a_finding(job):
     assert "in the first" not in reasons.tenure(tables, measures)
     assert "all who came only once" in reasons.tenure_caption(tables, measures)
     assert standing.retention(tables, measures).endswith("45 days of silence included.")
+    months = job.table("calendar_churn")  # the log opens on 9 November 2023, so nobody can leave before Christmas
+    assert months["month_text"][~months["partial"]].iloc[0] == "2024-01"
 
 
 def test_an_earlier_day_knows_only_the_visits_up_to_it(tmp_path):

@@ -55,6 +55,8 @@ def _calendar_churn(customers: Customers, as_of: np.datetime64) -> pd.DataFrame:
     table["rate"], table["lower"], table["upper"] = poisson_rates(counts["churned"], counts["exposure"])
     # Where the first month opens with customers, the records began on the day that they entered.
     opens = entered.min() if counts["active_at_start"][0] else month[0]
+    if customers.visits is not None:  # no silence can be over before a whole one fits into the log
+        opens = max(opens, entered.min() + customers.visits.grace + 1)
     return table.assign(partial=(month < opens) | (month + 1 > as_of + 1))
 
 
