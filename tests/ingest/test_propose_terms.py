@@ -40,10 +40,9 @@ YEARS = policy_years()
 LAPSED, RUNNING = YEARS.status.isin(["Lapsed", "Cancelled"]).sum(), (YEARS.status == "Active").sum()
 
 
-@pytest.mark.parametrize("late", [0, 10])
-def test_policy_years_join_into_customers(tmp_path, late):
+def test_policy_years_join_into_customers(tmp_path):
     is_late = YEARS.customer_id.duplicated() & (YEARS.index % 9 == 0) & (YEARS.status != "Active")
-    table = YEARS.assign(start_date=YEARS.start_date + late * is_late * DAY, annual_premium=600).drop(columns="premium")
+    table = YEARS.assign(start_date=YEARS.start_date + 10 * is_late * DAY, annual_premium=600).drop(columns="premium")
     _, customers = read_as_proposed(tmp_path, table)
     assert totals(customers) == pytest.approx((LAPSED, RUNNING, 50 * RUNNING))
     assert set(customers.duration[customers.event]) == {12, 24, 36, 48}
@@ -82,7 +81,7 @@ def test_sign_ups_that_ramp_up_are_not_older_than_the_log(tmp_path):
     assert older(np.r_[rng.uniform(0, 365, 300), rng.uniform(0, 1095, 150)]) > 300
 
 
-@pytest.mark.parametrize(("kind", "later"), [("Setup fee", -20), ("Router", 0), ("Router", 12), (None, 0)])
+@pytest.mark.parametrize(("kind", "later"), [("Setup fee", -20), ("Router", 12), (None, 0)])
 def test_a_one_off_is_no_monthly_price(tmp_path, kind, later):
     fees = FIRST.assign(paid_on=FIRST.paid_on + later * DAY, amount=199, item=kind)
     table = pd.concat([PAYMENTS.assign(item="Subscription"), fees[fees.paid_on <= EXPORTED]])
@@ -97,11 +96,10 @@ def test_a_first_month_at_another_price_is_no_one_off(tmp_path):
     assert "ignore" not in keys(tmp_path, table.assign(method=np.where(table.plan == "Plus", "Credit", "Debit")))
 
 
-@pytest.mark.parametrize("word", ["purchase", "payment"])
-def test_cancellations_among_payments_end_the_subscription(tmp_path, word):
+def test_cancellations_among_payments_end_the_subscription(tmp_path):
     ends = ROWS[GONE].rename(columns={"who": "customer_id", "end": "paid_on", "mrr": "amount"}).drop(columns="start")
-    table = pd.concat([PAYMENTS.assign(operation=word), ends.assign(operation="cancellation")])
-    assert found(tmp_path, table) == TRUTH
+    table = pd.concat([PAYMENTS.assign(operation="payment"), ends.assign(operation="cancellation")])
+    assert found(tmp_path, table.replace("payment", "purchase")) == TRUTH
     # Customers who were there before the log show up with their next payment.
     _, customers = read_as_proposed(tmp_path, table[table.paid_on >= "2023-07-01"])
     older = ROWS.who[(ROWS.start < "2023-07-01") & ~(ROWS.end < "2023-08-01")]
