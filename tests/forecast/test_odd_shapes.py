@@ -1,9 +1,14 @@
 """Churn that stops, and tenures that were filled in: each against the truth that made the data."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from survpipe.forecast.fitting import Entrants
+from survpipe.forecast.forecast import Forecast
+from survpipe.ingest import read_customers
 from tests.forecast.cases import cox_forecast, flexible_forecast, subscribers
+from tests.pipeline import config_of
 
 FORECASTERS = pytest.mark.parametrize("forecast_of", [cox_forecast, flexible_forecast])
 
@@ -60,3 +65,18 @@ def test_a_tenure_at_which_stayers_pile_up_too_is_no_term(is_renewal):
     near = (forecast.active.duration > 21) & (forecast.active.duration < 23)
     assert np.isfinite(forecast.terms).any() == is_renewal
     assert (forecast.probability[near].mean() > 0.12) == is_renewal
+
+
+def test_an_early_burst_among_the_newest_is_not_carried_through_their_lives(tmp_path):
+    """Everyone leaves at 2% a month, but half of the last three months' sign-ups left within their first weeks."""
+    rng, as_of = np.random.default_rng(3), np.datetime64("2024-12-31")
+    age = rng.integers(1, 900, 5000)
+    life = np.where((age < 90) & (rng.random(5000) < 0.5), rng.uniform(1, 75, 5000), rng.exponential(1500, 5000))
+    end = pd.Series(as_of - age + np.ceil(life).astype(int))
+    frame = pd.DataFrame({"start": as_of - age, "end": end.where(end <= as_of)})
+    data = {"duration": None, "event": None, "start_date": "start", "end_date": "end", "as_of": str(as_of)}
+    config = config_of(frame, tmp_path, data, forecast={"horizon": 12})
+    customers = read_customers(config).customers
+    forecast = Forecast(customers, config, Entrants(customers, config, None, ()).flexible)
+    newest = (forecast.active.duration > 2) & (forecast.active.duration < 3)
+    assert forecast.probability[newest].mean() < 0.6  # 0.22 in truth

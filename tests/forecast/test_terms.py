@@ -58,3 +58,12 @@ def test_a_steady_hazard_seldom_seems_to_stop_as_follow_up_thins_out():
     )
     lulls = [tally.last_before_a_lull(last_known_bin(tally), np.zeros(0, dtype=int)) for tally in draws]
     assert np.mean([last is not None for last in lulls]) < 0.01
+
+
+@pytest.mark.parametrize(("reached", "terms"), [(5.0, [0, 12, 24, 0]), (500.0, [0, 0, 0, 0])])
+def test_a_name_is_believed_only_until_another_has_passed_without_a_peak(reached, terms):
+    contract, _ = learn_input("contract", pd.Categorical(["Monthly", "One year", "Two year"] * 50), reads_blanks=True)
+    exposure = np.full((4, 16), 500.0)
+    exposure[1, 11:] = reached
+    tally = Tally(0, np.round(exposure * [[0.05], [0.004], [0.002], [0]]), exposure)
+    assert Terms.find([tally], [contract], Period("month", 1.0)).length.tolist() == terms

@@ -1,7 +1,8 @@
 """Adds to the additive model first the clear pairs, and then boosted trees, refitting it around each."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ _MOST_PAIRS = 5
 _COHORTS = 36  # periods
 _FEWEST_IN_COHORTS = 40  # churners due
 _CLEAR_COHORT = 12.0  # a chi-square
+_MOST_LASTING = np.log(2)  # of the steps between cohorts, in all
 _STEPS_BETWEEN_KNOTS = 4
 _MOST_VALUE = 60
 _HELD_OUT = 0.25
@@ -96,8 +98,20 @@ class Booster:
             return fit, None
         own = fit.coef[: len(training.blocks)]
         values = [block.design @ coef for block, coef in zip(blocks, fit.coef[len(own) :], strict=True)]
-        trees = Trees.of_pairs(self._reads, pairs, values)
+        trees = reduce(Trees.joined, self._fadings(pairs, values), Trees.of_pairs(self._reads, pairs, values))
         return self._refitted(replace(fit, coef=own, sd=fit.sd[: sum(map(len, own))]), trees), trees
+
+    def _fadings(self, pairs: Sequence[Pair], values: Sequence[Floats]) -> Iterator[Trees]:
+        """A burst of early churn is no trait for life. Past the tenures that cohorts have reached, they differ less."""
+        corners, steps = np.arange(4), []
+        for pair, value in zip(pairs, values, strict=True):
+            if older := 2 * (pair.features[0] == COHORT) + (pair.features[1] == COHORT):
+                steps.append((pair, value - value[corners | older]))
+        if (total := sum(np.abs(step).max() for _, step in steps)) <= _MOST_LASTING:
+            return
+        for pair, step in steps:
+            reached = max(at for at, feature in zip(pair.thresholds, pair.features, strict=True) if feature == COHORT)
+            yield Trees.of_pairs(self._reads, [pair], [step * (_MOST_LASTING / total - 1)]).only_past(reached)
 
     def _next_pair(self, fit: Regression, blocks: list[Block]) -> Pair | None:
         """First any step between cohorts. Tenure and the calendar hide most of one, so it needs a test of its own."""

@@ -28,6 +28,7 @@ _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 _CLIFF_RATIO = 5.0
 _MOST_FADING = 3.0  # the first renewal's hazard over that of a later one that does not stand out
+_TRIED = 20  # customers who reached the end of a term
 _FEWEST_TO_TELL = 4.5  # churners due after a peak, at its own rate
 
 
@@ -129,15 +130,12 @@ class Terms:
         for tally in tallies:
             column = None if tally.source == EVERYONE else inputs[tally.source]
             length, evidence = np.zeros(len(tally.churners), dtype=np.intp), 0.0
-            for kind in range(column.size if column else 1):
-                named = _named_term(column, kind, period) if column else 0
+            names = [_named_term(column, kind, period) for kind in range(column.size)] if column else [0]
+            for kind, named in enumerate(names):
                 length[kind], gain = _best_term(tally, kind, _USUAL_TERMS.get(period.name, ()), named)
                 evidence += max(gain - _COST_OF_A_KIND, 0)
-                if length[kind]:
-                    continue
-                # A name is believed where the data could not yet show its term.
-                if column and named and (column.name == INTERVAL or _is_untried(tally, kind, named)):
-                    length[kind], evidence = named, evidence + _COST_OF_A_KIND
+            for kind in _believed(tally, names, length, is_stated=bool(column and column.name == INTERVAL)):
+                length[kind], evidence = names[kind], evidence + _COST_OF_A_KIND
             found.append((evidence, tally.source, length))
         _, source, length = max(found, key=lambda each: each[0])
         return cls(source, length)
@@ -210,11 +208,21 @@ def _named_term(column: Input, kind: int, period: Period) -> int:
     return periods if periods > 1 and (months or 0) > 1 else 0
 
 
-def _is_untried(tally: Tally, kind: int, term: int) -> bool:
-    """Few have reached the term, and those within it leave far less than other customers."""
+def _believed(tally: Tally, names: Sequence[int], found: Ints, *, is_stated: bool) -> list[int]:
+    """The kinds whose names give a term that the data could not yet show, unless they have belied another name."""
+    unshown = [kind for kind, named in enumerate(names) if named and not found[kind]]
+    if is_stated:
+        return unshown
+    if any(tally.exposure[kind, names[kind] : names[kind] + 1].sum() >= _TRIED for kind in unshown):
+        return []
+    return [kind for kind in unshown if _holds_its_customers(tally, kind, names[kind])]
+
+
+def _holds_its_customers(tally: Tally, kind: int, term: int) -> bool:
+    """Those within the term leave far less than other customers."""
     churners, exposure = tally.churners[:, :term].sum(axis=1), tally.exposure[:, :term].sum(axis=1)
     others = (churners.sum() - churners[kind]) / max(exposure.sum() - exposure[kind], 1e-9)
-    return bool(tally.exposure[kind, term : term + 1].sum() < 20 and churners[kind] + 1 < others * exposure[kind] / 3)
+    return bool(churners[kind] + 1 < others * exposure[kind] / 3)
 
 
 def _gain(churners: Floats, near: Floats, share: Floats) -> Floats:

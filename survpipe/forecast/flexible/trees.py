@@ -15,7 +15,7 @@ from survpipe.forecast.flexible.pairs import Pair
 # Trees see time in few steps, so that all of a customer's moments fit one short row.
 STRETCH_ENDS = np.array([1, 2, 3, 4, 6, 9, 12, 18, 24, 36])  # bins of tenure
 _ERA_ENDS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 11, 14, 17, 23, 35])  # periods ago. The future belongs to the first era.
-ERA, COHORT = 0, 3  # their places among the features
+ERA, _STRETCH, COHORT = 0, 1, 3  # their places among the features
 _TIMES = (len(_ERA_ENDS) + 1, len(STRETCH_ENDS) + 1, 2)
 _FUTURE_MOMENTS = _TIMES[1] * _TIMES[2]
 
@@ -118,6 +118,13 @@ class Trees:
         threshold = np.ravel([[*pair.thresholds, pair.thresholds[1], 0, 0, 0, 0] for pair in pairs])
         left = np.add.outer(roots, [1, 3, 5, 0, 0, 0, 0]).ravel()
         return cls(reads, roots, feature, threshold, left, left + 1, np.pad(values, ((0, 0), (3, 0))).ravel())
+
+    def only_past(self, bins: float) -> Self:
+        """A single tree, which then holds only after the stretch of tenure that has this bin."""
+        feature, stretch = np.r_[_STRETCH, -1, self.feature], np.searchsorted(STRETCH_ENDS, bins)
+        left, right = np.r_[1, 0, self.left + 2], np.r_[2, 0, self.right + 2]
+        threshold, value = np.r_[stretch, 0, self.threshold], np.r_[0, 0, self.value]
+        return type(self)(self.reads, self.roots, feature, threshold, left, right, value)
 
     def joined(self, other: Self) -> Self:
         places = {
