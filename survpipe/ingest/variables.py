@@ -15,6 +15,7 @@ from survpipe.ingest.parsing.cells import NULL_WORDS, Column
 from survpipe.ingest.parsing.labels import read_labels, without_unused
 from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric
 from survpipe.ingest.problems import Problems, no_values
+from survpipe.ingest.synonyms import merge_synonyms
 
 UNKNOWN = "unknown"
 
@@ -29,6 +30,7 @@ _MAX_LEVELS = {
     "logrank.strata": limits.MAX_ROWS,
 }
 _FEW_LEVELS = 50
+_AS_WRITTEN = {"segments", "experiment.arm", "model.cluster"}  # their levels name folders, arms and accounts
 
 
 @dataclass
@@ -102,6 +104,8 @@ def _levels(column: Column, keys: list[str]) -> pd.Categorical:
         if len(column.distinct) > 10 * _MAX_LEVELS[key]:
             _check_levels(column, key, len(column.distinct))
     labels = read_labels(column)
+    if not _AS_WRITTEN.intersection(keys):
+        labels = merge_synonyms(labels)
     if len(labels.categories) == 0:
         raise Refusal(no_values(column.name))
     for key in limited:

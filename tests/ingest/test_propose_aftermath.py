@@ -84,3 +84,10 @@ def test_usage_in_snapshots_stays_if_each_row_has_its_own(tmp_path):
     rows = rows.assign(logins=rng.poisson(9, len(rows)), risk_score=rng.random(len(rows)))
     config = unedited(tmp_path, rows.assign(avg_logins=rows.groupby("who").logins.transform("mean")))[0]
     assert (config.data.rows, config.model.covariates) == ("snapshots", ["plan", "logins"])
+
+
+def test_a_term_that_caps_the_tenure_is_no_driver():
+    world = World(0, 3000)
+    is_capped = world.u < 0.4
+    world.t, world.e = world.rng.uniform(0, np.where(is_capped, 10, 25)), world.rng.random(world.n) < 0.1
+    assert "only through the tenures" in sign(world, np.where(is_capped, "T10", "Life"), is_agreed=True)

@@ -156,3 +156,30 @@ def test_no_end_after_the_day_of_loading_has_happened(tmp_path):
     rows = ROWS[ROWS.start <= day].rename(columns={"end": "churn_date"})
     assert keys(tmp_path, rows)["as_of"] == str(rows.churn_date.max().date())
     assert keys(tmp_path, rows.assign(loaded=day))["as_of"] == str(day.date())
+
+
+def test_accounts_without_a_day_of_payment_never_began(tmp_path):
+    frame = ROWS.assign(
+        end=ROWS.end.mask(FREE), day=(ROWS.start + pd.Timedelta(days=3)).mask(FREE).clip(upper=EXPORTED)
+    )
+    assert found(tmp_path, frame.rename(columns={"day": "paid_date"})) == true_totals(ROWS[~FREE])
+    assert "Were they ever paid for?" in keys(tmp_path, frame.rename(columns={"day": "went_live"}))["ignore"]
+    assert "ignore" not in keys(tmp_path, ROWS.assign(paid_date=frame.day))
+
+
+def test_a_free_tier_of_a_shop_and_a_tier_of_risk_are_customers(tmp_path):
+    frame = TENURES.drop(columns=["plan", "mrr"]).assign(membership=np.where(FREE, "Free", "Gold"))
+    assert "ignore" not in keys(tmp_path, frame.assign(total_spent=ROWS.index + 50))
+    assert "ignore" in keys(tmp_path, frame.assign(minutes_spent=ROWS.index + 50))
+    assert "ignore" not in keys(
+        tmp_path, TENURES.drop(columns="mrr").assign(risk_tier=np.where(FREE & ~GONE, "a", "b"))
+    )
+
+
+def test_dues_on_any_day_of_each_month_are_payments_beside_single_purchases(tmp_path):
+    rng, dues = np.random.default_rng(0), bills(ROWS)[["who", "start", "amount"]].assign(kind="Dues")
+    rows = pd.concat([dues, dues.sample(frac=0.2, random_state=0).assign(kind="Towel", amount=7)])
+    day = rows.pop("start").dt.to_period("M").dt.start_time + pd.to_timedelta(rng.integers(28, size=len(rows)), "D")
+    said = keys(tmp_path, rows.assign(paid_on=day))
+    assert (said["rows"], said["revenue_per"], said["ignore"]) == ("payments", "month", {"kind": ["Towel"]})
+    assert found(tmp_path, rows.assign(paid_on=day))[0] <= GONE.sum()

@@ -22,7 +22,7 @@ _MONTHS_IN = {
     r"years?|yearly|yrs?|y|annual(?:ly)?|anual|annuel(?:le)?|annuale|jährlich|jahre?|jaarlijks|a[ñn]os?|ans": 12.0,
     r"quarters?|quarterly|qtr|trimestr(?:al|iel|ale)|vierteljährlich": 3.0,
     r"months?|monthly|mo|mth|m|mensual|mensuel(?:le)?|mensal|mensile|monatlich|monate?|maandelijks": 1.0,
-    r"mos|mths|m[eê]s|meses|mois": 1.0,
+    r"mos|mths|mtm|m[eê]s|meses|mois": 1.0,
     r"weeks?|weekly|wk|w|semanal|hebdomadaire|wöchentlich": 7 / _MONTH,
     r"days?|daily|d|d[ií]as?|jours?|tage": 1 / _MONTH,
 }
@@ -47,6 +47,12 @@ def months_in(text: str) -> float | None:
                 lengths.add(months * float(_NUMBERS.get(count, count) or 1))
         words = re.sub(pattern, "", words)
     return lengths.pop() or None if len(lengths) == 1 else None
+
+
+def months_named(text: str) -> float | None:
+    """The same for text that holds nothing but the period, unlike `pro_monthly`."""
+    names = "|".join([*_MONTHS_IN, *_NUMBERS, r"to|\d+"])
+    return months_in(text) if re.fullmatch(rf"(?:(?:{names}) ?){{1,3}}", words_of(text)) else None
 
 
 def read_intervals(column: Column, data: Data, notation: Notation) -> Floats:

@@ -27,6 +27,7 @@ _EXPLAINED = 0.4  # of the link with churn
 _SORTS, _SORTS_ALL = 0.8, 0.9  # the chance that a churner and an active customer are in the right order
 _STARK = 6  # a hazard ratio
 _SOONER = 0.75
+_BORNE_OUT = 0.2  # the link with having left, as a share of that with the rate of leaving
 
 
 class Aftermath:
@@ -44,6 +45,7 @@ class Aftermath:
             return None
         return (
             self._tells_tenure(first, is_agreed)
+            or self._rests_on_tenure(first)
             or self._is_blank_by_outcome(last)
             or self._is_certain(last, is_agreed)
             or (None if is_agreed or changes else self._sorts_outcomes(last))
@@ -70,6 +72,20 @@ class Aftermath:
                 least = _STRONG if distinct > _FEW_VALUES else _RESTATED
             if link > least and not (is_agreed and self._follows_the_calendar(x)):
                 return f"{part} goes with tenure even among the active customers (rank correlation {among_active:.2f})"
+        return None
+
+    def _rests_on_tenure(self, values: Floats | pd.Categorical) -> str | None:
+        """A term may cap the tenure, and add-ons come with time. Only dates could show that a level is just newer."""
+        if self.start is not None:
+            return None
+        size, churned, share = len(self.event), self.event.sum(), self.event.mean()
+        for part, x in _scales(values):
+            by_rate = x @ self._surprises[0] / np.sqrt(churned)
+            by_share = x @ self.event / np.sqrt(size * share * (1 - share))
+            newer = -_correlation(x[~self.event], self._order[~self.event]) * np.sqrt(size - churned)
+            if min(abs(by_rate), newer * np.sign(by_rate)) > _SURE and by_share / by_rate < _BORNE_OUT:
+                side = "more" if by_rate > 0 else "less"
+                return f"{part} seems {side} at risk only through the tenures of the active, and not by who has left"
         return None
 
     def grows_beside(self, name: str, others: Sequence[str]) -> str | None:

@@ -1,5 +1,7 @@
 """What the days of a log's bills say: how late a payment may come, and how far the record runs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -19,6 +21,7 @@ _SLACKS |= {"2 years": 4, "3 years": 4}
 BILLING_PERIODS = tuple(_SLACKS)
 _UNITS = tuple(it for it in _SLACKS if it in PERIODS)  # those that `revenue_per` can name
 _FEWEST_RENEWALS, _FEWEST_LATE = 500, 5
+_FEWEST_DUES = 50
 _SHORT_GRACE = 5  # days, which the lengths of months need
 
 
@@ -40,6 +43,18 @@ def is_a_period(days: Floats) -> Bools:
 
 def shared_period(days: Floats) -> str | None:
     return next((period for period, near in near_periods(days).items() if share(near) > 0.98), None)
+
+
+def due_days(profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools) -> Profile:
+    """Dues that are paid once in each calendar month, on any day of it, keep the time of the months' first days."""
+    months = day.values.astype("datetime64[D]").astype("datetime64[M]")
+    firsts = np.where(day.filled, months.astype("datetime64[D]").astype(float), np.nan)
+    kinds = (rows for it in profiles if it.kind == "text" for rows in it.levels.values() if share(rows, paid) > 0.5)
+    for pairs in (Successions.of(ids, day.values, rows & paid) for rows in (paid, *kinds)):
+        by_day, by_month = (share(are_about(pairs.steps(it), "month")) for it in (day.values, firsts))
+        if len(pairs) >= _FEWEST_DUES and by_month > 0.9 > by_day + 0.2:
+            return replace(day, values=firsts)
+    return day
 
 
 def settle_grace(draft: Draft, day: Profile, paid: Successions) -> None:

@@ -73,7 +73,7 @@ def write_interval(draft: Draft, named: Profile) -> None:
         draft.ignore(named.name, trials, "Rows that were never paid for.")
 
 
-def propose_interval(draft: Draft, profiles: Sequence[Profile], waits: Waits) -> bool:
+def propose_interval(draft: Draft, profiles: Sequence[Profile], waits: Waits, paid: Bools) -> bool:
     """By a column of periods, or else by plans or prices that each have a period of their own."""
     if named := named_interval(profiles, waits):
         write_interval(draft, named)
@@ -82,6 +82,7 @@ def propose_interval(draft: Draft, profiles: Sequence[Profile], waits: Waits) ->
     prices = amounts(profiles)[:1]
     for profile in (*plans, *prices):
         classes = _by_price(profile) if profile in prices else {it: rows for it, rows in profile.levels.items() if it}
+        classes = {value: rows & paid for value, rows in classes.items() if (rows & paid).any()}
         periods = {value: period for value, rows in classes.items() if (period := waits.period_of(rows))}
         if not periods or not waits.bear_out(periods, classes):
             continue

@@ -74,7 +74,7 @@ def doubt_by_looks(profile: Profile, changes: bool = False) -> str | None:
         return f"its level {quoted(verdicts[0])} seems given in hindsight"
     is_count = profile.is_whole and profile.distinct > _FEW_CODES and np.nanmin(profile.values) == 0
     # An amount, such as a deductible, goes up in larger steps.
-    if is_count and (profile.values == 1).any() and not timing and not profile.hint("code"):
+    if is_count and (profile.values == 1).any() and not timing and not (profile.hint("code") or profile.hint("age")):
         return "a count, and nothing says that it was made at the start"
     return None
 

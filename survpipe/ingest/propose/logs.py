@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.billing_days import is_a_period, near_periods, settle_grace, settle_last_day
+from survpipe.ingest.propose.billing_days import due_days, is_a_period, near_periods, settle_grace, settle_last_day
 from survpipe.ingest.propose.bills import heed_status
 from survpipe.ingest.propose.cadence import Waits, named_interval, propose_interval
 from survpipe.ingest.propose.customers import Successions
@@ -110,10 +110,14 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         told = _ignore_cancellations(draft, others, pairs)
         draft.set("rows", "payments")
         draft.set("date", day.name)
-        paid = Successions.of(ids, day.values, ignore_one_offs(draft, others, ids, day, ~unpaid & ~told))
-        _propose_by_gaps(draft, others, ids, day, paid)
+        due = due_days(others, ids, day, ~unpaid & ~told)
+        paid = ignore_one_offs(draft, others, ids, due, ~unpaid & ~told)
+        _propose_by_gaps(draft, others, ids, due, paid)
         if draft.keys["rows"] == "payments":
-            settle_grace(draft, day, paid)
+            if due is day:
+                settle_grace(draft, day, Successions.of(ids, day.values, paid))
+            else:
+                draft.set("grace_days", 31, "A month's dues may come on any day of it.")
             heed_status(draft, others, ids, day)
     _finish(draft, profiles, ids, day)
 
@@ -213,10 +217,11 @@ def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> b
     return draft.ask("ignore", text, {"no": False, "yes": True})
 
 
-def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, pairs: Successions) -> None:
+def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools) -> None:
+    pairs = Successions.of(ids, day.values, paid)
     gaps = pairs.steps(day.values)
     gaps = gaps[gaps > 0]
-    if propose_interval(draft, profiles, Waits.of(day, pairs)):
+    if propose_interval(draft, profiles, Waits.of(day, pairs), paid):
         draft.set("rows", "payments", "A customer's rows come one billing period apart.")
         return
     near = {period: share(rows) for period, rows in near_periods(gaps).items()}

@@ -21,10 +21,10 @@ def amounts(profiles: Sequence[Profile]) -> list[Profile]:
     numbers = [it for it in profiles if it.kind == "number" and share(it.values > 0) > 0.05]
     numbers = [it for it in numbers if not it.hint("not_revenue") and not it.hint("code")]
     best = best_named(numbers, "revenue")
-    return list(filter(_is_plainly_named, best)) or best or [it for it in numbers if _sign(it)]
+    return list(filter(is_plainly_named, best)) or best or [it for it in numbers if _sign(it)]
 
 
-def _is_plainly_named(amount: Profile) -> bool:
+def is_plainly_named(amount: Profile) -> bool:
     """Any other word may make it something else, as in `expansion_mrr` or `coverage_amount`."""
     words = (it for it in words_of(amount.name).split() if not is_currency_code(it.upper()))
     return is_made_of(" ".join(words), "revenue", "of_a_price", "net", "filler", *PERIODS)
@@ -101,7 +101,7 @@ def _doubt_about(
         return f"Take this up if it is the price of all. If it is that of one, add `quantity: {quantity.name}`."
     if stated:
         return None
-    if not _is_plainly_named(amount):
+    if not is_plainly_named(amount):
         return "Its name may mean something else. Take this up if it is recurring revenue."
     if amount.hint("per_unit") and not quantity:
         return "The price of one. Take this up if each customer pays for one, or add a column as `quantity`."

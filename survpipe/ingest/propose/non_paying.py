@@ -10,7 +10,7 @@ from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
-from survpipe.ingest.propose.money import amounts
+from survpipe.ingest.propose.money import amounts, is_plainly_named
 from survpipe.ingest.propose.profile import Profile, share
 from survpipe.ingest.propose.spans import FIRST_PERIOD
 from survpipe.ingest.propose.statuses import unpaid_flags
@@ -28,10 +28,14 @@ def ignore_non_paying(draft: Draft, profiles: Sequence[Profile], left: Bools, ha
         price = None  # those without it pay by use
     for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
         _ignore_flagged(draft, flag, price, left, has_lasted)
+    for day in (it for it in profiles if it.kind == "date" and it.name not in draft.columns()):
+        _ignore_undated(draft, day, left, ~_ignored(draft, profiles))
+    has_spent = _has_spent(profiles) & (price is None)
     for profile in (it for it in profiles if it.kind == "text" and it.name not in draft.columns()):
         counted = ~_ignored(draft, profiles)
         levels = {value: rows for value, rows in profile.levels.items() if value and (rows & counted).any()}
-        if len(levels) > 1 and (free := [it for it in levels if _is_free(draft, profile, it, price, left, counted)]):
+        unspent = [value for value, rows in levels.items() if share(has_spent, rows) < 0.9]
+        if len(levels) > 1 and (free := [it for it in unspent if _is_free(draft, profile, it, price, left, counted)]):
             draft.ignore(profile.name, free, _WHY)
     if price is None:
         return
@@ -64,6 +68,30 @@ def _ignore_flagged(draft: Draft, flag: Profile, price: Profile | None, left: Bo
         draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
 
 
+def _ignore_undated(draft: Draft, day: Profile, left: Bools, counted: Bools) -> None:
+    """Rows that lack a day, such as that of a first payment, and of which none has left, may never have begun."""
+    rows = ~day.filled & counted
+    # A day on the way out is missing for those who stay, too.
+    is_of_leaving = any(map(day.hint, ("end", "notice", "left"))) or share(left, day.filled & counted) > 0.8
+    if is_of_leaving or not _never_leave(rows, left, counted):
+        return
+    text = f"{rows.sum():,} rows have no {quoted(day.name)}, and none of them has left. Were they ever paid for?"
+    if any(map(day.hint, ("billing", "conversion"))) or draft.ask("ignore", text, {"no": True, "yes": False}):
+        draft.ignore(day.name, [""], _WHY)
+
+
+def _never_leave(rows: Bools, left: Bools, counted: Bools) -> bool:
+    return not left[rows].any() and share(left, counted & ~rows) * rows.sum() >= _FEWEST_DUE
+
+
+def _has_spent(profiles: Sequence[Profile]) -> Bools:
+    """A shop's members pay for their orders, whatever their tier is called."""
+    sums = (it for it in profiles if it.kind == "number" and (it.hint("spending") or it.hint("revenue")))
+    return np.logical_or.reduce(
+        [np.zeros(len(profiles[0]), bool), *(it.values > 0 for it in sums if is_plainly_named(it))]
+    )
+
+
 def _ask(draft: Draft, profile: Profile, value: str, rows: Bools) -> bool:
     """Whether they were never paid for."""
     text = f"Were the {rows.sum():,} rows with {quoted(value)} in {quoted(profile.name)} ever paid for?"
@@ -71,11 +99,11 @@ def _ask(draft: Draft, profile: Profile, value: str, rows: Bools) -> bool:
 
 
 def _is_free(draft: Draft, profile: Profile, value: str, price: Profile | None, left: Bools, counted: Bools) -> bool:
-    rows, is_plan = profile.levels[value] & counted, profile.hint("plan") > 0
+    rows, is_plan = profile.levels[value] & counted, profile.hint("plan") > 0 and not profile.hint("not_a_plan")
     meant, others = meaning(value, "never_paying", "free", "trying"), counted & ~rows
     if share(rows, left & counted) > 0.95 or meaning(value, "paused", "active", "churned"):
         return False  # what leavers are given, or a status
-    never_leave = not left[rows].any() and share(left, others) * rows.sum() >= _FEWEST_DUE
+    never_leave = _never_leave(rows, left, counted)
     if price and share(price.values > 0, rows) < 0.05 and share(price.values > 0, others) > 0.3:
         is_proven = share(price.values == 0, rows & ~left) > 0.95 and np.count_nonzero(rows & ~left) >= 10
         return bool(is_proven or meant)

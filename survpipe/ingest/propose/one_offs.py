@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools
-from survpipe.ingest.propose.billing_days import is_a_period
+from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, is_a_period
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import amounts
@@ -42,7 +42,8 @@ def ignore_one_offs(draft: Draft, profiles: Sequence[Profile], ids: Profile, day
 
 
 def _recurs(ids: Profile, day: Profile, rows: Bools) -> bool:
-    return bool(is_a_period(Successions.of(ids, day.values, rows).steps(day.values)).sum() > 0.15 * rows.sum())
+    gaps = Successions.of(ids, day.values, rows).steps(day.values)
+    return bool(max(are_about(gaps, it).sum() for it in BILLING_PERIODS) > max(0.15 * rows.sum(), 0.4 * len(gaps)))
 
 
 def _are_on_top(ids: Profile, day: Profile, regular: Bools) -> Bools:

@@ -162,9 +162,10 @@ def _ask_if_leavers_age(draft: Draft, duration: Profile, profiles: Sequence[Prof
     for start in (it for it in (*(it for it in profiles if it.kind == "date"), *years) if it.hint("start")):
         known = left & start.filled & duration.filled
         ends = (start.values + duration.values * unit)[known]
-        if len(ends) < 20 or np.std(start.values[known]) < 3 * max(unit, 7):
+        step = unit * (1 if duration.is_whole or start in years else 0.25)
+        if len(ends) < 20 or np.std(start.values[known]) < 3 * max(step, 7):
             continue
-        if share(np.abs(ends - np.median(ends)) <= unit + 0.02 * unit * duration.values[known]) > 0.9:
+        if share(np.abs(ends - np.median(ends)) <= step + 0.02 * unit * duration.values[known]) > 0.9:
             text = (
                 f"For those who left, too, {quoted(duration.name)} runs from {quoted(start.name)} to about "
                 f"{iso(np.median(ends))}. When did they leave?"

@@ -218,6 +218,9 @@ def drivers(tables: Tables, measures: Measures) -> str:
             return "There are too few churners to test this many covariates."
         if tangled := tables.first("drivers", verdict="entangled"):
             return f"The link of {tangled.variable} with churn cannot be told from that of {tangled.entangled_with}."
+        modelled = {row.variable for row in tables.records("drivers")}
+        if names := [row.variable for row in tables.records("logrank", verdict="clear") if row.variable in modelled]:
+            return f"Retention differs by {listing(names, 3)}, but no link is clear once all else is equal."
         return "None of the columns in the model has a clear link with churn."
     first = named[0]
     if not first.excess_churners >= 1:

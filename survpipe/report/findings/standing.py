@@ -87,7 +87,7 @@ def forecast_figures(forecast: Any, measures: Measures) -> list[KeyFigure]:
 def _churned_so_far(tables: Tables) -> str:
     """Someone who comes back can leave again, so the count is then not one of people."""
     data, returns = tables.first("data_summary"), tables.first("reconciliation", item="returns")
-    if returns and returns.value:
+    if returns and returns.value and data.as_of_text:
         return f"{plural(data.events, 'departure')} and {plural(returns.value, 'return')} so far"
     if data.repeats == "subscriptions" and data.subscriptions > data.customers:
         return f"{plural(data.events, 'departure')} so far"

@@ -119,6 +119,8 @@ paid: | # the first line is about the customer, and the second may be about one 
   ^(?:is |was )?(?:subscription |invoice |payment )?(?:paid|success*)$
 plan: |
   plans?|plano|tier|package|paket|tarif*|edition|^(?:subscription|membership|abo|assinatura|suscripci*)$|(?:subscription|sub|membership|member|account|user|customer|licen[cs]e|contract) (?:type|level|name)
+not_a_plan: |
+  risk|score|value|health|engagement|usage|city|income
 
 revenue: |
   mrr|monatsbeitrag|(?:monthly|recurring|month) (?:recurring |subscription |plan )?(?:charges?|fees?|revenue|price|amount|bill*|spend|cost|premium|payment|subscription|dues|value)*|(?:fee|price|cost|revenue|charge)s? (?:per month|monthly)|arpu|mensali[dt]*|mensualidad|(?:cargo|cuota|pago|gasto|factura|valor|tarifa|cobran[cç]a|montant|frais)s? mensu?[ae]l*|premium (?:monthly|per month)

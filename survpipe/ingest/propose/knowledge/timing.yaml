@@ -14,7 +14,7 @@ fixed: |
 
 # About the start or the time before it. Its values still decide.
 early: |
-  initial*|original*|starting|(?:at|before) (?:start|sign up|join*|hire|entry|enrol*|acqui*)|(?:in|during) trial|trial (?:days|length|used)|(?:had|used) (?:a )?(?:free )?trial
+  initial*|original*|starting|(?:at|before) (?:start|sign up|join*|hire|entry|enrol*|acqui*|issue)|issue age|(?:in|during) trial|trial (?:days|length|used)|(?:had|used) (?:a )?(?:free )?trial
   (?:prior|previous) (?:experience|employer*|provider|insurer|compan*)|companies worked
   cohort|vintage|(?:start|sign up|join*|hire|inception) (?:date )?(?:year|quarter|month|week|day|hour)
 
