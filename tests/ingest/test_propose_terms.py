@@ -11,6 +11,7 @@ from tests.ingest.proposals import (
     GONE,
     IS_LAST,
     ROWS,
+    business,
     found,
     keys,
     read_as_proposed,
@@ -136,3 +137,33 @@ def test_undated_payments_are_asked_about_only_if_they_look_like_churn(tmp_path)
     assert found(tmp_path, undated(firsts)) == TRUTH
     latest = PAYMENTS.paid_on.between("2024-04-01", EXPORTED) & PAYMENTS.customer_id.isin(ROWS.who[~GONE][:25])
     assert "CHOOSE" in keys(tmp_path, undated(latest))["max_excluded"]
+
+
+def test_a_latest_term_counts_from_the_day_of_joining(tmp_path):
+    table = YEARS.assign(inception=YEARS.groupby("customer_id").start_date.transform("min"))
+    table = table.drop_duplicates("customer_id", keep="last")
+    table.loc[(table.status == "Active") & (table.start_date > table.inception), "status"] = "Renewed"
+    _, customers = read_as_proposed(tmp_path, table)
+    assert totals(customers)[:2] == (LAPSED, RUNNING) and set(customers.duration[customers.event]) == {12, 24, 36, 48}
+
+
+def test_a_named_one_off_that_stands_in_for_dues_is_asked_about(tmp_path):
+    prorated = PAYMENTS.assign(item=np.where(PAYMENTS.customer_id.duplicated(), "Membership", "Prorated"))
+    assert found(tmp_path, prorated, 1) == TRUTH
+    years = FIRST[FIRST.paid_on > "2023-08-01"].assign(customer_id=lambda it: it.customer_id + "y", amount=120)
+    table = pd.concat([PAYMENTS.assign(plan="Monthly", kind="recurring"), years.assign(plan="Annual", kind="one-time")])
+    assert found(tmp_path, table, 1)[1] == TRUTH[1] + len(years)
+
+
+def test_customers_who_await_their_first_bill_or_pay_otherwise_are_not_dropped(tmp_path):
+    rows = business(size=1500)
+    billed = rows.start + 29 * DAY
+    assert found(tmp_path, rows.assign(first_invoice_date=billed.where(billed <= EXPORTED))) == true_totals(rows)
+    by_transfer = (rows.index % 10 == 0) & rows.end.isna()
+    assert "CHOOSE" in keys(tmp_path, rows.assign(card_charge_date=rows.start.mask(by_transfer)))["ignore"]
+
+
+def test_a_stamp_before_every_end_is_not_the_export_s_day(tmp_path):
+    followed = ROWS[(ROWS.start < "2023-06-30") & ~(ROWS.end <= "2023-06-30")]
+    table = followed.assign(snapshot_date="2023-06-30").rename(columns={"end": "churn_date"})
+    assert found(tmp_path, table) == true_totals(followed)

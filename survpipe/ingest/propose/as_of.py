@@ -65,7 +65,8 @@ def settle_as_of(
         day, source = last, end
     why = f"The latest day in {quoted(source.name)}, the last on which something happened."
     for stamp in (it for it in profiles if it.kind == "date" and it.distinct == 1 and it.filled.all()):
-        if latest_past(start.values) <= stamp.values[0] < day:
+        # With hardly an end before it, it is the day from which these customers were followed.
+        if latest_past(start.values) <= stamp.values[0] < day and share(end.values < stamp.values, end.filled) > 0.1:
             day, why = stamp.values[0], f"The day in every row of {quoted(stamp.name)}, after which ends are scheduled."
     if "event" not in draft.keys and end.filled.all() and _are_still_there(draft, end, day):
         day, why = day - 1, f"The eve of the day that {quoted(end.name)} gives for all who were still there."

@@ -29,7 +29,7 @@ def ignore_non_paying(draft: Draft, profiles: Sequence[Profile], left: Bools, ha
     for flag in (it for it in profiles if it.hint("paid") or it.hint("unpaid")):
         _ignore_flagged(draft, flag, price, left, has_lasted)
     for day in (it for it in profiles if it.kind == "date" and it.name not in draft.columns()):
-        _ignore_undated(draft, day, left, ~_ignored(draft, profiles))
+        _ignore_undated(draft, day, price, left, has_lasted, ~_ignored(draft, profiles))
     has_spent = _has_spent(profiles) & (price is None)
     for profile in (it for it in profiles if it.kind == "text" and it.name not in draft.columns()):
         counted = ~_ignored(draft, profiles)
@@ -68,15 +68,20 @@ def _ignore_flagged(draft: Draft, flag: Profile, price: Profile | None, left: Bo
         draft.offer("ignore", {flag.name: values}, "Take this up if those rows were never paid for.")
 
 
-def _ignore_undated(draft: Draft, day: Profile, left: Bools, counted: Bools) -> None:
+def _ignore_undated(
+    draft: Draft, day: Profile, price: Profile | None, left: Bools, has_lasted: Bools, counted: Bools
+) -> None:
     """Rows that lack a day, such as that of a first payment, and of which none has left, may never have begun."""
     rows = ~day.filled & counted
     # A day on the way out is missing for those who stay, too.
     is_of_leaving = any(map(day.hint, ("end", "notice", "left"))) or share(left, day.filled & counted) > 0.8
-    if is_of_leaving or not _never_leave(rows, left, counted):
+    # The newest have had no time to leave, and their first bill may be still to come.
+    if is_of_leaving or left[rows].any() or not _never_leave(rows & has_lasted, left, counted):
         return
     text = f"{rows.sum():,} rows have no {quoted(day.name)}, and none of them has left. Were they ever paid for?"
-    if any(map(day.hint, ("billing", "conversion"))) or draft.ask("ignore", text, {"no": True, "yes": False}):
+    is_priced = price is not None and share(price.values > 0, rows) > 0.5  # they may pay in another way
+    is_plain = day.hint("conversion") or day.hint("first_payment") or (day.hint("billing") and not is_priced)
+    if is_plain or draft.ask("ignore", text, {"no": True, "yes": False}):
         draft.ignore(day.name, [""], _WHY)
 
 

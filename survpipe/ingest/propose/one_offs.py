@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools
+from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, is_a_period
+from survpipe.ingest.propose.cadence import days_named
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.money import amounts
 from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.spans import FIRST_PERIOD
 from survpipe.ingest.propose.vocabulary import known, says
 
 _FEWEST = 5
@@ -32,13 +35,26 @@ def ignore_one_offs(draft: Draft, profiles: Sequence[Profile], ids: Profile, day
         single = {value: rows for value, rows in levels.items() if not _recurs(ids, day, rows)}
         if not 0 < len(single) < len(levels):
             continue
-        on_top = _are_on_top(ids, day, charged & ~np.logical_or.reduce(list(single.values())))
+        regular = charged & ~np.logical_or.reduce(list(single.values()))
+        on_top = _are_on_top(ids, day, regular)
         for value, rows in single.items():
-            is_named = says(value, known("changes")["kinds"]["one_off"])
-            if is_named or (rows.sum() >= _FEWEST and share(on_top, rows) > 0.7):
+            is_one_off = share(on_top, rows) > 0.7
+            if not says(value, known("changes")["kinds"]["one_off"]):
+                is_one_off &= rows.sum() >= _FEWEST
+            elif not is_one_off:
+                text = f"Do the {rows.sum():,} rows with {quoted(value)} in {quoted(profile.name)} pay for a period?"
+                is_doubtful = rows.sum() >= _FEWEST and _look_like_dues(profiles, prices[0], rows, regular)
+                is_one_off = not is_doubtful or draft.ask("ignore", text, {"yes": False, "no": True})
+            if is_one_off:
                 draft.ignore(profile.name, [value], "Rows that pay for no period.")
                 paid = paid & ~profile.levels[value]
     return paid
+
+
+def _look_like_dues(profiles: Sequence[Profile], price: Profile, rows: Bools, regular: Bools) -> bool:
+    """A first month may be prorated, another paid from a credit, and a year in a single payment."""
+    is_long = (share(days_named(it) > FIRST_PERIOD, rows) > 0.5 for it in profiles if it.kind == "text" and it.levels)
+    return share(price.values <= price.values[regular].max(), rows) > 0.5 or any(is_long)
 
 
 def _recurs(ids: Profile, day: Profile, rows: Bools) -> bool:

@@ -20,23 +20,23 @@ def relate_rows(
     draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile
 ) -> tuple[Profile | None, Profile | None]:
     """The customer's id, if it is that, and the date by which a row replaces earlier ones, if any does."""
-    if reported := _find_reports(draft, profiles, span, ids):
+    pairs = Successions.of(ids, span.start.values)
+    if reported := _find_reports(draft, profiles, span, ids, pairs):
         return ids, reported
-    if _are_never_closed(draft, profiles, span, ids):
+    if _are_never_closed(draft, profiles, span, ids, pairs):
         draft.set("date", span.start.name, "Each row replaces the customer's one before, which was never closed.")
         return ids, span.start
     if not _is_the_customer(draft, span, ids):
         del draft.data["id"]
         draft.left_out[ids.name] = "an id"
         return None, None
-    _bridge_late_renewals(draft, span, ids)
-    _leave_out_traits_of_products(draft, profiles, span, ids)
+    _bridge_late_renewals(draft, span, pairs)
+    _leave_out_traits_of_products(draft, profiles, span, ids, pairs)
     return ids, None
 
 
-def _are_never_closed(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> bool:
+def _are_never_closed(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile, pairs: Successions) -> bool:
     """Rows that run side by side may be products that add up, or renewals of which only the latest counts."""
-    pairs = Successions.of(ids, span.start.values)
     steps = pairs.steps(span.start.values)
     overlaid = ~span.has_end[pairs.before] & (steps > 0)
     customers, rows = np.unique(ids.column.codes[pairs.before[overlaid]], return_counts=True)
@@ -73,17 +73,17 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
     return draft.ask("id", text, {f"each {quoted(ids.name)}": True, "each row": False})
 
 
-def _bridge_late_renewals(draft: Draft, span: Span, ids: Profile) -> None:
-    pairs = Successions.of(ids, span.start.values)
+def _bridge_late_renewals(draft: Draft, span: Span, pairs: Successions) -> None:
     gaps = span.start.values[pairs.after] - span.end.values[pairs.before]
     late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _LATE)), np.count_nonzero(gaps <= 1)
     if late >= max(20, int(span.ended.sum() - on_time) / 3) and share(gaps >= -1) > 0.9:
         draft.set("grace_days", _LATE, f"{late:,} ends are followed by a new row within a month: late renewals.")
 
 
-def _leave_out_traits_of_products(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> None:
+def _leave_out_traits_of_products(
+    draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile, pairs: Successions
+) -> None:
     """Who holds several takes the dearest one's values, and leaves only when all end. So dear plans would seem safe."""
-    pairs = Successions.of(ids, span.start.values)
     together = pairs.where(~(span.end.values[pairs.before] <= span.start.values[pairs.after] + _LATE))
     if len(together) < 0.1 * ids.distinct:
         return
@@ -96,11 +96,12 @@ def _leave_out_traits_of_products(draft: Draft, profiles: Sequence[Profile], spa
             draft.left_out[profile.name] = "it differs between subscriptions that one customer holds at once"
 
 
-def _find_reports(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile) -> Profile | None:
+def _find_reports(
+    draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile, pairs: Successions
+) -> Profile | None:
     """The date that tells apart the rows which repeat one subscription."""
     if draft.keys.get("date") == span.start.name:
         return span.start
-    pairs = Successions.of(ids, span.start.values)
     versions = pairs.where(pairs.steps(span.start.values) == 0)
     dates = (it for it in profiles if it.kind == "date" and it not in (span.start, span.end))
     full = [it for it in dates if share(it.filled) > 0.99 and not it.hint("aside")]

@@ -71,6 +71,8 @@ def propose_renewals(draft: Draft, profiles: Sequence[Profile], terms: Terms, id
         status = status.with_meaning(dict.fromkeys(terms.renewals, "censored"))
     else:
         _let_renewals_run(draft, terms)
+        if (ids is None or "id" in draft.keys) and (joined := _first_start(profiles, terms)):
+            draft.set("start_date", joined.name, "Each row is a customer's latest term. The first began on this day.")
     write_status(draft, status, "Says what became of each term.")
     draft.leavers = status.rows("churned")
     find_cause(draft, profiles, draft.leavers)
@@ -103,6 +105,16 @@ def _have_rows(draft: Draft, terms: Terms, ids: Profile | None) -> bool:
             "counts as a customer."
         )
     return False
+
+
+def _first_start(profiles: Sequence[Profile], terms: Terms) -> Profile | None:
+    """A day that lies whole terms before the row's own start, or is plainly named as that of joining."""
+    for day in best_named((it for it in profiles if it.kind == "date" and share(it.filled) > 0.98), "start"):
+        earlier = (terms.span.start.values - day.values) / np.maximum(terms.lengths, 1)
+        is_whole = share(np.abs(earlier - np.round(earlier)) < 0.1) > 0.8
+        if share(earlier >= 0) > 0.98 and share(earlier > 0.9) > 0.05 and (is_whole or day.hint("start") > 2):
+            return day
+    return None
 
 
 def _let_renewals_run(draft: Draft, terms: Terms) -> None:

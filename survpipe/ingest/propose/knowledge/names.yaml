@@ -36,6 +36,8 @@ notice: |
   request*
 trial_end: |
   trial (?:end*|until|to|expir*)|convert*|conversion|paid (?:from|since)
+first_payment: |
+  ^paid (?:date|at|on|since)$|^date paid$|first (?:paid|payment)
 conversion: |
   convert*|conversion
 activation: |
