@@ -13,6 +13,7 @@ from survpipe.base.names import folded
 from survpipe.changes.pairing import same_column
 from survpipe.data import wording
 from survpipe.data.customers import Customers
+from survpipe.data.synonyms import places_among
 from survpipe.model.covariates import Categorical, Covariate, Numeric
 from survpipe.model.design import INTERACTION, Design, Term
 
@@ -103,7 +104,7 @@ def _namesake(name: str, design: Design) -> Covariate | None:
 
 def _has(covariate: Covariate | None, value: Value) -> bool:
     if isinstance(covariate, Categorical):
-        return isinstance(value, str) and folded(value) in map(folded, covariate.levels)
+        return isinstance(value, str) and places_among(covariate.levels, [value]) != [-1]
     return covariate is not None and not isinstance(value, str)
 
 

@@ -11,6 +11,8 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.base.names import folded
 from survpipe.config.schema import Config
 from survpipe.data.customers import NAMELESS, Customers
+from survpipe.data.synonyms import places_among
+from survpipe.model.covariates import positions_in
 from survpipe.stats.core.spans import totals_by
 
 
@@ -54,11 +56,9 @@ class Pairing:
 
 def common_codes(before: pd.Categorical, after: pd.Categorical) -> tuple[Ints, Ints, list[str]]:
     """Both columns as places in one list of levels, with today's spelling and today's levels first; -1 if missing."""
-    spellings = pd.Series([*after.categories, *before.categories], dtype=object)
-    places, _ = pd.factorize(spellings.map(folded))
-    today = len(after.categories)
-    levels = spellings[~pd.Series(places).duplicated()].tolist()
-    return np.append(places[today:], -1)[before.codes], np.append(places[:today], -1)[after.codes], levels
+    today, earlier = after.categories.tolist(), before.categories.tolist()
+    levels = today + [level for level, place in zip(earlier, places_among(today, earlier), strict=True) if place < 0]
+    return positions_in(levels, before), positions_in(levels, after), levels
 
 
 def same_column(name: str, among: Iterable[str]) -> str | None:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -140,6 +141,7 @@ class Customers:
         ended = self.event if self.censored is None else self.event | self.censored
         return self.is_latest() & ~ended
 
+    @cached_property
     def lacks_lost_revenue(self) -> bool:
         """Many exports clear the price on cancellation. Past revenue would then be that of today's customers alone."""
         if self.revenue is None or self.event.sum() < FEWEST_FOR_REVENUE or not (active := self.is_active()).any():

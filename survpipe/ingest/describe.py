@@ -14,7 +14,7 @@ from survpipe.ingest.side_tables import read_side_table
 _LEVELS_SHOWN = 30
 _ITEMS = {
     "rows_read": "Rows read",
-    "rows_ignored": "  - ignored, as never paid for",
+    "rows_ignored": "  - ignored, as unpaid or one-off",
     "rows_duplicate": "  - duplicates and earlier versions",
     "rows_excluded": "  - excluded",
     "rows_used": "Rows used",

@@ -75,7 +75,7 @@ def _is_a_label(name: str) -> bool:
 
 def _has_revenue_over_time(customers: Customers, config: Config) -> bool:
     """With one price for each spell, net retention would show no expansion only because the export holds none."""
-    if customers.revenue is None or customers.lacks_lost_revenue():
+    if customers.revenue is None or customers.lacks_lost_revenue:
         return False
     prices = pd.DataFrame({"spell": customers.spells(), "revenue": customers.revenue}).drop_duplicates()
     return config.data.is_log or bool(prices["spell"].duplicated().any())

@@ -7,15 +7,16 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
+from survpipe.base.names import NULL_WORDS
 from survpipe.config.rules import mentions
 from survpipe.config.schema import Config
+from survpipe.data.synonyms import merge_synonyms
 from survpipe.ingest import limits
 from survpipe.ingest.histories.roles import AMOUNTS, TIMES
-from survpipe.ingest.parsing.cells import NULL_WORDS, Column
+from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.labels import read_labels, without_unused
 from survpipe.ingest.parsing.numbers import Notation, numbers_if_numeric
 from survpipe.ingest.problems import Problems, no_values
-from survpipe.ingest.synonyms import merge_synonyms
 
 UNKNOWN = "unknown"
 
@@ -104,7 +105,8 @@ def _levels(column: Column, keys: list[str]) -> pd.Categorical:
         if len(column.distinct) > 10 * _MAX_LEVELS[key]:
             _check_levels(column, key, len(column.distinct))
     labels = read_labels(column)
-    if not _AS_WRITTEN.intersection(keys):
+    # `score` reads its columns as mere strata, and leaves their spellings for the forecaster to match.
+    if not _AS_WRITTEN.intersection(keys) and keys != ["logrank.strata"]:
         labels = merge_synonyms(labels)
     if len(labels.categories) == 0:
         raise Refusal(no_values(column.name))

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
-from survpipe.base.names import folded
 from survpipe.config.model import Model
 from survpipe.data.customers import Customers
+from survpipe.data.synonyms import places_among
 from survpipe.stats.core.splines import NaturalSpline
 
 # By covariate: an array of numbers, or a pandas Categorical.
@@ -79,15 +79,19 @@ class Categorical:
         return positions_in(self.levels, values) >= 0
 
     def cells(self, values: pd.Categorical) -> Cells:
-        place = positions_in(self.column_levels, values)[:, None][:, : self.width]
+        place = self._columns_of(values)[:, None][:, : self.width]
         return np.maximum(place, 0), place >= 0
 
     def encode(self, values: pd.Categorical) -> Bools:
-        return positions_in(self.column_levels, values)[:, None] == np.arange(len(self.levels) - 1)
+        return self._columns_of(values)[:, None] == np.arange(len(self.levels) - 1)
 
     def repeated(self, value: str | float | None, rows: int) -> pd.Categorical:
         """`rows` customers at this level, or at the reference."""
         return repeated_label(self.reference if value is None else str(value), rows)
+
+    def _columns_of(self, values: pd.Categorical) -> Ints:
+        """-1 for the reference, which must be among the levels so as not to pass for a synonym."""
+        return np.maximum(positions_in([self.reference, *self.column_levels], values) - 1, -1)
 
 
 Covariate = Numeric | Categorical
@@ -105,7 +109,7 @@ def learn_covariate(name: str, customers: Customers, model: Model) -> Covariate:
     rows = np.bincount(labels.codes, minlength=len(names))
     events = np.bincount(labels.codes[customers.event], minlength=len(names))
     present = np.flatnonzero(rows)
-    chosen = [code for code in present if folded(names[code]) == folded(model.reference.get(name, ""))]
+    chosen = [code for code in places_among(names, [model.reference.get(name, "")]) if code in present]
     reference = min(chosen or present, key=lambda code: (events[code] == 0, -rows[code], names[code]))
     return Categorical(name, tuple(names[code] for code in present), names[reference])
 
@@ -122,7 +126,4 @@ def repeated_label(label: str, rows: int) -> pd.Categorical:
 
 def positions_in(levels: tuple[str, ...] | list[str], labels: pd.Categorical) -> Ints:
     """Each label's place among the levels, whatever its spelling; -1 if it is missing or not among them."""
-    places = {folded(level): place for place, level in enumerate(levels)}
-    return np.array([places.get(folded(label), -1) for label in labels.categories.tolist()] + [-1], dtype=np.int32)[
-        labels.codes
-    ]
+    return np.array([*places_among(levels, labels.categories.tolist()), -1], dtype=np.int32)[labels.codes]

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from survpipe.config.schema import Config
+from survpipe.data.periods import months_in
 from survpipe.data.rewind import observed, rewound
 from survpipe.data.units import date_at, tenure_between
 from survpipe.ingest import read_customers
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.histories.opening import first_snapshot_since
 from survpipe.stats.curves.product_limit import Curves
 from tests.histories.company import (

@@ -92,7 +92,7 @@ def test_many_unpaid_rows_are_told_beside_the_key_figures(tmp_path):
     frame = pd.DataFrame({"tenure": np.arange(200) % 30 + 1, "churn": [0, 1] * 100})
     frame["plan"] = ["Free"] * 118 + ["Test"] * 2 + ["Pro"] * 80
     many, few = (run(frame, tmp_path / plan, {"ignore": {"plan": [plan]}}).tables() for plan in ("Free", "Test"))
-    assert footing.unpaid(many) == "These figures leave out 118 rows (59%) as never paid for."
+    assert footing.unpaid(many) == "These figures leave out 118 rows (59%) as unpaid or one-off."
     assert footing.unpaid(few) == ""
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import xlogy
 
 from survpipe.base.arrays import Floats, Ints
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
 from survpipe.forecast.flexible.inputs import Input
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.regression import Family
 from survpipe.forecast.renewals import INTERVAL
-from survpipe.ingest.histories.intervals import months_in
 
 ORDINARY, OPENING, FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE = range(STAGES := 6)
 EVERYONE = -1

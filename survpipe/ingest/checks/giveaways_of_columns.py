@@ -10,16 +10,15 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
-from survpipe.base.names import folded
+from survpipe.base.names import NULL_WORDS, folded, words_of
 from survpipe.config.source import Data
 from survpipe.data.customers import Customers
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
 from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.formats.source import Source
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.histories.result import Histories
-from survpipe.ingest.parsing.cells import NULL_WORDS, Column
-from survpipe.ingest.parsing.events import words_of
+from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.labels import read_labels
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.problems import Doubt, printable, quoted

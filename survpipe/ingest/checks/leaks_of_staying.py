@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.base.names import folded
+from survpipe.base.names import NULL_WORDS, folded
 from survpipe.data.customers import Customers
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
-from survpipe.ingest.parsing.cells import NULL_WORDS
 from survpipe.stats.core.risk_set import RiskSet
 
 FEWEST_DUE = 20

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 from survpipe.base.errors import Refusal, suggestion
-from survpipe.base.names import folded
 from survpipe.config.model import Model
 from survpipe.config.schema import Config
 from survpipe.data.customers import Customers
+from survpipe.data.synonyms import places_among
 from survpipe.ingest.limits import MAX_MODEL_CELLS, MAX_MODEL_TERMS
 from survpipe.ingest.problems import printable
 
@@ -43,7 +43,7 @@ def unmet_settings(customers: Customers, config: Config) -> Iterator[str]:
 
 
 def _unknown_level(customers: Customers, key: str, name: str, level: str) -> Iterator[str]:
-    if name in customers.labels and folded(level) not in map(folded, levels := customers.labels[name].categories):
+    if name in customers.labels and places_among(levels := list(customers.labels[name].categories), [level]) == [-1]:
         advice = suggestion(level, map(printable, levels))
         yield f"{key} gives '{level}' for '{name}', which has no such level. {advice}"
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from survpipe.base.arrays import Ints
-from survpipe.base.names import folded
-from survpipe.ingest.parsing.cells import NULL_WORDS, as_text
+from survpipe.base.names import NULL_WORDS, folded
+from survpipe.ingest.parsing.cells import as_text
 
 if TYPE_CHECKING:
     from survpipe.ingest.formats.source import Source

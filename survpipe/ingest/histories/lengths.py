@@ -6,8 +6,8 @@ import numpy as np
 
 from survpipe.base.arrays import Floats
 from survpipe.base.errors import Refusal
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.numbers import Notation, read_numbers
 

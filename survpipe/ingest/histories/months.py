@@ -26,7 +26,7 @@ def monthly_tables(customers: Customers, with_movements: bool) -> dict[str, pd.D
         moves = db.table("movements").df()
         retention = db.table("retention").df() if with_movements else None
     totals = _running(moves, months, ["revenue", "customers", "payers"])
-    closing = totals["revenue"] * (np.nan if customers.revenue is None or customers.lacks_lost_revenue() else 1)
+    closing = totals["revenue"] * (np.nan if customers.revenue is None or customers.lacks_lost_revenue else 1)
     is_few = totals["payers"].between(1, FEWEST_FOR_REVENUE - 1)
     ends = pd.Series(((months + 1).astype("datetime64[M]").astype("datetime64[D]") - 1).astype(str), months)
     complete = months >= (_month_of(np.datetime64(facts.recorded_from)) if facts.recorded_from else first - 1)

@@ -10,14 +10,15 @@ import pyarrow.compute as pc
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.base.errors import Refusal
+from survpipe.base.names import NO, NULL_WORDS, YES, event_key
 from survpipe.config.source import Data
 from survpipe.ingest import limits
 from survpipe.ingest.histories.intervals import read_intervals
 from survpipe.ingest.histories.lengths import read_times
 from survpipe.ingest.histories.money import read_rates
-from survpipe.ingest.parsing.cells import NULL_WORDS, Column
+from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.parsing.dates import read_dates
-from survpipe.ingest.parsing.events import NO, YES, event_key, read_events
+from survpipe.ingest.parsing.events import read_events
 from survpipe.ingest.parsing.numbers import Notation, read_numbers
 from survpipe.ingest.problems import Problems, no_values, quoted
 

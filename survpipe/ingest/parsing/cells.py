@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from survpipe.base.arrays import Bools, Ints
 from survpipe.base.errors import Refusal
+from survpipe.base.names import NULL_WORDS
 from survpipe.ingest.problems import quoted
 
-NULL_WORDS = ("na", "n/a", "null", "nan")  # missing among numbers, dates and event flags; levels anywhere else
 _PADDING = " \t\r\n\0\xa0\u200b\u2009\u202f\u3000\ufeff"
 
 

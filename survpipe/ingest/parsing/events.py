@@ -6,27 +6,16 @@ import numpy as np
 
 from survpipe.base.arrays import Floats
 from survpipe.base.errors import Refusal
-from survpipe.base.names import folded
+from survpipe.base.names import NO, NULL_WORDS, YES, event_key, words_of
 from survpipe.config.source import Data
-from survpipe.ingest.parsing.cells import NULL_WORDS, Column
+from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import quoted
 
-YES, NO = ("1", "true", "yes"), ("0", "false", "no")
 _MAX_VALUES = 200  # a column with more may hold ids, which no message should list
 _SAYS_ACTIVE = re.compile(
     r"\b(?<!not )(?:(?:is)?(?:active|aktiv|actif|retained|renewed|stayed|survived|censored|alive|subscribed)"
     r"|(?:not?|non) (?:churn|cancel)\w*)\b"
 )
-
-
-def event_key(text: str) -> str:
-    """1.0 is 1, as spreadsheets and data frames write it."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(text))
-
-
-def words_of(name: str) -> str:
-    """Both "YearsAtCompany" and "years_at_company" give "years at company"."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def says_active(name: str) -> bool:

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.propose.as_of import latest_past, today, write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft

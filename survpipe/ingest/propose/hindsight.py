@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from survpipe.data.customers import Customers
+from survpipe.data.periods import months_in
 from survpipe.ingest.checks.leaks import ends_of_spells
 from survpipe.ingest.checks.leaks_of_leaks import are_bands, parts_of
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.aftermath import Aftermath
 from survpipe.ingest.propose.draft import Draft

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.ingest.parsing.events import words_of
+from survpipe.base.names import words_of
 from survpipe.ingest.parsing.locales import is_currency_code
 from survpipe.ingest.parsing.numbers import units_in
 from survpipe.ingest.problems import quoted

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
-from survpipe.ingest.histories.intervals import months_in
+from survpipe.data.periods import months_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from survpipe.base.arrays import Floats
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.vocabulary import PERIODS, known, period_in, says

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from survpipe.base.names import words_of
 from survpipe.ingest.formats.delimited import DelimitedFile
 from survpipe.ingest.formats.month_columns import AMOUNT, MONTH, MonthColumns
 from survpipe.ingest.formats.month_names import months_among
 from survpipe.ingest.formats.source import Source
 from survpipe.ingest.formats.workbook import Workbook
-from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.propose.as_of import write_as_of
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import DeadEnd, Draft

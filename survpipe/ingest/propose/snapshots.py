@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from survpipe.ingest.parsing.events import NO, YES, event_key
+from survpipe.base.names import NO, YES, event_key
 from survpipe.ingest.propose.bills import Standing, do_payments_decide
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft

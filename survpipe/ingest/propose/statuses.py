@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survpipe.base.arrays import Bools
-from survpipe.ingest.parsing.events import NO, YES, event_key
+from survpipe.base.names import NO, YES, event_key
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.profile import MOST_STATUSES, Profile, best_named, share

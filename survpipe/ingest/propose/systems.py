@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from survpipe.ingest.parsing.events import words_of
+from survpipe.base.names import words_of
 from survpipe.ingest.problems import counted, quoted
 from survpipe.ingest.propose.as_of import latest_past, write_as_of
 from survpipe.ingest.propose.draft import Draft

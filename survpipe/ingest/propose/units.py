@@ -5,8 +5,8 @@ from itertools import permutations
 
 import numpy as np
 
+from survpipe.data.periods import months_in
 from survpipe.data.units import days_in
-from survpipe.ingest.histories.intervals import months_in
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, share

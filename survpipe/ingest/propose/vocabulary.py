@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from survpipe.ingest.parsing.events import event_key, words_of
+from survpipe.base.names import event_key, words_of
 
 PERIODS = ("day", "week", "month", "quarter", "year")
 

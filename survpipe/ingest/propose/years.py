@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from survpipe.base.names import words_of
 from survpipe.ingest.formats.date_parts import date_of
-from survpipe.ingest.parsing.events import words_of
 from survpipe.ingest.propose.profile import Profile, best_named, share
 from survpipe.ingest.propose.tenures import named_tenures
 from survpipe.ingest.propose.vocabulary import hint, period_in

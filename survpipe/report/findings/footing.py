@@ -66,4 +66,4 @@ def unpaid(tables: Tables) -> str:
     if not ignored or ignored.value < _MANY_UNPAID * read.value:
         return ""
     share = percent(ignored.value / read.value, 0)
-    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as never paid for."
+    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as unpaid or one-off."

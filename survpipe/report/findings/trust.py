@@ -11,7 +11,7 @@ from survpipe.report.measures import Measures
 # A label with a capital is a total.
 RECONCILIATION = {
     "rows_read": "Rows read",
-    "rows_ignored": "less ignored, as never paid for",
+    "rows_ignored": "less ignored, as unpaid or one-off",
     "rows_duplicate": "less duplicates",
     "rows_excluded": "less left out",
     "rows_used": "Rows used",

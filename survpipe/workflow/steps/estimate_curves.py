@@ -75,7 +75,7 @@ def _tables(by: Grouping, config: Config) -> Tables:
         yield from _tests(by)
         yield from _stratified_test(by, config)
         yield from _rmst_differences(by, horizons.max())
-    if by.customers.revenue is not None and not by.customers.lacks_lost_revenue():
+    if by.customers.revenue is not None and not by.customers.lacks_lost_revenue:
         yield from _revenue_retention(by, by.customers.revenue[by.rows], horizons)
     if config.bootstrap.replicates:
         yield from _bootstrap(
