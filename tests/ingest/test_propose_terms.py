@@ -167,3 +167,14 @@ def test_a_stamp_before_every_end_is_not_the_export_s_day(tmp_path):
     followed = ROWS[(ROWS.start < "2023-06-30") & ~(ROWS.end <= "2023-06-30")]
     table = followed.assign(snapshot_date="2023-06-30").rename(columns={"end": "churn_date"})
     assert found(tmp_path, table) == true_totals(followed)
+
+
+def test_terms_that_no_id_links_are_not_counted_twice(tmp_path):
+    table = policy_years(years=2).drop(columns="customer_id")
+    assert "same customer's next term" in keys(tmp_path, table)["id"]
+
+
+def test_payments_that_stop_without_a_cancellation_are_asked_about(tmp_path):
+    ends = ROWS[GONE].rename(columns={"who": "customer_id", "end": "paid_on", "mrr": "amount"}).drop(columns="start")
+    table = pd.concat([PAYMENTS.assign(operation="payment"), ends[12:].assign(operation="cancellation")])
+    assert "stop without a row" in keys(tmp_path, table)["rows"]

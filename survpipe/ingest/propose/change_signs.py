@@ -104,7 +104,8 @@ def do_rows_decide(draft: Draft, profiles: Sequence[Profile], kinds: Kinds) -> b
     silent = is_open & (latest_past(days) - days > due + _OVERDUE)
     # A free sign-up has nothing to renew.
     silent &= kinds.rows("renews") | (kinds.previous(paying) >= 0) | (kinds.amounts > 0)
-    if silent.sum() <= 0.1 * is_open.sum():
+    # A log of nothing but payments and cancellations seldom has a row for a payment that just stops.
+    if silent.sum() <= (0.1 if kinds.values(*OPENING) else 0.02) * is_open.sum():
         return True
     text = (
         f"The renewals of {counted(silent.sum(), 'customer')} stop without a row such as "

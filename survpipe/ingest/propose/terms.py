@@ -1,5 +1,6 @@
 """Renewable terms, such as the years of a policy, with a status that says what became of each at its end."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -70,6 +71,7 @@ def propose_renewals(draft: Draft, profiles: Sequence[Profile], terms: Terms, id
     if _have_rows(draft, terms, ids):
         status = status.with_meaning(dict.fromkeys(terms.renewals, "censored"))
     else:
+        _ask_about_unlinked_terms(draft, terms)
         _let_renewals_run(draft, terms)
         if (ids is None or "id" in draft.keys) and (joined := _first_start(profiles, terms)):
             draft.set("start_date", joined.name, "Each row is a customer's latest term. The first began on this day.")
@@ -105,6 +107,15 @@ def _have_rows(draft: Draft, terms: Terms, ids: Profile | None) -> bool:
             "counts as a customer."
         )
     return False
+
+
+def _ask_about_unlinked_terms(draft: Draft, terms: Terms) -> None:
+    """If each term has a number of its own, a renewed contract would count twice."""
+    starts, ends = Counter(terms.span.start.values), Counter(terms.span.end.values[terms.renewed])
+    followed = max(sum(min(count, starts[day + wait]) for day, count in ends.items()) for wait in (0, 1))
+    text = "Where a renewed term ends, another row starts. Is that the same customer's next term?"
+    if followed > 0.95 * ends.total() and draft.ask("id", text, {"no, a new customer": False, "yes": True}):
+        raise DeadEnd("id", "Export an id that stays the same from one term to the next.")
 
 
 def _first_start(profiles: Sequence[Profile], terms: Terms) -> Profile | None:
