@@ -108,7 +108,7 @@ def learn_covariate(name: str, customers: Customers, model: Model) -> Covariate:
     names = list(labels.categories)
     rows = np.bincount(labels.codes, minlength=len(names))
     events = np.bincount(labels.codes[customers.event], minlength=len(names))
-    present = np.flatnonzero(rows)
+    present: list[int] = np.flatnonzero(rows).tolist()
     chosen = [code for code in places_among(names, [model.reference.get(name, "")]) if code in present]
     reference = min(chosen or present, key=lambda code: (events[code] == 0, -rows[code], names[code]))
     return Categorical(name, tuple(names[code] for code in present), names[reference])
