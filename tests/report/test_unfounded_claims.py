@@ -60,6 +60,7 @@ def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_pat
     tables = run(frame, tmp_path, steps=FORECAST_STEPS, groups=["senior"]).tables()
     assert reasons.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")
     assert ("the data run out" in reasons.tenure_caption(tables, MONTHS)) != is_real
+    assert bool(footing.one_period(tables)) != is_real
     assert advice.when(tables.first("recommendations"), MONTHS).startswith("First to" if is_real else "Now, whatever")
 
 

@@ -31,7 +31,7 @@ from survpipe.ingest.propose.stated_tenure import is_followed_unevenly
 from survpipe.ingest.propose.statuses import possible_statuses, telling
 from survpipe.ingest.propose.subscriptions import propose_subscriptions
 from survpipe.ingest.propose.systems import propose_system
-from survpipe.ingest.propose.tenures import named_tenures, propose_tenures
+from survpipe.ingest.propose.tenures import counted_from_starts, named_tenures, propose_tenures
 from survpipe.ingest.propose.terms import find_terms, propose_renewals
 
 
@@ -105,7 +105,7 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
     if ids and day:
         propose_log(draft, profiles, ids, day)
         return propose_revenue(draft, profiles, usual=one_period(np.diff(np.unique(day.values))))
-    if not named_tenures(profiles):
+    if not (named_tenures(profiles) or counted_from_starts(profiles)):
         refuse_half_a_span(profiles)
     duration = propose_tenures(draft, profiles, ids)
     return propose_revenue(draft, profiles, duration.values)

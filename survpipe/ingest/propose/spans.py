@@ -106,7 +106,7 @@ def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
     is_other = not end.hint("end") and (end.hint("start") or end.hint("activity") or end.hint("last_seen"))
     contradicted = bool(clear) and span.is_open and not agrees and not end.hint("end")
     is_possible = agrees or not (contradicted or is_other) or (bool(clear) and end.hint("last_seen") > 0)
-    if clear and not (span.is_open or agrees):
+    if clear and not (span.is_open or agrees or end.hint("last_seen")):
         # A contract's end that is no earlier for those who left does not say when they did.
         gone, there = (end.values[clear[0].rows(side) & end.filled] for side in ("churned", "active"))
         is_possible &= not len(there) or not len(gone) or bool(np.median(gone) < np.quantile(there, 0.3))
@@ -139,7 +139,8 @@ def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
 def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
     dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
-    if any(it.kind == "number" and period_in(it.name) and not it.hint("revenue") for it in profiles):
+    times = (it for it in profiles if it.kind == "number" and period_in(it.name))
+    if any(not (it.hint("revenue") or it.hint("not_a_time")) for it in times):
         return
     for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
         if share(backwards := end.values < start.values, end.filled) > 0.1:

@@ -139,7 +139,7 @@ def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -
         passed[Successions.of(ids, span.start.values).before] = False  # an earlier period
     if share(undated | passed, paid) <= 0.01:
         runs_on = status.rows("active") & (span.end.values == np.nanmax(span.start.values))
-        return status, bool(status.values("censored") or runs_on.any())
+        return status, bool(status.values("censored") or (runs_on | undated).any())
     if all(are_few(undated | passed, it) for it in (status.rows("churned"), status.rows("churned") | passed)):
         return status, True
     name, end = quoted(status.profile.name), quoted(span.end.name)

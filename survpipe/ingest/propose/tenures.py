@@ -11,12 +11,13 @@ from survpipe.data.units import days_in
 from survpipe.ingest.checks.giveaways_of_rows import rises_of, sign_of_sightings
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions, is_id_like
-from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
+from survpipe.ingest.propose.draft import DeadEnd, Draft
 from survpipe.ingest.propose.non_paying import ignore_non_paying
-from survpipe.ingest.propose.profile import Profile, best_named, iso, share, unlike
+from survpipe.ingest.propose.profile import Profile, best_named, share, unlike
 from survpipe.ingest.propose.sightings import find_last_sighting
 from survpipe.ingest.propose.spans import FIRST_PERIOD
 from survpipe.ingest.propose.statuses import find_cause, find_status, write_status
+from survpipe.ingest.propose.tenure_doubts import TERMS, is_year, question_tenure
 from survpipe.ingest.propose.units import find_unit, longest_of
 from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, period_in
 
@@ -25,7 +26,6 @@ NO_TIME = (
     "churn flag, or a log of payments, of visits, or of sign-ups and cancellations."
 )
 _MOST_OFFERED = 8
-_TERMS = (1, 2, 3, 6, 12, 18, 24, 36, 48, 60, 7, 14, 30, 90, 180, 360, 365, 720, 730)  # of contracts, in months or days
 
 
 def named_tenures(profiles: Sequence[Profile]) -> list[Profile]:
@@ -48,6 +48,13 @@ def _rank(profile: Profile) -> float:
 
 def _rise_together(one: Profile, other: Profile) -> bool:
     return bool(pd.Series(one.values).corr(pd.Series(other.values)) > 0.97)
+
+
+def counted_from_starts(profiles: Sequence[Profile]) -> list[Profile]:
+    """Whatever their names, the numbers that count the time since a sign-up date."""
+    starts = best_named((it for it in profiles if it.kind == "date" and it.distinct > 2), "start")
+    times = (it for it in profiles if _could_be_time(it) and not is_id_like(it) and not it.hint("revenue"))
+    return [it for it in times if any(_rise_together(replace(day, values=-day.values), it) for day in starts)]
 
 
 def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | None) -> Profile:
@@ -79,8 +86,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
     ignore_non_paying(draft, others, status.rows("churned"), times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
-    _ask_if_terms(draft, duration, status.rows("active"))
-    _ask_if_leavers_age(draft, duration, others, status.rows("churned"))
+    question_tenure(draft, duration, others, status)
     if ids is None:
         _find_count(draft, profiles)
     elif not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
@@ -90,17 +96,13 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
 
 def _could_be_time(profile: Profile) -> bool:
     is_amount = profile.kind == "number" and profile.distinct > 2 and share(profile.values >= 0) > 0.5
-    return is_amount and not _is_year(profile)
-
-
-def _is_year(profile: Profile) -> bool:
-    return profile.kind == "number" and share((profile.values > 1900) & (profile.values < 2100), profile.filled) > 0.98
+    return is_amount and not is_year(profile)
 
 
 def _is_term(profile: Profile) -> bool:
     """A length that is always one of 1, 6, 12 and 24 is the contract's."""
     values = profile.values[profile.filled]
-    return bool(profile.distinct <= 8 and values.max() >= 12 and (np.isin(values, _TERMS) | (values % 5 == 0)).all())
+    return bool(profile.distinct <= 8 and values.max() >= 12 and (np.isin(values, TERMS) | (values % 5 == 0)).all())
 
 
 def _is_window(profile: Profile) -> bool:
@@ -132,6 +134,9 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile], ids: Profile | Non
     if len(named := named_tenures(profiles) or list(counters)) == 1:
         draft.set("duration", named[0].name, f"Named like a tenure, and runs up to {longest_of(named[0]):g}.")
         return named[0]
+    if not named and len(counted := counted_from_starts(profiles)) == 1:
+        draft.set("duration", counted[0].name, "It falls in step with the day of signing up.")
+        return counted[0]
     possible = [it for it in profiles if _could_be_time(it) and not is_id_like(it) and not it.hint("revenue")]
     possible = [it for it in possible if not it.hint("not_a_time")]
     if not (candidates := named or sorted(possible, key=lambda it: not period_in(it.name))[:_MOST_OFFERED]):
@@ -142,37 +147,6 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile], ids: Profile | Non
         raise DeadEnd("duration", NO_TIME)
     draft.set("duration", duration.name, "The tenure.")
     return duration
-
-
-def _ask_if_terms(draft: Draft, duration: Profile, active: Bools) -> None:
-    """Customers join on all days, so the active do not stand at a few round tenures."""
-    shares = pd.Series(duration.values[active]).value_counts(normalize=True)
-    piled = shares[(shares > 0.1) & shares.index.isin(_TERMS) & (shares.index > 3)].sort_index()
-    if duration.distinct > 12 and len(piled) > 1 and piled.sum() > 0.5:
-        listed = " or ".join(f"{it:g}" for it in piled.index)
-        text = f"{quoted(duration.name)} is {listed} for {piled.sum():.0%} of the active customers. What is it?"
-        if not draft.ask("duration", text, {"their time so far": True, "the length of their contract": False}):
-            raise DeadEnd("duration", NO_END)
-
-
-def _ask_if_leavers_age(draft: Draft, duration: Profile, profiles: Sequence[Profile], left: Bools) -> None:
-    """A tenure that goes on growing after the customer has left says nothing on when they did."""
-    unit = days_in(draft.keys["time_unit"])
-    years = [replace(it, values=(it.values - 1970) * days_in("year")) for it in profiles if _is_year(it)]
-    for start in (it for it in (*(it for it in profiles if it.kind == "date"), *years) if it.hint("start")):
-        known = left & start.filled & duration.filled
-        ends = (start.values + duration.values * unit)[known]
-        step = unit * (1 if duration.is_whole or start in years else 0.25)
-        if len(ends) < 20 or np.std(start.values[known]) < 3 * max(step, 7):
-            continue
-        if share(np.abs(ends - np.median(ends)) <= step + 0.02 * unit * duration.values[known]) > 0.9:
-            text = (
-                f"For those who left, too, {quoted(duration.name)} runs from {quoted(start.name)} to about "
-                f"{iso(np.median(ends))}. When did they leave?"
-            )
-            if not draft.ask("duration", text, {"about then": True, "at any time before": False}):
-                raise DeadEnd("duration", NO_END)
-            return
 
 
 def _without_placeholders(draft: Draft, duration: Profile) -> Profile:

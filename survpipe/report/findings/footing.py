@@ -6,6 +6,7 @@ from survpipe.config.source import Data
 from survpipe.data.tables import Tables
 from survpipe.data.units import days_in
 from survpipe.data.wording import count, day, percent, plural
+from survpipe.report.findings.reasons import runs_out
 from survpipe.report.findings.standing import usable_forecast
 from survpipe.report.measures import Measures
 
@@ -17,8 +18,8 @@ _FEWEST_MISSED = 20  # sign-ups
 
 
 def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
-    found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data), unpaid(tables)
-    return list(filter(None, found))
+    found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data)
+    return list(filter(None, [*found, one_period(tables), unpaid(tables)]))
 
 
 def against_the_past(tables: Tables, measures: Measures) -> str:
@@ -58,6 +59,17 @@ def lost_history(data: Data) -> str:
     return (
         f"Cancellations count as on record only after {day(data.observed_from)}. Retention is at the rates seen "
         "since then."
+    )
+
+
+def one_period(tables: Tables) -> str:
+    """In a whole history, hardly anyone has had the time to leave at the longest tenures."""
+    if "hazard_by_tenure" not in tables or not runs_out(tables):
+        return ""
+    return (
+        "These figures take the export to hold everyone who ever left. But as many left at its longest tenures as at "
+        "others, as when churn is flagged for one period only. If it is, the oldest customers are at no higher risk, "
+        "and retention and the forecast need an export with dates."
     )
 
 

@@ -174,6 +174,12 @@ def _slope(bins: pd.DataFrame, measures: Measures) -> str:
     return f"Churn falls with tenure, from {first} a {measures.period} {when} to {then} after that."
 
 
+def runs_out(tables: Tables) -> bool:
+    """Whether the last tenures have a high rate of churn, but no higher share of churners."""
+    bins = tables["hazard_by_tenure"]
+    return bins.index[-1] in (tall := _tall(bins).index) and not _is_real(bins, bins.index.isin(tall))
+
+
 def tenure_caption(tables: Tables, measures: Measures) -> str:
     sentences = []
     if measures.silence:
@@ -189,8 +195,7 @@ def tenure_caption(tables: Tables, measures: Measures) -> str:
             f"Stayers and leavers alike pile up at {where}, as when tenures were filled in or rounded. "
             "That makes a tall bar, and is no sign of a renewal."
         )
-    bins = tables["hazard_by_tenure"]
-    if bins.index[-1] in (tall := _tall(bins).index) and not _is_real(bins, bins.index.isin(tall)):
+    if runs_out(tables):
         sentences.append(
             "The last bars may be tall only because the data run out there. Of those with such a tenure, "
             "the share who left is not clearly higher than among the rest."

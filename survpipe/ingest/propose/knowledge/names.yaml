@@ -84,6 +84,8 @@ filler: |
 not_a_time: | # never offered as the tenure
   ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions
   ^(?:sign up|join*|enrol*|start|hire|cancel*|churn|exit|end|birth) (?:month|day|quarter)$
+silence: | # the time since a customer was last seen
+  recency|since (?:the )?last|(?:inactiv*|idle) (?:day|week|month)s?|(?:day|week|month)s? (?:inactive|idle)|last \w+ days|dias (?:sem|sin|desde)
 entry: |
   ^(?:entry|from|t?start|first seen)(?: time| tenure)?$
 gone_by: | # the tenure at which a customer was first seen to be gone

@@ -59,7 +59,7 @@ later:
 agreed: |
   contra[ct]*|vertrag*|commitment|term|plans?|plano|tarif*|tier|package|paket|bundle|edition|products?|produ[ck]?t*|produits?|subscription|membership|abo*|policy|cover*
   billing|(?:payment|pay) (?:method|mode|type)|paperless|auto pay*|direct debit|pag(?:o|amento)|paiement|zahlung*
-  price|pricing|fees?|premium|mrr|arr|arpu|monthly (?:charges?|revenue|amount|bill*|cost|rate|payment)|discount*|seats|licen[cs]es|preis|prix|precio|pre[cç]o|mensal*|mensual*
+  price|pricing|fees?|premium|mrr|arr|arpu|monthly (?:charges?|revenue|amount|bill*|cost|rate|payment|spend)|discount*|seats|licen[cs]es|preis|prix|precio|pre[cç]o|mensal*|mensual*
   *services?|add ons?|*lines|internet|phone|tv|*backup|*protection|*security
   channel|canal|kanal|source|campaign|promo|coupon|referred|platform|device|os
   country|region|state|city|market|industry|sector|size|employees|department|gender|sex|partner|married|dependents?|children|kids|hijos|filhos|kinder|enfants|household|family|distance|senior|education|in group
