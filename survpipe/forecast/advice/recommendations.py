@@ -156,12 +156,17 @@ def _lose_more(customers: Customers, start: float, end: float) -> bool:
 
 
 def _busiest_tenures(forecast: Forecast, members: Bools, risk: Floats) -> tuple[float, float, float]:
-    """The shortest range of today's tenures that holds half of the members' risk, rounded outwards, and its share."""
+    """The shortest range of today's tenures that holds half of the members' risk, rounded outwards, and its share.
+
+    All tenures, if that range is only crowded, and no riskier than the rest.
+    """
     tenure, before = forecast.active.duration[members], np.r_[0.0, np.cumsum(risk)]
     last = np.searchsorted(before, before[:-1] + before[-1] / 2) - 1
     first = int(np.argmin(np.append(tenure, np.inf)[last] - tenure))
     spread = min(float(forecast.customers.duration.max()) * 10, 99)  # whole units, unless all tenures are below 1
     start, end = float(rounded(tenure[first], spread, np.floor)), float(rounded(tenure[last[first]], spread, np.ceil))
-    if forecast.customers.start_date is None and not _lose_more(forecast.customers, start, end):
+    is_within = (tenure >= start) & (tenure <= end)
+    is_riskier = not is_within.all() and risk[is_within].mean() >= LEAST_RATIO * risk[~is_within].mean()
+    if not is_riskier or (forecast.customers.start_date is None and not _lose_more(forecast.customers, start, end)):
         return float(rounded(tenure.min(), spread, np.floor)), float(rounded(tenure.max(), spread, np.ceil)), 1.0
-    return start, end, risk[(tenure >= start) & (tenure <= end)].sum() / before[-1]
+    return start, end, risk[is_within].sum() / before[-1]

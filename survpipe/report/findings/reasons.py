@@ -234,6 +234,8 @@ def drivers(tables: Tables, measures: Measures) -> str:
     leavers = plural(round(first.excess_churners), "extra leaver")
     if first.level:
         return f"Against “{first.other_level}”, {first.variable} “{first.level}” goes with about {leavers}."
+    if {first.value, first.other_value} == {0, 1}:
+        return f"Against {first.other_value:g}, {first.variable} {first.value:g} goes with about {leavers}."
     if first.value < first.other_value:
         return f"Lower {first.variable} goes with about {leavers}."
     return f"Higher {first.variable} goes with about {leavers}."

@@ -25,7 +25,7 @@ derived:
     stat(?:us|ut)|stage|life cycle|outcome|label|target|active|loyal*|vip|(?:customer|client|user|high|low) value|value (?:segment|tier|band|group|category|score)|recommend*|action|priority|alert|warning|reason|rehire*
     motivo|motif|*grund|riesgo|risco|risque|risiko|situa[cç]*|activo|ativo|actif|aktiv*|статус|状态|상태
   the tenure in another form: |
-    *tenure*|duration|longevity|(?:account|subscription|membership|workspace|relationship|contract) age|age (?:in )?(?:days|weeks|months)|antig*|anciennet*|(?:tempo|tiempo|dias|meses|anos|años) (?:como|de|en|con|desde)|(?:years?|months?|days?) (?:in|with|at|as|on)|(?:is )?(?:new|long term|early) (?:customer|user|member|client)|^is new$
+    *tenure*|(?<!session\s)(?<!call\s)(?<!visit\s)(?<!engagement\s)duration|longevity|(?:account|subscription|membership|workspace|relationship|contract) age|age (?:in )?(?:days|weeks|months)|antig*|anciennet*|(?:tempo|tiempo|dias|meses|anos|años) (?:como|de|en|con|desde)|(?:years?|months?|days?) (?:in|with|at|as|on)|(?:is )?(?:new|long term|early) (?:customer|user|member|client)|^is new$
 
 # Known only later, unless each row is dated and holds the value of its own time.
 later:
