@@ -9,7 +9,7 @@ from survpipe.config.shown import HIDDEN, shown_keys
 from survpipe.data.customers import Facts
 
 _ROUTINE = {"data.path", "data.as_of"}
-_HOW_CHURN_IS_COUNTED = ("rows", "grace_days", "ignore", "paid_from", "censored", "started", "subscription")
+_HOW_CHURN_IS_COUNTED = ("rows", "grace_days", "ignore", "paid_from", "window", "censored", "started", "subscription")
 
 
 def method_changes(then: Config, before: Facts, now: Config, after: Facts) -> pd.DataFrame:

@@ -52,6 +52,8 @@ def _durations(data: Data) -> Iterator[str]:
         yield f"data.rows: {data.rows} needs data.date, in place of data.duration."
     if data.gone_by and data.entry:
         yield "data.gone_by cannot be combined with data.entry. Keep only customers who were seen from the start."
+    if data.window and (data.entry or data.gone_by or data.count or data.rows == "snapshots"):
+        yield "data.window cannot be combined with data.entry, data.gone_by, data.count or snapshots. Remove one."
     if data.gone_by and data.cause:
         yield "data.cause needs exact times of churn, which data.gone_by lacks. Remove data.cause."
     for key in _NEED_DATES:
@@ -72,8 +74,8 @@ def _dates(data: Data) -> Iterator[str]:
         yield "set data.entry or data.observed_from, but not both: each says when a customer was first seen."
     if data.observed_from and isinstance(data.as_of, date) and data.observed_from >= data.as_of:
         yield f"data.observed_from ({data.observed_from}) must lie before data.as_of ({data.as_of})."
-    if data.gone_by:
-        yield "data.gone_by is a tenure, and needs data.duration in place of the dates."
+    for key in (key for key in ("gone_by", "window") if getattr(data, key)):
+        yield f"data.{key} is a tenure, and needs data.duration in place of the dates."
 
 
 def _shape(data: Data) -> Iterator[str]:

@@ -57,6 +57,9 @@ class Data(Section):
     duration: str | None = Field(None, description="Tenure at churn or at last sight.")
     entry: str | None = Field(None, description="Tenure at first sight: delayed entry, or start-stop rows.")
     gone_by: str | None = Field(None, description="Tenure when first seen to be gone, in place of `event`.")
+    window: Positive | None = Field(
+        None, description="Where `event` covers only the time after `duration` was taken: how long, in `time_unit`."
+    )
     count: str | None = Field(None, description="How many customers the row stands for.")
     start_date: str | None = Field(
         None, description="The sign-up date: in place of `duration`, or beside a log's `date`."

@@ -172,3 +172,15 @@ def test_tickets_and_staff_do_not_beat_the_payments(tmp_path):
         some[["who", "start"]].assign(closed_at=closed).to_excel(book, sheet_name="tickets", index=False)
         some.rename(columns={"who": "employee_id"}).to_excel(book, sheet_name="staff", index=False)
     assert read_as_proposed(tmp_path, (tmp_path / "book.xlsx").read_bytes(), "export.xlsx")[0].data.sheet == "payments"
+
+
+def test_an_end_that_the_active_have_too_gives_way_to_the_day_of_the_status(tmp_path):
+    frame = ROWS.assign(status=np.where(GONE, "canceled", "active"), status_updated_at=ROWS.end.fillna(EXPORTED))
+    frame["end"] = (ROWS.start + pd.Timedelta(days=5)).where(ROWS.index % 2 * ~GONE + (ROWS.index % 5 == 0) > 0)
+    frame = frame.rename(columns={"end": "end_of_porting"})
+    assert found(tmp_path, frame) == true_totals(ROWS)
+
+
+def test_a_shop_whose_rows_renew_one_another_is_the_customer(tmp_path):
+    rows = bills(ROWS).rename(columns={"who": "shop_id"})
+    assert keys(tmp_path, rows.assign(subscription_id=[f"s{it}" for it in rows.index]))["id"] == "shop_id"

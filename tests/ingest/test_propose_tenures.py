@@ -1,9 +1,11 @@
 """A tenure must end when the customer left. Other columns can show that it does not."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, business, keys
+from survpipe.stats.curves.kaplan_meier import kaplan_meier
+from tests.ingest.proposals import EXPORTED, business, keys, read_as_proposed
 
 ROWS = business(size=600)
 GONE = ROWS.end.notna()
@@ -45,3 +47,21 @@ def test_sign_ups_and_cancellations_without_ids_are_asked_about(tmp_path):
     frame = ROWS[["start"]].rename(columns={"start": "date"}).assign(tenure_days=STAY)
     assert "What is a row?" in keys(tmp_path, frame.assign(type=np.where(GONE, "cancel", "new")))["duration"]
     assert keys(tmp_path, frame.assign(type=np.where(GONE, "cancelled", "active")))["duration"] == "tenure_days"
+
+
+def test_a_flag_for_the_next_60_days_gives_the_rate_of_those_days(tmp_path):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"tenure_days": rng.integers(600, size=6000), "churn_next_60d": rng.random(6000) < 0.2})
+    config, customers = read_as_proposed(tmp_path, frame)
+    assert config.data.window == 60
+    curve = kaplan_meier(customers.duration, customers.event, entry=customers.entry).at([120, 480]).survival
+    assert curve[1] / curve[0] == pytest.approx(0.8**6, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "window"), [("churn_90d", 1, "90"), ("churn_90d", 2, None), ("will_churn", 4, "365.25")]
+)
+def test_a_flag_that_may_cover_one_period_is_asked_about(tmp_path, name, answer, window):
+    frame = ROWS[["who"]].assign(tenure_days=STAY, **{name: GONE})
+    assert keys(tmp_path, frame)["window"].startswith("CHOOSE")
+    assert keys(tmp_path, frame, answer).get("window") == window

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.config.source import Data
 from survpipe.ingest.histories.times import default_ahead
 from survpipe.report.findings import advice, footing, reasons
 from survpipe.report.measures import Measures
@@ -60,7 +61,7 @@ def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_pat
     tables = run(frame, tmp_path, steps=FORECAST_STEPS, groups=["senior"]).tables()
     assert reasons.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")
     assert ("the data run out" in reasons.tenure_caption(tables, MONTHS)) != is_real
-    assert bool(footing.one_period(tables)) != is_real
+    assert bool(footing.one_period(tables, MONTHS, Data())) != is_real
     assert advice.when(tables.first("recommendations"), MONTHS).startswith("First to" if is_real else "Now, whatever")
 
 

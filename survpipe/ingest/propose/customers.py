@@ -57,7 +57,8 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
     """An id that repeats is better than one for each row, which would make a customer of each invoice."""
     possible = [it for it in profiles if (it.kind == "text" or it.is_whole) and share(it.filled) > 0.5]
     many = [it for it in possible if it.distinct >= min(_FEWEST_IDS, max(3, len(it) / 20))]
-    unnamed = [it for it in many if not it.hint("not_a_customer") and _looks_like_keys(it, profiles)]
+    keys = (it for it in many if _looks_like_keys(it, profiles))
+    unnamed = [it for it in keys if not it.hint("not_a_customer") or _renews(it, profiles)]
     is_single = {it: it.distinct > 0.8 * it.filled.sum() for it in unnamed}
     named = best_named((it for it in many if it.hint("customer") > 1 or it.distinct > _FEWEST_IDS), "customer")
     own_rows = [it for it in unnamed if is_single[it] and it.distinct < len(it) and not it.is_whole]
@@ -83,6 +84,14 @@ def _holders(keys: Sequence[Profile]) -> list[Profile]:
         return []
     others = (it for it in keys if it.hint("key") and not it.hint("agreement") and share(it.filled) > 0.95)
     return [it for it in others if 0.5 * len(it) < it.distinct < len(it)]
+
+
+def _renews(ids: Profile, profiles: Sequence[Profile]) -> bool:
+    """Whether most of its rows begin on the day on which the one before ended. A shop can be a customer too."""
+    starts, ends = (best_named((it for it in profiles if it.kind == "date"), role) for role in ("start", "end"))
+    if not (starts and ends) or len(pairs := Successions.of(ids, starts[0].values)) < 20:
+        return False
+    return share(np.abs(starts[0].values[pairs.after] - ends[0].values[pairs.before]) <= 1) > 0.5
 
 
 def _looks_like_keys(profile: Profile, profiles: Sequence[Profile]) -> bool:

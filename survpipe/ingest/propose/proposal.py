@@ -121,7 +121,8 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
     else:
         counts = _counts(export, _customers(export, draft))
         note = f"It finds {counts}. Compare that with what you know, then try `survpipe run`."
-    left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in draft.columns()]
+    with_a_role = draft.columns("revenue")  # a price may be a covariate too
+    left_out = [f"- {name}: {why}." for name, why in draft.left_out.items() if name not in with_a_role]
     below = ["Left out of the model:", *left_out, _WAY_BACK] if left_out else []
     return as_yaml({"data": data, **sections}, [f"Proposed by `survpipe init`. {note}", *draft.notes], below)
 

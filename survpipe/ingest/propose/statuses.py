@@ -64,7 +64,7 @@ def _outcome_of(value: str) -> str | None:
 
 def _says_left(profile: Profile) -> bool:
     """As `has_churned` and `churn_next_month` do, and `cancellation_option` does not."""
-    window = ["window"] * ("churn" in profile.name.lower())
+    window = ["window"] * bool(re.search("(?i)churn|abandon|attrit", profile.name))
     return profile.hint("left") > 0 and is_made_of(profile.name, "left", "neutral", *window)
 
 

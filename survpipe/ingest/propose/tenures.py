@@ -20,6 +20,7 @@ from survpipe.ingest.propose.statuses import find_cause, find_status, write_stat
 from survpipe.ingest.propose.tenure_doubts import TERMS, is_year, question_tenure
 from survpipe.ingest.propose.units import find_unit, longest_of
 from survpipe.ingest.propose.vocabulary import PERIODS, is_made_of, period_in
+from survpipe.ingest.propose.windows import find_window
 
 NO_TIME = (
     "Nothing says how long each customer stayed. Export a sign-up and a cancellation date, or a tenure and a "
@@ -82,14 +83,17 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         draft.leavers = status.rows("churned")
         find_cause(draft, others, draft.leavers)
     find_unit(draft, duration, others)
+    if not {"entry", "rows"} & set(draft.keys):
+        find_window(draft, status.profile)
     first_period = 1.5 if (unit := draft.keys["time_unit"]) == "periods" else FIRST_PERIOD / days_in(unit)
     ignore_non_paying(draft, others, status.rows("churned"), times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
-    question_tenure(draft, duration, others, status)
-    if ids is None:
+    if "window" not in draft.keys:
+        question_tenure(draft, duration, others, status)
+    if ids is None and "window" not in draft.keys:
         _find_count(draft, profiles)
-    elif not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
+    elif ids and not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
         draft.ignore(ids.name, [last], "The last row is no customer: it has a word for an id, and no status.")
     return duration
 

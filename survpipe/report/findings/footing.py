@@ -19,7 +19,7 @@ _FEWEST_MISSED = 20  # sign-ups
 
 def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
     found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data)
-    return list(filter(None, [*found, one_period(tables), unpaid(tables)]))
+    return list(filter(None, [*found, one_period(tables, measures, data), unpaid(tables)]))
 
 
 def against_the_past(tables: Tables, measures: Measures) -> str:
@@ -62,14 +62,18 @@ def lost_history(data: Data) -> str:
     )
 
 
-def one_period(tables: Tables) -> str:
+def one_period(tables: Tables, measures: Measures, data: Data) -> str:
     """In a whole history, hardly anyone has had the time to leave at the longest tenures."""
+    if data.window:
+        return (
+            f"The export follows each customer for {measures.span(data.window)}. Retention is at the rates of that "
+            "time, and the forecast starts where it ends."
+        )
     if "hazard_by_tenure" not in tables or not runs_out(tables):
         return ""
     return (
-        "These figures take the export to hold everyone who ever left. But as many left at its longest tenures as at "
-        "others, as when churn is flagged for one period only. If it is, the oldest customers are at no higher risk, "
-        "and retention and the forecast need an export with dates."
+        "These figures take the export to hold everyone who ever left. If it flags only those who left in one period, "
+        "they misstate retention and overrate the risk of the oldest customers: give that period as data.window."
     )
 
 

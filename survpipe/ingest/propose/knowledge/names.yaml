@@ -51,11 +51,11 @@ renewal: |
 at_period_end: |
   cancel* at (?:period|term) end|cancel* at end*|non renewing|pending cancel*|cancel* scheduled|scheduled cancel*
 last_seen: |
-  last|latest|recent
+  last|latest|recent|status (?:updat*|chang*|modif*|date)
 happened: | # a day that cannot lie after the export
   last|latest|updat*|modif*|report*|snapshot|as of|extract*|export*|notice
 aside: | # a date that is neither the start nor the end
-  birth*|dob|born|geburt*|nacimiento|trial|current|next|due|renew*|schedul*|updat*|modif*|upgrad*|downgrad*|promot*|review|complain*|ticket|contact*|ship*|deliver*|refund*|verif*|pause*|card|convert*|conversion
+  birth*|dob|born|geburt*|nacimiento|trial|current|next|due|renew*|schedul*|(?<!status\s)(?:updat*|modif*)|upgrad*|downgrad*|promot*|review|complain*|ticket|contact*|ship*|deliver*|refund*|verif*|pause*|card|convert*|conversion
 activity: |
   order*|purchas*|pay*|paid|invoice*|bill*|transac*|charge*|visit*|login|log in|session|event|activ(?:e|ity)|usage|seen|trip|watch*|access*|interaction
 billing: |
@@ -104,7 +104,9 @@ neutral: | # words that do not change what the yes of `churned` means
   is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+
 window: | # as in `churned_next_30d`
-  will|next|within|in|last|this|\d+[dm]|(?:day|week|month|quarter)s?
+  will|next|within|in|last|this|future|pr[óo]xim*|\d+ ?(?:[dm]|days)|(?:day|week|month|quarter|year)s?|d[ií]as|mes|meses
+ahead: |
+  will|next|future|pr[óo]xim*
 status: |
   stat(?:us|ut)|^state$|(?:subscription|account|customer|payment|invoice) state|estado|outcome
 not_the_outcome: |

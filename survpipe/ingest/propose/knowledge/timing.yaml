@@ -76,6 +76,7 @@ perhaps_later:
 verdicts: |
   risk|churn*|cancel*|lost|lapsed|expired|terminated|inactive|dormant|hibernating|sleep*|loyal*|champions?|engaged|disengaged|healthy|unhealthy|needs? attention
   (?:high|low|mid|medium) (?:value|usage|engagement|activity)|(?:power|heavy|light|casual) users?|promoters?|detractors?
+  ^train$
   past due|overdue|suspended|paused|failed|refunded|renewed|upgrade*|downgrade*|reactivat*
 
 # Levels of what a customer bought or is, whatever the column is called.
