@@ -21,8 +21,9 @@ $(INSTALLED): requirements-dev.txt $(RUNNABLE)
 report: $(RUNNABLE)
 	$(BIN)/survpipe run
 
+# Whole runs spend a part of their time waiting, so three workers suit two cores.
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

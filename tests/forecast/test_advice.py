@@ -62,7 +62,8 @@ def test_a_clear_segment_is_recommended_with_its_experiment(tmp_path, model):
     assert first["churn_probability"] == pytest.approx(
         (1 - np.exp(-3 * true_rate(1, members["price"]))).mean(), rel=0.1
     )
-    assert members["tenure"].between(first["window_start"], first["window_end"]).mean() == pytest.approx(0.53, abs=0.07)
+    # Their risk does not depend on tenure, so no range of it comes first.
+    assert members["tenure"].between(first["window_start"], first["window_end"]).all()
     assert first["per_arm"] == customers_per_arm(first["churn_probability"], 0.2)
     assert not first["large_enough"]
     assert first["smallest_reduction"] > 0.2

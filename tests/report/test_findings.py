@@ -65,7 +65,7 @@ def test_a_groups_verdict_is_the_tables_whatever_its_p_value(demo, tmp_path, ver
 
 def test_no_ratio_is_singled_out_unless_its_driver_is_clear(demo, tmp_path):
     tables = with_changed(demo, tmp_path, "drivers", verdict="borderline")
-    assert reasons.drivers(tables, MONTHS) == "None of the columns in the model has a clear link with churn."
+    assert reasons.drivers(tables, MONTHS).endswith("but no link is clear once all else is equal.")
     assert "“" not in reasons.hazard_ratios(tables, MONTHS)
     assert "“" in reasons.hazard_ratios(demo.tables(), MONTHS)
 
@@ -176,7 +176,7 @@ def test_a_stay_unlike_the_curves_is_set_beside_it(demo, tmp_path):
 
 
 def test_those_who_left_twice_are_counted_as_departures(tmp_path):
-    write_csv(tmp_path / "data.csv", pd.DataFrame({"active": [2], "events": 9}))
+    write_csv(tmp_path / "data.csv", pd.DataFrame({"active": [2], "events": 9, "as_of_text": "2024-05-31"}))
     write_csv(tmp_path / "counts.csv", pd.DataFrame({"item": ["returns"], "value": 6}))
     write_csv(tmp_path / "curve.csv", pd.DataFrame({"variable": [""], "median": 3}))
     files = {"data_summary.csv": "data.csv", "reconciliation.csv": "counts.csv", "survival_summary.csv": "curve.csv"}

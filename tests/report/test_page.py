@@ -68,7 +68,7 @@ def test_noise_gets_no_trust_no_driver_and_no_recommendation(tmp_path):
     text = text_of(report_of(tmp_path, frame, model={"covariates": ["noise", "team"], "penalty": {"strength": 0.001}}))
     assert "not clearly better than chance" in text
     assert "None of the columns in the model has a clear link" in text
-    assert "No group of customers shows a risk" in text
+    assert "no group of customers shows a risk" in text
     assert "Retention shows no clear difference by team" in text
 
 
