@@ -30,7 +30,7 @@ from survpipe.ingest.histories.result import Histories
 from survpipe.ingest.histories.times import default_ahead, default_horizons
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems, about
-from survpipe.ingest.summary import summary_tables
+from survpipe.ingest.summary import summary_tables, tables_by_month
 
 _ABOUT_ENDS = ("event", "gone_by", "cause", "notice_date", "cancel_at_period_end", "period_end")
 
@@ -47,7 +47,10 @@ def read(config: Config, source: Path | None, active_only: bool = False) -> Read
     data = config.data
     with _file_of(data, source) as path, about("data.sql" if data.sql else data.path or "data.simulate"):
         opened = open_source(path, data, {name for _, name in mentions(config)})
-        return _read_active(config, opened) if active_only else read_source(config, opened)
+        if active_only:
+            return _read_active(config, opened)
+        reading = read_source(config, opened)
+        return replace(reading, tables=reading.tables | tables_by_month(reading.customers, config))
 
 
 @contextmanager
@@ -70,6 +73,7 @@ def _file_of(data: Data, given: Path | None) -> Iterator[Path]:
 
 
 def read_source(config: Config, source: Source) -> Reading:
+    """Without the tables by month, which `init` does not need of the many configs that it tries."""
     problems, data = Problems(), config.data
     histories = _histories(config, source, problems)
     doubts = find_doubts(source, histories, data)

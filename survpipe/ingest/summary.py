@@ -52,7 +52,7 @@ def summary_tables(
     """The tables by name. The last arguments add what only reading the source can tell; a segment does without."""
     tally = tally or Tally.of_table(customers)
     counts = tally.excluded["reason"].astype(str).value_counts().sort_index()
-    tables = {
+    return {
         "data_summary": _overview(customers, config, tally).assign(
             unread_text=listing(filterfalse(_is_a_label, unread), _MOST_NAMED)
         ),
@@ -61,11 +61,14 @@ def summary_tables(
         "data_columns": _columns(customers, config, read_as or {}, leaks or {}),
         "data_levels": _levels(customers, config),
     }
+
+
+def tables_by_month(customers: Customers, config: Config) -> dict[str, pd.DataFrame]:
     if customers.start_date is None:
-        return tables
+        return {}
     from survpipe.ingest.histories.months import monthly_tables
 
-    return tables | monthly_tables(customers, with_movements=_has_revenue_over_time(customers, config))
+    return monthly_tables(customers, with_movements=_has_revenue_over_time(customers, config))
 
 
 def _is_a_label(name: str) -> bool:

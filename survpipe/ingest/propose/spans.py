@@ -17,7 +17,7 @@ from survpipe.ingest.propose.statuses import (
     shown_by,
     telling,
 )
-from survpipe.ingest.propose.vocabulary import meaning, period_in
+from survpipe.ingest.propose.vocabulary import is_made_of, meaning, period_in
 
 _CHILDHOOD = 14 * 365  # days
 _LONGEST_NOTICE = 370
@@ -106,8 +106,8 @@ def _rank(span: Span, statuses: Sequence[Status]) -> tuple[int, ...]:
     is_other = not end.hint("end") and (end.hint("start") or end.hint("activity") or end.hint("last_seen"))
     contradicted = bool(clear) and span.is_open and not agrees and not end.hint("end")
     is_possible = agrees or not (contradicted or is_other) or (bool(clear) and end.hint("last_seen") > 0)
-    if clear and span.is_open and clear[0].values("active"):
-        # Whatever its name, a day that the active have as often as the leavers is the end of something else.
+    if clear and span.is_open and clear[0].values("active") and not is_made_of(end.name, "end", "date", "belonging"):
+        # A day that the active have as often as the leavers is the end of something else.
         is_possible &= share(span.has_end, clear[0].rows("churned")) > share(span.has_end, clear[0].rows("active"))
     if clear and not (span.is_open or agrees or end.hint("last_seen")):
         # A contract's end that is no earlier for those who left does not say when they did.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from survpipe.data.customers import Customers
 from survpipe.data.tables import read_csv
 from survpipe.ingest.histories.exclusions import Tally
-from survpipe.ingest.summary import summary_tables
+from survpipe.ingest.summary import summary_tables, tables_by_month
 from survpipe.workflow.job import Job
 from survpipe.workflow.plan import Plan
 from survpipe.workflow.segments import LEVELS
@@ -23,6 +23,7 @@ def run(job: Job) -> None:
     segment = excluded.pop("segment").astype(str).replace("", MISSING) if "segment" in excluded else None
     excluded = excluded[:0] if segment is None else excluded[segment == level]
     tables = summary_tables(customers, job.config, Tally.of_table(customers, excluded))
+    tables |= tables_by_month(customers, job.config)
     if (confirmed := whole.optional_table("confirmed_checks")) is not None:
         tables["confirmed_checks"] = confirmed
     write_reading(job, customers, excluded, tables)
