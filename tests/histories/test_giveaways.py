@@ -210,6 +210,11 @@ def test_invoices_that_state_the_period_before_them(tmp_path):
     assert counts(mended) == counts(reading_of(tmp_path, log, PAYMENTS | {"end_date": "end"}))
 
 
+def test_churn_that_all_falls_on_one_day_is_refused(tmp_path):
+    stamped = ROWS.assign(end=ROWS.end.mask(GONE, pd.Timestamp(AS_OF)))
+    assert "whenever those customers joined" in refused(tmp_path, "crowded_last_day", stamped)
+
+
 def test_ends_that_were_capped_at_the_exports_day_are_refused_and_month_ends_are_not(tmp_path):
     capped = ROWS.assign(end=ROWS.end.mask(~GONE & (CHANCE < 0.3), pd.Timestamp(AS_OF)))
     remedy = remedy_in(refused(tmp_path, "crowded_last_day", capped))

@@ -65,3 +65,8 @@ def test_a_flag_that_may_cover_one_period_is_asked_about(tmp_path, name, answer,
     frame = ROWS[["who"]].assign(tenure_days=STAY, **{name: GONE})
     assert keys(tmp_path, frame)["window"].startswith("CHOOSE")
     assert keys(tmp_path, frame, answer).get("window") == window
+
+
+def test_a_last_visit_that_is_the_same_for_all_is_no_end(tmp_path):
+    frame = FLAGS.rename(columns={"churn": "churn_actual"}).assign(signup_date=ROWS.start, last_active=EXPORTED)
+    assert "'churn_actual' says who left, but no column says when" in keys(tmp_path, frame)["end_date"]

@@ -67,7 +67,12 @@ def crowded_last_day(customers: Customers, data: Data) -> str | None:
     if data.rows != "subscriptions":
         return None
     days, counts = np.unique(customers.date_at(customers.duration)[customers.event], return_counts=True)
-    if len(days) < _FEWEST_SPELLS or days[-1] != np.datetime64(str(data.as_of)):
+    if len(days) == 1 and counts[0] >= _FEWEST_SPELLS and np.ptp(customers.tenure_on(days[0], customers.event)):
+        return (
+            f"all {counts[0]:,} churns fall on {days[0]} in column '{data.end_date}', whenever those customers joined. "
+            "If that day only stands for the export's, name the day of each cancellation in data.end_date."
+        )
+    if len(days) < 2 or days[-1] != np.datetime64(str(data.as_of)):
         return None
     if counts[-1] < max(_FEWEST_SPELLS, 0.1 * counts.sum(), _CROWDED * counts[:-1].max()):
         return None

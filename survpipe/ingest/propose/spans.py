@@ -71,7 +71,10 @@ def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> l
         span
         for start in starts
         for end in dates
-        if end is not start and not start.hint("last_seen") and _runs_forward(span := Span(start, end))
+        if end is not start
+        and not _is_a_stamp(end)
+        and not start.hint("last_seen")
+        and _runs_forward(span := Span(start, end))
     ]
     named = (it for it in profiles if it.kind == "date" and not any(map(it.hint, ("end", "last_seen", "notice"))))
     for start in (it for it in named if it.hint("conversion") or (it.hint("start") and not it.hint("aside"))):
@@ -83,6 +86,11 @@ def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> l
     statuses = possible_statuses(profiles)
     ranks = {span: _rank(span, statuses) for span in spans}
     return [span for span in spans if ranks[span] == max(ranks.values()) and ranks[span][0]]
+
+
+def _is_a_stamp(day: Profile) -> bool:
+    """The same day in every row is the export's, whatever its name."""
+    return day.distinct == 1 and share(day.filled) > 0.99
 
 
 def _runs_forward(span: Span) -> bool:

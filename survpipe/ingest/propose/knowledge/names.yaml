@@ -82,7 +82,7 @@ age: |
 filler: |
   n|no|num|number|of|in|as|at|on|with|being|a|the|our|us|total|de|del|da|do|la|como|comme|als|en|em|na|con|com
 not_a_time: | # never offered as the tenure
-  ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions
+  ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions|purchases|daily|weekly|monthly|annual|yearly|per
   ^(?:sign up|join*|enrol*|start|hire|cancel*|churn|exit|end|birth) (?:month|day|quarter)$
 silence: | # the time since a customer was last seen
   recency|since (?:the )?last|(?:inactiv*|idle) (?:day|week|month)s?|(?:day|week|month)s? (?:inactive|idle)|last \w+ days|dias (?:sem|sin|desde)
@@ -101,7 +101,7 @@ left: | # yes means that the customer left
 stayed: | # yes means that the customer is still there
   (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$|^(?:is |was |still )?(?:retained|stayed|survived) (?:at |after |for |to )?(?:\d+ (?:[dwmy]|mo|(?:day|week|month|year)s?)|(?:[dwmy]|day|week|month|year) \d+)(?: flag)?$
 neutral: | # words that do not change what the yes of `churned` means
-  is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target
+  is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target|actual|real|true|outcome|result|class
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+
 window: | # as in `churned_next_30d`
   will|next|within|in|last|this|future|pr[óo]xim*|\d+ ?(?:[dm]|days)|(?:day|week|month|quarter|year)s?|d[ií]as|mes|meses
