@@ -183,3 +183,10 @@ def test_dues_on_any_day_of_each_month_are_payments_beside_single_purchases(tmp_
     said = keys(tmp_path, rows.assign(paid_on=day))
     assert (said["rows"], said["revenue_per"], said["ignore"]) == ("payments", "month", {"kind": ["Towel"]})
     assert found(tmp_path, rows.assign(paid_on=day))[0] <= GONE.sum()
+
+
+def test_a_bill_that_is_the_sum_of_its_services_stays_out_of_the_model(tmp_path):
+    has = np.random.default_rng(0).random((len(ROWS), 3)) < 0.5
+    frame = ROWS.assign(**dict(zip(("tv", "phone", "backup"), np.where(has.T, "yes", "no"), strict=True)))
+    model = yaml.safe_load(proposal(tmp_path, frame.assign(mrr=20 + has @ [10, 12, 9])))["model"]
+    assert model["covariates"] == ["plan", "tv", "phone", "backup"]

@@ -125,5 +125,5 @@ def test_a_forecast_far_below_recent_churn_is_explained_and_stopped_sign_ups_are
     if joins_for == 600:
         assert notes == []
     else:
-        assert notes[0].startswith("That is far fewer than the") and "typically left after" in notes[0]
+        assert notes[0].startswith("The forecast is far below the") and "typically left after" in notes[0]
         assert notes[1].startswith("Nobody in the export signed up after 1 January 2024.")

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Bools
 from survpipe.base.errors import Refusal
 from survpipe.data.customers import Customers
 from survpipe.ingest.checks.leaks_of_churn import gives_churn_away
 from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.limits import MAX_MODEL_CELLS
+from survpipe.ingest.propose.copies import filled_in, prices_of_plans, twin_of
 from survpipe.ingest.propose.customers import Successions, is_id_like
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.export import Export
@@ -21,7 +21,6 @@ from survpipe.ingest.reader import Reading
 
 _FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
-_FIXED_BY_PLAN = 0.9  # of an amount's variance, or of its rows
 _MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
 _WHY_GROUPS = "The columns of few levels whose churn differs most."
@@ -39,7 +38,7 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     candidates = [it for it in candidates if it.name not in leaks]
     draft.left_out |= find_hindsight(draft, export, candidates, customers, leaks)
     candidates = [it for it in candidates if it.name not in draft.left_out]
-    draft.left_out |= _prices_of_plans(candidates, customers)
+    draft.left_out |= prices_of_plans(candidates, customers)
     candidates = [it for it in candidates if it.name not in draft.left_out]
     kept, patchy = _strongest(draft, candidates, customers)
     _without_refused(draft, export, kept, trusted=False)
@@ -153,36 +152,18 @@ def _strongest(
     for profile in sorted(candidates, key=lambda profile: -round(_association(customers, profile.name), 6)):
         name = profile.name
         terms = len(customers.labels[name].categories) - 1 if name in customers.labels else 1
-        filled = _filled(customers, name)
+        filled = filled_in(customers, name)
         if min(share(complete & filled), share(complete & filled, customers.event)) < _FEWEST_COMPLETE:
             draft.left_out[name] = f"blank in {share(~filled):.0%} of rows, and the model would lose too many"
             patchy += [profile] * (share(filled) > 0.2)
         elif terms > room:
             draft.left_out[name] = f"{customers.event.sum():,} events support no more terms in a first model"
-        elif twin := _twin(customers, name, [it.name for it in kept]):
+        elif twin := twin_of(customers, name, [it.name for it in kept]):
             draft.left_out[name] = f"says the same as {twin}"
         else:
             kept.append(profile)
             room, complete = room - terms, complete & filled
     return kept, patchy
-
-
-def _prices_of_plans(candidates: Sequence[Profile], customers: Customers) -> dict[str, str]:
-    """Beside a plan, an amount that it all but fixes would leave neither a clear effect."""
-    plans = [it.name for it in candidates if it.name in customers.labels and 20 * it.distinct <= len(customers)]
-    found = {}
-    for name in (it.name for it in candidates if it.name in customers.numbers):
-        values = pd.Series(customers.numbers[name])
-        for plan in (it for it in plans if _filled(customers, it).mean() > 0.95):
-            usual = values.groupby(customers.labels[plan].codes).transform("median")
-            is_listed = (values == usual).mean() > _FIXED_BY_PLAN and (values == values.median()).mean() < 0.8
-            if is_listed or (values - usual).var() < (1 - _FIXED_BY_PLAN) * values.var():
-                found[name] = f"says the same as {plan}"
-    return found
-
-
-def _filled(customers: Customers, name: str) -> Bools:
-    return customers.labels[name].codes >= 0 if name in customers.labels else ~np.isnan(customers.numbers[name])
 
 
 def _model(profiles: Sequence[Profile], customers: Customers) -> dict[str, Setting]:
@@ -215,24 +196,3 @@ def _association(customers: Customers, name: str) -> float:
     time, events = np.bincount(level, exposure), np.bincount(level, customers.event)
     expected = events.sum() * time[time > 0] / (time.sum() or 1)
     return float((((events[time > 0] - expected) ** 2 / expected).sum() - len(expected)) / len(expected))
-
-
-def _twin(customers: Customers, name: str, kept: list[str]) -> str | None:
-    """An earlier column of which this one is a near copy, on any scale, a renaming, or a finer or coarser division."""
-    rows = slice(None, None, max(1, len(customers) // 20_000))
-    for other in kept:
-        if name in customers.numbers and other in customers.numbers:
-            pair = pd.DataFrame({"a": customers.numbers[name][rows], "b": customers.numbers[other][rows]})
-            if max(abs(pair.corr(method).iloc[0, 1]) for method in ("pearson", "spearman")) > 0.98:
-                return other
-        else:
-            columns = {**customers.numbers, **customers.labels}
-            own, others = (pd.factorize(columns[key][rows])[0] + 1 for key in (name, other))
-            sizes, pairs = (
-                (len(np.unique(it)) for it in (own, others)),
-                len(np.unique(own * (others.max() + 1) + others)),
-            )
-            # Cities lie within their regions, so a model cannot tell the effects of both.
-            if pairs == (max if {name, other} <= set(customers.labels) else min)(sizes):
-                return other
-    return None

@@ -29,10 +29,10 @@ def against_the_past(tables: Tables, measures: Measures) -> str:
         return ""
     left, before = data.recent_events, measures.span(forecast.horizon)
     if forecast.churners_lower > max(_FAR_APART * left, left + _FEWEST_APART):
-        return f"That is far more than the {count(left)} who left in the last {before}."
+        return f"The forecast is far above the {count(left)} who left in the last {before}."
     if left < max(_FAR_APART * forecast.churners_upper, forecast.churners_upper + _FEWEST_APART):
         return ""
-    fewer = f"That is far fewer than the {count(left)} who left in the last {before}."
+    fewer = f"The forecast is far below the {count(left)} who left in the last {before}."
     if data.recent_tenure >= data.active_tenure:
         return fewer
     theirs, ours = measures.about(data.recent_tenure), measures.about(data.active_tenure)
