@@ -51,3 +51,12 @@ def test_a_new_price_in_a_later_export_is_refused(tmp_path):
     BARE.assign(amount=BARE.amount.mask(BARE.index == 4, 60)).to_csv(config.data.path, index=False)
     with pytest.raises(Refusal, match=r"'60' \(data row 5\), far from each price in data.intervals"):
         read_customers(load_config(tmp_path / "elsewhere" / "churn.yaml"))
+
+
+def test_rare_orders_are_asked_about_counted_in_days_and_kept_while_pending(tmp_path):
+    rng = np.random.default_rng(0)
+    day = np.datetime64("2019-01-01") + rng.integers(1900, size=2000)
+    orders = pd.DataFrame({"customer_id": rng.integers(1000, size=2000), "order_date": day})
+    said = keys(tmp_path, orders.assign(status=rng.choice(["pending", "shipped", "cancelled"], 2000)))
+    assert said["grace_days"].startswith("CHOOSE")
+    assert (said["time_unit"], said["ignore"]) == ("days", {"status": ["cancelled"]})

@@ -19,7 +19,9 @@ _USUAL_NOTICE = 62  # days: one month, to the end of a month
 
 def write_as_of(draft: Draft, day: float, first: float, why: str) -> None:
     draft.set("as_of", date.fromisoformat(iso(day)), f"{why} {_REPLACE}")
-    draft.set("time_unit", "days" if day - first < 90 else "months", "The unit of the report.")
+    # A silence of 90 days would end before three months for some customers, and after them for others.
+    in_days = day - first < 90 or draft.keys.get("rows") == "activity"
+    draft.set("time_unit", "days" if in_days else "months", "The unit of the report.")
 
 
 def latest_past(days: Floats) -> float:

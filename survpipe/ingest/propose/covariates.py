@@ -172,7 +172,9 @@ def _model(profiles: Sequence[Profile], customers: Customers) -> dict[str, Setti
     if codes := [profile.name for profile in profiles if _is_code(profile)]:
         settings["categorical"] = Setting(codes, "Numbers that are codes, not amounts.")
     spreads = {name: np.nanstd(customers.numbers[name]) for name in names if name in customers.numbers}
-    steps = {name: float(10 ** np.floor(np.log10(sd))) for name, sd in spreads.items() if sd >= 10 or 0 < sd < 0.01}
+    # A step of 1 would be longer than the whole range of a share.
+    narrow = {it.name for it in profiles if 0 < spreads.get(it.name, 1) < 0.3 and not it.is_whole}
+    steps = {name: float(10 ** np.floor(np.log10(sd))) for name, sd in spreads.items() if sd >= 10 or name in narrow}
     if steps:
         settings["per"] = Setting(steps, "The step for which each hazard ratio is shown, to suit its spread.")
     return settings

@@ -184,6 +184,8 @@ def _ignore_unsettled(draft: Draft, profiles: Sequence[Profile]) -> Bools:
     for profile in (it for it in profiles if 1 < len(it.levels) <= MOST_STATUSES):
         levels = [value for value in profile.levels if value]
         meanings = {value: meaning(value, "settled", "unpaid", "unsettled") for value in levels}
+        if any(meaning(value, "shipped") for value in levels):  # an order on its way was placed, like any other
+            meanings |= {value: "settled" for value in levels if meaning(value, "awaited")}
         if profile.hint("paid") or profile.hint("unpaid"):
             values = unpaid_flags(profile)
         elif _is_payment_status(profile, meanings):

@@ -8,6 +8,7 @@ from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile
 
 _SILENCES = (7, 14, 30, 45, 60, 90, 120, 180, 270, 365, 545, 730)
+_LONGEST_UNASKED = 365
 _MOST_RETURNS = 1 / 3  # of the departures
 _FEWEST_DEPARTURES = 10  # for a report that says anything
 
@@ -17,7 +18,7 @@ def settle_silence(draft: Draft, ids: Profile, day: Profile, pairs: Successions)
     gaps, last = pairs.steps(day.values), np.full(len(ids.column.distinct) + 1, np.nan)
     np.fmax.at(last, ids.column.codes, day.values)
     gaps, quiet = gaps[gaps > 0], np.nanmax(last) - last[:-1]
-    silence = next((days for days in _SILENCES if _is_final(days, gaps, quiet)), _SILENCES[-1])
+    silence = next((days for days in _SILENCES if days <= _LONGEST_UNASKED and _is_final(days, gaps, quiet)), np.inf)
     longer = np.count_nonzero(gaps > silence)
     why = f"A longer silence is churn. Gaps between visits that are longer: {longer:,} of {len(gaps):,}."
     longest = min(np.ptp(day.values[day.filled]) / 2, np.nanmax(quiet, initial=0) - 1)

@@ -68,7 +68,7 @@ def when(row: Any, measures: Measures) -> str:
     return {
         "payment": "Before their next payment: update cards, and retry.",
         "notice": "Now, before their service ends.",
-        "silence": "Now: the longer the silence, the fewer come back.",
+        "silence": "Now, before their silence counts as leaving.",
         "renewal": "Before each one’s renewal date.",
         "spike": f"Before their tenure reaches {end}.",
         "start": "Now, while their risk is highest.",

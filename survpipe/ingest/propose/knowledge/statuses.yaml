@@ -38,3 +38,7 @@ settled: |
   paid|succe*|complete*|settled|captured|approved|posted|collected|ok|delivered|shipped|partial*|late|renew*|trial conver*
 unsettled: |
   open|unpaid|pending|past due|overdue|payment due|refund*|charge back|disputed|cancel*|reversed|returned|error|rejected|fail*
+shipped: |
+  shipped|delivered|dispatched
+awaited: |
+  (?:pending|processing|placed|in transit)$
