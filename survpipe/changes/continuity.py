@@ -28,6 +28,7 @@ class Finding:
 class Export:
     customers: Customers
     sha256: str
+    is_one_period: bool = False  # it need not hold those who left before
 
     @property
     def day(self) -> np.datetime64:
@@ -47,9 +48,7 @@ def discontinuities(before: Export, now: Export, pairing: Pairing, most_lost: fl
     is_dated = before.customers.start_date is not None and now.customers.start_date is not None
     stale = next(_absences(before, now), None) if is_dated else _standstill(before, now, pairing)
     # One file cannot have lost its own customers: only the way of reading it has changed.
-    rewritten = (
-        None if before.sha256 == now.sha256 else _rewriting(before.customers, now.customers, pairing, most_lost, grace)
-    )
+    rewritten = None if before.sha256 == now.sha256 else _rewriting(before.customers, now, pairing, most_lost, grace)
     return [finding for finding in (stale, rewritten) if finding]
 
 
@@ -123,8 +122,10 @@ def _standstill(before: Export, now: Export, pairing: Pairing) -> Finding | None
     return None
 
 
-def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost: float, grace: int) -> Finding | None:
-    old, new = _spells(before, pairing.previous), _spells(after, pairing.current)
+def _rewriting(before: Customers, now: Export, pairing: Pairing, most_lost: float, grace: int) -> Finding | None:
+    old, new = _spells(before, pairing.previous), _spells(now.customers, pairing.current)
+    if now.is_one_period:
+        old = old[old["active"] | old["customer"].isin(new["customer"])]
     if "end" in old and "end" in new:
         # One who had only just left may have come back in time for it to be no churn.
         is_open = old["end"] >= np.datetime64(str(before.facts.as_of)) - grace + 1
@@ -137,7 +138,7 @@ def _rewriting(before: Customers, after: Customers, pairing: Pairing, most_lost:
         old = old[~old["nameless"]]
         vanished = old.loc[~old["customer"].isin(new["customer"]), "customer"].nunique()
         # An earlier method counted a change of plan as churn.
-        is_read_alike = before.facts.method == after.facts.method or "end" not in old
+        is_read_alike = before.facts.method == now.customers.facts.method or "end" not in old
         undone = _undone(old, new) if is_read_alike else 0
         broken = _broken(old, new) if is_read_alike and "end" in old and "end" in new else 0
     elif "end" in old and "end" in new:

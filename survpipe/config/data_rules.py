@@ -52,8 +52,8 @@ def _durations(data: Data) -> Iterator[str]:
         yield f"data.rows: {data.rows} needs data.date, in place of data.duration."
     if data.gone_by and data.entry:
         yield "data.gone_by cannot be combined with data.entry. Keep only customers who were seen from the start."
-    if data.window and (data.entry or data.gone_by or data.count or data.rows == "snapshots"):
-        yield "data.window cannot be combined with data.entry, data.gone_by, data.count or snapshots. Remove one."
+    if data.window and (data.entry or data.gone_by or data.rows == "snapshots"):
+        yield "data.window cannot be combined with data.entry, data.gone_by or snapshots. Remove one."
     if data.gone_by and data.cause:
         yield "data.cause needs exact times of churn, which data.gone_by lacks. Remove data.cause."
     for key in _NEED_DATES:

@@ -86,7 +86,7 @@ def cross_validation(customers: Customers, horizon: float, seed: int, fit: Fit, 
     if customers.event.sum() < FEWEST_CHURNERS * FOLDS / (FOLDS - 1) or not len(tenures) or not horizon:
         return
     folds = rng.permutation(customers.customer.max() + 1)[customers.customer] % FOLDS
-    times, seen_after = _censoring(customers)
+    times, log_seen = _censoring(customers)
     for fold in range(FOLDS):
         rows = np.tile(np.flatnonzero(folds == fold), _LANDMARKS)
         tenure = rng.choice(tenures, len(rows))
@@ -94,8 +94,9 @@ def cross_validation(customers: Customers, horizon: float, seed: int, fit: Fit, 
         rows, tenure = rows[at_risk], tenure[at_risk]
         time, churned = what_followed(replace(customers.take(rows), duration=tenure), customers)
         slack = tolerance_at(tenure + horizon)
-        until = seen_after[np.searchsorted(times, tenure + np.minimum(time, horizon) - slack)]
-        weight = np.minimum(seen_after[np.searchsorted(times, tenure, side="right")] / until, _MOST_WEIGHT)
+        until = log_seen[np.searchsorted(times, tenure + np.minimum(time, horizon) - slack)]
+        since = log_seen[np.searchsorted(times, tenure, side="right")]
+        weight = np.exp(np.minimum(since - until, np.log(_MOST_WEIGHT)))
         weight *= (churned | (time >= horizon - slack)) / _LANDMARKS
         if not weight.any() or not customers.event[folds != fold].any():
             continue
@@ -149,8 +150,11 @@ def _first_seen(customers: Customers) -> Floats | float:
 
 
 def _censoring(customers: Customers) -> tuple[Floats, Floats]:
-    """The exit times, and the chance of still being seen before the first and after each. Churn goes first in a tie."""
+    """The exit times, and the chance of still being seen before the first and after each. Churn goes first in a tie.
+
+    The chance is a logarithm: where each customer is seen only briefly, the product underflows.
+    """
     lost = customers.is_latest() & ~customers.event
     risk, churn = (RiskSet.build(customers.duration, each, customers.entry) for each in (lost, customers.event))
     share = risk.n_event / np.maximum(risk.n_risk - churn.n_event, risk.n_event + 0.5)
-    return risk.time, np.r_[1.0, np.cumprod(1 - share)]
+    return risk.time, np.r_[0.0, np.cumsum(np.log1p(-share))]

@@ -28,6 +28,7 @@ from survpipe.ingest.histories.assembly import read_histories
 from survpipe.ingest.histories.reshaping import repeated
 from survpipe.ingest.histories.result import Histories
 from survpipe.ingest.histories.times import default_ahead, default_horizons
+from survpipe.ingest.histories.window import followed_for
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems, about
 from survpipe.ingest.summary import summary_tables, tables_by_month
@@ -171,6 +172,8 @@ def _leaks(customers: Customers, config: Config, problems: Problems) -> dict[str
 def _finished(histories: Histories, config: Config) -> Customers:
     customers = histories.customers if histories.counts is None else repeated(histories.customers, histories.counts)
     limits.check_shape(rows=len(customers))
+    if config.data.window and config.data.event:  # in a file to score that lacks the flag, the tenure is today's
+        customers = followed_for(config.data.window, customers)
     if config.model and config.data.id and config.model.cluster == config.data.id:
         customers.labels[config.data.id] = pd.Categorical(customers.id)
     return replace(customers, facts=_facts(customers, config))

@@ -215,6 +215,12 @@ def test_churn_that_all_falls_on_one_day_is_refused(tmp_path):
     assert "whenever those customers joined" in refused(tmp_path, "crowded_last_day", stamped)
 
 
+def test_ends_on_one_new_years_eve_pass_if_sign_ups_go_on(tmp_path):
+    eve = pd.Timestamp(AS_OF) - pd.offsets.YearEnd()
+    yearly = ROWS.assign(end=pd.Series(eve, ROWS.index).where(GONE & (ROWS.start < eve))).drop_duplicates("id")
+    assert reading_of(tmp_path, yearly, SUBSCRIPTIONS).customers.event.sum() == yearly.end.count() > 20
+
+
 def test_ends_that_were_capped_at_the_exports_day_are_refused_and_month_ends_are_not(tmp_path):
     capped = ROWS.assign(end=ROWS.end.mask(~GONE & (CHANCE < 0.3), pd.Timestamp(AS_OF)))
     remedy = remedy_in(refused(tmp_path, "crowded_last_day", capped))

@@ -67,7 +67,7 @@ def crowded_last_day(customers: Customers, data: Data) -> str | None:
     if data.rows != "subscriptions":
         return None
     days, counts = np.unique(customers.date_at(customers.duration)[customers.event], return_counts=True)
-    if len(days) == 1 and counts[0] >= _FEWEST_SPELLS and np.ptp(customers.tenure_on(days[0], customers.event)):
+    if len(days) == 1 and counts[0] >= _FEWEST_SPELLS and _may_be_a_stamp(days[0], customers):
         return (
             f"all {counts[0]:,} churns fall on {days[0]} in column '{data.end_date}', whenever those customers joined. "
             "If that day only stands for the export's, name the day of each cancellation in data.end_date."
@@ -84,6 +84,14 @@ def crowded_last_day(customers: Customers, data: Data) -> str | None:
         as_of=eve.item(),
         backdated=True,
     )
+
+
+def _may_be_a_stamp(day: np.datetime64, customers: Customers) -> bool:
+    """One cohort may end together. So may all contracts at a year's end, and then sign-ups go on after it."""
+    assert customers.start_date is not None
+    ends_month = day.astype("datetime64[M]") != (day + 1).astype("datetime64[M]")
+    closes_books = ends_month and np.count_nonzero(customers.start_date > day) >= _FEWEST_SPELLS
+    return not closes_books and bool(np.ptp(customers.tenure_on(day, customers.event)))
 
 
 def purged_history(customers: Customers, data: Data) -> str | None:

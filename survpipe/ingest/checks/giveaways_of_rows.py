@@ -49,7 +49,7 @@ def _is_rounded(written: float, exact: Floats) -> bool:
 
 
 def repeated_tenures(customers: Customers, data: Data) -> str | None:
-    if data.entry or data.window or data.rows == "snapshots" or customers.facts.repeats == "none":
+    if data.entry or data.rows == "snapshots" or customers.facts.repeats == "none":
         return None
     rises = rises_of(customers.customer, customers.duration, customers.event)
     if not (sign := sign_of_sightings(*rises) or _one_outcome(*rises[1:])):

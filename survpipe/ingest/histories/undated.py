@@ -36,8 +36,6 @@ from survpipe.ingest.histories.times import merge_near_ties
 from survpipe.ingest.parsing.cells import Column
 from survpipe.ingest.problems import Problems
 
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples fill the unit interval evenly, in any stretch of them
-
 
 def read_undated(
     source: Source, columns: Mapping[str, Column], places: Ints, ignored: Bools, data: Data, endings: list[str]
@@ -49,9 +47,6 @@ def read_undated(
         values, read_as = read_roles(columns, data, source.notation)
     problems.refuse()
     tests = _tests(values, ignored, data)
-    if data.window:
-        seen_for = data.window * _shares_of_window(values, first_reason(tests) < 0)
-        values |= {"entry": values["duration"], "duration": values["duration"] + seen_for}
     duration, entry, gone_by = _settled_times(values, first_reason(tests) < 0)
     if entry is not None:
         tests.append((Exclusion("entry not before the exit", data.entry), entry >= duration))
@@ -61,7 +56,7 @@ def read_undated(
     if data.rows == "snapshots":
         tests += _of_sightings(values, identity.customer, duration, (reason < 0) & ~duplicate, data)
         reason = first_reason(tests)
-    elif data.id and not (data.entry or data.window or data.count or data.gone_by):
+    elif data.id and not (data.entry or data.count or data.gone_by):
         further, revenue = fold_lines(identity.customer, duration, flag, revenue, (reason < 0) & ~duplicate)
         duplicate |= further
     if revenue is not None:
@@ -122,15 +117,6 @@ def _tests(values: Values, ignored: Bools, data: Data) -> Tests:
         differs = (values["event"] == CHURNED) == np.isnan(values["gone_by"])
         tests.append((Exclusion("the event contradicts gone_by", data.event), differs))
     return tests
-
-
-def _shares_of_window(values: Values, usable: Bools) -> Floats:
-    """Nothing says when in the window each left. Spread as a steady rate would, they make no false peak or lull."""
-    left = np.flatnonzero(usable & (values["event"] > ACTIVE))
-    lost, shares = len(left) / (usable.sum() + 1), np.ones(len(usable))
-    evenly = np.arange(1, len(left) + 1) * _GOLDEN_RATIO % 1
-    shares[left[np.argsort(values["duration"][left], kind="stable")]] = np.log1p(-evenly * lost) / np.log1p(-lost)
-    return shares
 
 
 def _settled_times(values: Values, usable: Bools) -> tuple[Floats, Floats | None, Floats | None]:

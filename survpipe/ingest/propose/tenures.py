@@ -91,7 +91,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         raise DeadEnd("duration", f"{quoted(duration.name)} gives no tenure for the active customers. Export that too.")
     if "window" not in draft.keys:
         question_tenure(draft, duration, others, status)
-    if ids is None and "window" not in draft.keys:
+    if ids is None:
         _find_count(draft, profiles)
     elif ids and not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
         draft.ignore(ids.name, [last], "The last row is no customer: it has a word for an id, and no status.")

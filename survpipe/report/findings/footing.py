@@ -69,7 +69,7 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
             f"The export follows each customer for {measures.span(data.window)}. Retention is at the rates of that "
             "time, and the forecast starts where it ends."
         )
-    if "hazard_by_tenure" not in tables or not runs_out(tables):
+    if data.entry or data.rows == "snapshots" or "hazard_by_tenure" not in tables or not runs_out(tables):
         return ""
     return (
         "These figures take the export to hold everyone who ever left. If it flags only those who left in one period, "

@@ -41,5 +41,6 @@ def _findings(job: Job, plan: Plan, baseline: dict[str, str]) -> list[Finding]:
         pairing = Pairing.by_id(last.customers, last.config, job.customers, job.config)
     except NotEstimable:
         return [Finding("unchecked", "The last run's customer table cannot be read, so this export cannot be checked.")]
-    before, now = Export(last.customers, baseline["input_sha256"]), Export(job.customers, plan.source.sha256)
+    before = Export(last.customers, baseline["input_sha256"])
+    now = Export(job.customers, plan.source.sha256, is_one_period=bool(job.config.data.window))
     return discontinuities(before, now, pairing, job.config.gates.max_customer_loss, job.config.data.grace)

@@ -1,0 +1,21 @@
+"""An outcome that covers only a stretch of time after each row's tenure was taken."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from survpipe.data.customers import Customers
+from survpipe.ingest.histories.times import merge_near_ties
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples fill the unit interval evenly, in any stretch of them
+
+
+def followed_for(window: float, customers: Customers) -> Customers:
+    """Nothing says when in the window each left. Spread as a steady rate would, they make no false peak or lull."""
+    tenure, left = customers.duration, np.flatnonzero(~customers.is_active())
+    lost, shares = len(left) / (len(customers) + 1), np.ones(len(customers))
+    evenly = np.arange(1, len(left) + 1) * _GOLDEN_RATIO % 1
+    shares[left[np.argsort(tenure[left], kind="stable")]] = np.log1p(-evenly * lost) / np.log1p(-lost)
+    entry, duration = np.split(merge_near_ties(np.r_[tenure, tenure + window * shares]), 2)
+    # Among very many leavers, the earliest fall within the tolerance of their entry.
+    return replace(customers, entry=entry, duration=np.where(duration > entry, duration, tenure + window * shares))
