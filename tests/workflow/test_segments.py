@@ -48,6 +48,7 @@ def test_every_level_gets_a_report_equal_to_a_run_on_its_rows_alone(project, com
 
 
 def test_a_new_title_analyses_no_segment_again_and_the_run_reproduces(project, command):
+    project.write(export().assign(region="south"))
     project.configure(segments="region")
     command(*project.arguments())
     project.configure(segments="region", title="Renamed")

@@ -93,7 +93,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         question_tenure(draft, duration, others, status)
     if ids is None:
         _find_count(draft, profiles)
-    elif ids and not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
+    elif not status.profile.filled[-1] and ids.share_like(r"\d") > 0.9 and (last := _last_word(ids)):
         draft.ignore(ids.name, [last], "The last row is no customer: it has a word for an id, and no status.")
     return duration
 
