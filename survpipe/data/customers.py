@@ -117,6 +117,15 @@ class Customers:
             return self.spell
         return self.customer if self.facts.repeats == "history" else np.arange(len(self))
 
+    def first_seen(self) -> Floats:
+        """For each row, the tenure at which its spell came under observation. It is 0 but for a late entrant."""
+        if self.entry is None:
+            return np.zeros(len(self))
+        spell = self.spells()
+        earliest = np.full(spell.max(initial=0) + 1, np.inf)
+        np.minimum.at(earliest, spell, self.entry)
+        return np.maximum(earliest[spell], 0)
+
     def has_histories(self) -> bool:
         """Whether any spell may have several rows."""
         if self.spell is None:

@@ -95,7 +95,7 @@ def _overview(customers: Customers, config: Config, tally: Tally) -> pd.DataFram
         "subscriptions": latest.sum(),
         "events": customers.event.sum(),
         "active": customers.is_active().sum(),
-        "late_entrants": _late_entrants(customers),
+        "late_entrants": len(np.unique(customers.spells()[customers.first_seen() > 0])),
         "max_time": customers.duration.max(initial=0),
         "repeats": facts.repeats,
         "as_of_text": facts.as_of or "",
@@ -119,13 +119,6 @@ def _lately(customers: Customers) -> dict[str, float]:
     recent = pd.Series(left.duration[(end > since) & (end <= np.datetime64(until))])
     active = pd.Series(customers.duration[customers.is_active()])
     return {"recent_events": len(recent), "recent_tenure": recent.median(), "active_tenure": active.median()}
-
-
-def _late_entrants(customers: Customers) -> int:
-    """The later rows of a history are no late entries."""
-    if customers.entry is None:
-        return 0
-    return int((pd.Series(customers.entry).groupby(customers.spells()).min() > 0).sum())
 
 
 def _columns(
