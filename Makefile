@@ -21,8 +21,10 @@ $(INSTALLED): requirements-dev.txt $(RUNNABLE)
 report: $(RUNNABLE)
 	$(BIN)/survpipe run
 
-# Whole runs spend a part of their time waiting, so three workers suit two cores.
+# Whole runs start hundreds of processes, none of which should have to compile the source.
+# They spend a part of their time waiting, so three workers suit two cores.
 test: install
+	$(BIN)/python -m compileall -q survpipe
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install

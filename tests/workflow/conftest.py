@@ -4,6 +4,8 @@ import signal
 import pytest
 
 from survpipe.cli import main
+from survpipe.workflow import supervisor
+from tests.workflow.forked import Forked
 from tests.workflow.support import Project
 
 
@@ -29,6 +31,7 @@ def done(first_run, tmp_path):
 def command(monkeypatch, capsys):
     """The command line in this process. It starts the real Snakemake."""
     monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(supervisor, "_start", Forked)
 
     def call(*arguments, status=0):
         found = main([str(argument) for argument in arguments])

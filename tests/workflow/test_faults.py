@@ -70,7 +70,7 @@ def next_job(project, process, besides=()):
     return None
 
 
-def test_sigkill_during_each_step(due, start, tmp_path):
+def test_sigkill_during_each_step(due, start, command, tmp_path):
     killed, kills = set(), itertools.cycle([os.kill, os.killpg])  # the launcher alone, and all its processes
     while True:
         process = start([*SURVPIPE, *due.arguments("--cores", 1)])
@@ -87,7 +87,7 @@ def test_sigkill_during_each_step(due, start, tmp_path):
 
     undisturbed = Project(tmp_path / "undisturbed")
     shutil.copy(due.data, undisturbed.data)
-    undisturbed.run()
+    command(*undisturbed.arguments())
     assert results_of(due.latest) == results_of(undisturbed.latest)
 
 
@@ -164,7 +164,7 @@ def test_a_failed_write_names_the_step_and_the_next_run_succeeds(due, command):
     assert all(words in message for words in ("The step", "File too large", str(due.out / "build/logs")))
     assert (len(due.run_ids), due.summary["status"]) == (1, "failed")
     due.assert_whole()
-    due.run()
+    command(*due.arguments())
     assert "read_data" not in due.jobs
     due.assert_current()
 
