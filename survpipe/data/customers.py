@@ -50,6 +50,8 @@ class Facts:
     recorded_from: str | None = None  # before this day, not every customer is on record
     time_unit: str = "months"  # not stored by method 1
     month_ends: bool = False  # from one month's end to the next is one month
+    # Every month has the mean length. Visits have no anniversaries, and a silence lasts the same days in any year.
+    even_months: bool = False
     grace_days: int = 0  # how long a lapse stays undecided
     method: int = 1
     # The log's past bills, by how many days late they were paid. The last entry counts those that outlasted the grace.
@@ -162,13 +164,17 @@ class Customers:
     def tenure_on(self, day: ArrayLike, rows: Bools | slice = slice(None)) -> Floats:
         """Each row's tenure on one day, or on a day of its own. It is negative before the spell."""
         assert self.start_date is not None
-        shift = int(self.facts.month_ends)  # a month's last day becomes the next one's first
         day = np.asarray(day, "datetime64[D]")
+        if self.facts.even_months:
+            return units.tenure_between(self.start_date[rows], day, "days") / units.days_in(self.facts.time_unit)
+        shift = int(self.facts.month_ends)  # a month's last day becomes the next one's first
         return units.tenure_between(self.start_date[rows] + shift, day + shift, self.facts.time_unit)
 
     def date_at(self, tenure: ArrayLike) -> np.ndarray:
         """The day on which each row reaches a tenure. `date_at(duration)` is the day on which the row ends."""
         assert self.start_date is not None
+        if self.facts.even_months:
+            return units.date_at(self.start_date, np.multiply(tenure, units.days_in(self.facts.time_unit)), "days")
         shift = int(self.facts.month_ends)
         return units.date_at(self.start_date + shift, tenure, self.facts.time_unit) - shift
 

@@ -78,11 +78,14 @@ def _counts(reading: Reading, config: Config) -> Iterator[str]:
     total, facts = next(reading.tables["data_summary"].itertuples()), reading.customers.facts
     if total.repeats in _REPEATS and not config.data.is_dated:
         yield _REPEATS[total.repeats]
-    if total.late_entrants:
+    if total.late_entrants and not config.data.window:
         yield f"First seen late: {total.late_entrants:,}"
     as_of = f", as of {facts.as_of}" if config.data.is_dated else ""
     until = f"; estimates stop on {facts.observed_until}" * (facts.observed_until not in (None, facts.as_of))
-    yield f"Follow-up: up to {total.max_time:.6g} {config.data.time_unit}{as_of}{until}"
+    if config.data.window:
+        yield f"Follow-up: a window of {config.data.window:.6g}, in {config.data.time_unit}, after each row's tenure"
+    else:
+        yield f"Follow-up: up to {total.max_time:.6g} {config.data.time_unit}{as_of}{until}"
     if config.data.confirmed:
         yield f"Confirmed as true: {', '.join(config.data.confirmed)}"
 

@@ -11,12 +11,12 @@ class Doubt(str):
     """A problem's text, with its remedies as keys of `data`, from which `init` makes answers."""
 
     check: str
-    is_settled = False  # the values leave no answer but the first remedy
+    is_settled: bool  # the values leave no answer but the first remedy
     remedies: dict[str, Any]
 
-    def __new__(cls, text: str, check: str = "", **remedies: Any) -> Self:
+    def __new__(cls, text: str, check: str = "", is_settled: bool = False, **remedies: Any) -> Self:
         doubt = super().__new__(cls, text)
-        doubt.check, doubt.remedies = check, remedies
+        doubt.check, doubt.is_settled, doubt.remedies = check, is_settled, remedies
         return doubt
 
 

@@ -130,6 +130,8 @@ def _columns(
         roles.setdefault(name, []).append(_ROLES.get(key, key.removeprefix("data.")))
     for name in customers.facts.groups:
         roles.setdefault(name, []).append("group")
+    if config.data.window and customers.entry is not None:  # the column holds the tenure before the window
+        customers = replace(customers, duration=customers.entry)
     trusted = config.model.trusted if config.model else []
     rows = [
         {

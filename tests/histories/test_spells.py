@@ -290,6 +290,17 @@ def test_silence_of_exactly_the_grace_is_still_active(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("grace", "unit", "days"), [(365, "months", 30.4375), (730, "years", 365.25), (30, "months", 30.4375)]
+)
+def test_a_silence_ends_at_one_tenure_whatever_months_it_holds(tmp_path, grace, unit, days):
+    visits = np.arange(AS_OF - 2000, AS_OF + 1, 25)
+    table = pd.DataFrame({"id": range(len(visits)), "start": visits})
+    customers = reading_of(tmp_path, table, ACTIVITY | {"grace_days": grace, "time_unit": unit}).customers
+    assert customers.duration[customers.event] == pytest.approx((grace + 1) / days)
+    assert (customers.date_at(customers.duration) == np.minimum(visits + grace + 1, AS_OF)).all()
+
+
 def test_from_one_month_s_end_to_the_next_is_one_month(tmp_path):
     days = ["2025-02-28", "2025-03-31", "2025-04-30"]
     table = frame(("a", days[0]), *(("b", day) for day in days), columns="id start")

@@ -9,12 +9,11 @@ from survpipe.config.rules import conflicts
 from survpipe.ingest.problems import Doubt
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.objections import _ask_about
-from tests.ingest.proposals import bills, business, found, keys, proposal, true_totals, unedited
+from tests.ingest.proposals import GONE, ROWS, bills, found, keys, proposal, true_totals, unedited
 
-ROWS = business()
 RNG = np.random.default_rng(0)
 DAYS = RNG.integers(1, 1000, len(ROWS))
-LEFT = pd.DataFrame({"churn": ROWS.end.notna()})
+LEFT = pd.DataFrame({"churn": GONE})
 
 
 @pytest.mark.parametrize(

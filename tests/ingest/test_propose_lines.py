@@ -5,10 +5,8 @@ import pandas as pd
 import pytest
 
 from survpipe.ingest.histories.lines import fold_lines
-from tests.ingest.proposals import EXPORTED, bills, business, found, keys, true_totals
+from tests.ingest.proposals import EXPORTED, GONE, ROWS, bills, found, keys, true_totals
 
-ROWS = business()
-GONE = ROWS.end.notna()
 TENURES = ROWS[["who", "mrr"]].assign(tenure_months=(ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days // 30, churn=GONE)
 
 

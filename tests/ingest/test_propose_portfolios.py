@@ -7,8 +7,9 @@ import yaml
 
 from tests.ingest.proposals import (
     EXPORTED,
+    GONE,
+    ROWS,
     bills,
-    business,
     found,
     keys,
     proposal,
@@ -18,8 +19,6 @@ from tests.ingest.proposals import (
     without_model,
 )
 
-ROWS = business()
-GONE = ROWS.end.notna()
 FREE = ROWS.index % 3 == 1
 TENURES = ROWS[["plan", "mrr"]].assign(tenure_days=(ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days, churn=GONE)
 

@@ -6,12 +6,21 @@ import pytest
 
 from survpipe.ingest.propose import sample
 from tests.histories import company
-from tests.ingest.proposals import EXPORTED, bills, business, found, keys, proposal, totals, true_totals, unedited
+from tests.ingest.proposals import (
+    BILLS,
+    EXPORTED,
+    GONE,
+    ROWS,
+    business,
+    found,
+    keys,
+    proposal,
+    totals,
+    true_totals,
+    unedited,
+)
 
-ROWS = business()
-BILLS = bills(ROWS)
 TRUTH = true_totals(ROWS)
-GONE = ROWS.end.notna()
 SURELY_GONE = (ROWS.end < EXPORTED - pd.Timedelta(days=31)).sum()
 DAYS = pd.to_timedelta(np.random.default_rng(1).integers(1, 25, len(ROWS)), "D")
 

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, business, found, keys, true_totals
+from tests.ingest.proposals import EXPORTED, GONE, ROWS, found, keys, true_totals
 
-ROWS = business()
-GONE = ROWS.end.notna()
 STATUS = np.where(GONE, "cancelled", "active")
 DAYS = (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days
 

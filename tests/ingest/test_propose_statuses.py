@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.ingest.proposals import EXPORTED, bills, business, found, keys, true_totals
+from tests.ingest.proposals import EXPORTED, GONE, ROWS, bills, found, keys, true_totals
 
-ROWS = business()
-GONE, SOME = ROWS.end.notna(), ROWS.index % 4 == 1
+SOME = ROWS.index % 4 == 1
 STATUS = np.where(GONE, "Cancelled", "Active")
 TENURES = pd.DataFrame({"tenure_days": (ROWS.end.fillna(EXPORTED) - ROWS.start).dt.days, "churn": GONE * 1})
 TRUTH = true_totals(ROWS)

@@ -9,6 +9,7 @@ from survpipe.changes.pairing import Pairing
 from survpipe.config.schema import Config
 from survpipe.forecast.trials import _censoring
 from survpipe.ingest import read_customers
+from survpipe.ingest.describe import describe
 from tests.ingest.proposals import found
 from tests.ingest.reading import DURATIONS, read, saved
 
@@ -26,6 +27,11 @@ def customers_of(folder, rows, **keys):
 def test_copies_and_product_lines_count_once(tmp_path, again):
     customers = customers_of(tmp_path, pd.concat([ROWS.assign(product="a"), again]))
     assert (customers.event.sum(), customers.is_active().sum()) == COUNTS
+
+
+def test_check_shows_the_tenures_as_the_file_has_them(tmp_path):
+    text = describe(Config.model_validate({"data": WINDOW | {"path": saved(tmp_path, ROWS)}}))
+    assert f"from 0 to 39, mean {ROWS.tenure.mean():.6g}" in text and "First seen late" not in text
 
 
 def test_a_row_may_stand_for_many(tmp_path):

@@ -44,9 +44,8 @@ def unconfirmed(doubts: Mapping[str, str], data: Data) -> Iterator[str]:
         if name not in data.confirmed:
             names = ", ".join([*data.confirmed, name])
             text = f"{evidence} If the data is true as it stands, set data.confirmed: [{names}]."
-            doubt = Doubt(text, name, **getattr(evidence, "remedies", {}), confirmed=[name])
-            doubt.is_settled = getattr(evidence, "is_settled", False)
-            yield doubt
+            doubt = evidence if isinstance(evidence, Doubt) else Doubt(evidence)
+            yield Doubt(text, name, doubt.is_settled, **doubt.remedies, confirmed=[name])
 
 
 def confirmed_table(doubts: Mapping[str, str], data: Data) -> pd.DataFrame:

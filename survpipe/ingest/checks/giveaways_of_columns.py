@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -121,7 +121,8 @@ def mixed_periods(sample: Sample, data: Data) -> str | None:
         if min(long.sum(), short.sum()) < _FEWEST:
             continue
         level = quoted(labels.categories[np.argmax(lengths >= 12)])
-        remedy, keys = f"set data.interval: {quoted(name)}", {"interval": name}
+        keys: dict[str, Any] = {"interval": name}
+        remedy = f"set data.interval: {quoted(name)}"
         if np.isnan(lengths).any():
             remedy, keys = "add a column with each row's period, and name it in data.interval", {}
         ratio = np.nan if revenue is None else _typical(revenue[long]) / _typical(revenue[short])

@@ -113,13 +113,12 @@ def purged_history(customers: Customers, data: Data) -> str | None:
     at_entry, at_eve = (hazard[np.searchsorted(times, time[before], "right")] for time in (entry, until))
     if (due := -np.expm1(at_entry - at_eve).sum()) < _CHURNS_DUE:
         return None
-    doubt = Doubt(
+    return Doubt(
         f"no customer ends before {days[0]} in column '{data.end_date}', although about {due:,.0f} would have at "
         f"the rates seen since. If older cancellations were purged, set data.observed_from: {eve}.",
+        is_settled=due >= _NO_QUIET_SPELL and len(days) >= _FEWEST_SPELLS,
         observed_from=eve.item(),
     )
-    doubt.is_settled = due >= _NO_QUIET_SPELL and len(days) >= _FEWEST_SPELLS
-    return doubt
 
 
 def _cumulative_hazard(customers: Customers, entry: Floats) -> tuple[Floats, Floats]:

@@ -141,6 +141,7 @@ def _facts(joined: Joined, begins: Beginnings, repeats: Repeats, data: Data) -> 
         recorded_from=None if begins.recorded_from is None else str(begins.recorded_from),
         time_unit=data.time_unit,
         month_ends=data.rows == "snapshots" and bool(is_month_end[: max(1, len(days) - 1)].all()),
+        even_months=data.rows == "activity",
         grace_days=data.grace if data.rows == "payments" else 0,
         delays=joined.delays,
     )

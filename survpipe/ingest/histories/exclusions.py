@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -96,7 +96,7 @@ class Tally:
                 f"{100 * data.max_excluded:g}%. Correct them, or raise it to leave them out.{''.join(lines)}"
             )
             allowance = min(100, math.ceil(100 * count / total + 0.5)) / 100
-            remedies = {"confirmed": checks} if checks else {}
+            remedies: dict[str, Any] = {"confirmed": checks} if checks else {}
             raise Refusal(Doubt(text, "unusable_rows", **remedies, max_excluded=allowance))
         if not self.used:
             raise Refusal(

@@ -26,12 +26,14 @@ class Waits:
 
     gaps: Floats
     ages: Floats
+    is_add_on: Bools  # its wait is the period that it pays for, whatever rows come between
 
     @classmethod
-    def of(cls, day: Profile, paid: Successions) -> "Waits":
-        gaps = np.full(len(day), np.nan)
+    def of(cls, day: Profile, paid: Successions, add_ons: Floats | float = 0) -> "Waits":
+        gaps = np.zeros(len(day)) + add_ons
+        is_add_on = gaps > 0
         gaps[paid.before] = paid.steps(day.values)
-        return cls(np.where(gaps > 0, gaps, np.nan), np.nanmax(day.values) - day.values)
+        return cls(np.where(gaps > 0, gaps, np.nan), np.nanmax(day.values) - day.values, is_add_on)
 
     def period_of(self, rows: Bools) -> str | None:
         followed = rows & (self.gaps > 0)
@@ -45,7 +47,10 @@ class Waits:
             seen = are_about(self.gaps, period)
             if seen.any() and share(own, seen) < 0.75:
                 return False
-        return True
+        return self.fit_add_ons(np.asarray(sum(classes[it] * days_of(period) for it, period in periods.items())))
+
+    def fit_add_ons(self, due: Floats) -> bool:
+        return not self.is_add_on.any() or share(np.abs(self.gaps - due) <= _SLACK, self.is_add_on) > 0.9
 
 
 def days_named(profile: Profile) -> Floats:
@@ -62,7 +67,11 @@ def named_interval(profiles: Sequence[Profile], waits: Waits) -> Profile | None:
             fits = np.abs(waits.gaps - due) <= _SLACK
             # Before a period is over, only a change of plan can have followed it.
             longer = followed & (due > np.min(due[followed & (due > 0)], initial=np.inf)) & (waits.ages > due)
-            if share(fits, followed) > 0.6 and (share(fits, longer) > 0.5 or not longer.any()):
+            if (
+                share(fits, followed) > 0.6
+                and (share(fits, longer) > 0.5 or not longer.any())
+                and waits.fit_add_ons(due)
+            ):
                 return profile
     return None
 
@@ -79,8 +88,9 @@ def propose_interval(draft: Draft, profiles: Sequence[Profile], waits: Waits, pa
         write_interval(draft, named)
         return True
     plans = [it for it in profiles if it.levels and (it.hint("plan") or it.hint("interval"))]
+    products = [it for it in profiles if it.kind == "text" and it.levels and waits.is_add_on.any()]
     prices = amounts(profiles)[:1]
-    for profile in (*plans, *prices):
+    for profile in (*plans, *products, *prices):
         classes = _by_price(profile) if profile in prices else {it: rows for it, rows in profile.levels.items() if it}
         classes = {value: rows & paid for value, rows in classes.items() if (rows & paid).any()}
         periods = {value: period for value, rows in classes.items() if (period := waits.period_of(rows))}

@@ -109,6 +109,8 @@ def _unfit(profile: Profile, ids: Profile | None) -> str | None:
     # Written as 23.0, a number would pass for a code.
     if holds_identifiers([it.removesuffix(".0") for it in profile.column.distinct[:5000].to_pylist()], known_ids):
         return "an id or an e-mail address, which the report must not show"
+    if profile.kind == "text" and profile.hint("person") > 1:
+        return "a name, which the report must not show"
     if profile.distinct > MOST_LEVELS:
         if profile.kind == "text" and profile.share_like(r" .* .* ") > 0.5:
             return "free text"
@@ -171,9 +173,11 @@ def _model(profiles: Sequence[Profile], customers: Customers) -> dict[str, Setti
     settings = {"covariates": Setting(names, "Keep only what was known before the customer left.")}
     if codes := [profile.name for profile in profiles if _is_code(profile)]:
         settings["categorical"] = Setting(codes, "Numbers that are codes, not amounts.")
-    spreads = {name: np.nanstd(customers.numbers[name]) for name in names if name in customers.numbers}
+    numbers = customers.numbers
+    spreads = {name: np.nanstd(numbers[name]) for name in names if name in numbers}
     # A step of 1 would be longer than the whole range of a share.
-    narrow = {it.name for it in profiles if 0 < spreads.get(it.name, 1) < 0.3 and not it.is_whole}
+    shares = (it.name for it in profiles if spreads.get(it.name) and not it.is_whole)
+    narrow = {it for it in shares if spreads[it] < 0.3 or np.nanmax(numbers[it]) - np.nanmin(numbers[it]) < 1}
     steps = {name: float(10 ** np.floor(np.log10(sd))) for name, sd in spreads.items() if sd >= 10 or name in narrow}
     if steps:
         settings["per"] = Setting(steps, "The step for which each hazard ratio is shown, to suit its spread.")

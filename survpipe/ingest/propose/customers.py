@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.names import words_of
+from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.draft import Draft
-from survpipe.ingest.propose.profile import Profile, best_named, share
+from survpipe.ingest.propose.profile import MOST_LEVELS, Profile, best_named, share
 
 _FEWEST_IDS = 30
 _CODE_LIKE = r"^\S*[\d@]\S*$"
@@ -56,7 +58,7 @@ def is_id_like(profile: Profile) -> bool:
 def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
     """An id that repeats is better than one for each row, which would make a customer of each invoice."""
     possible = [it for it in profiles if (it.kind == "text" or it.is_whole) and share(it.filled) > 0.5]
-    many = [it for it in possible if it.distinct >= min(_FEWEST_IDS, max(3, len(it) / 20))]
+    many = [it for it in possible if it.distinct >= min(_FEWEST_IDS, max(3, len(it) / 20)) or _is_a_panel(it, profiles)]
     keys = (it for it in many if _looks_like_keys(it, profiles))
     unnamed = [it for it in keys if not it.hint("not_a_customer") or _renews(it, profiles)]
     is_single = {it: it.distinct > 0.8 * it.filled.sum() for it in unnamed}
@@ -73,8 +75,46 @@ def find_id(draft: Draft, profiles: Sequence[Profile]) -> Profile | None:
     else:
         draft.offer("id", "COLUMN", "No column looks like a customer id, so rows are numbered.")
         return None
+    if _is_shared_by_strangers(draft, found, profiles):
+        draft.left_out[found.name] = "an id"
+        return None
     draft.set("id", found.name, f"{why}: {found.distinct:,} values in {len(found):,} rows.")
     return found
+
+
+def _is_a_panel(ids: Profile, profiles: Sequence[Profile]) -> bool:
+    """However few its values, it is named like a customer, and the rows of each come at even steps."""
+    dates = (it for it in profiles if it.kind == "date" and ids.hint("customer") > 1 and ids.distinct > 1)
+    steps = (Successions.of(ids, it.values).steps(it.values) for it in dates)
+    return any(len(it) and _share_even(it) > 0.9 for it in steps)
+
+
+def _share_even(steps: Floats) -> float:
+    """Steps of zero are even too, but any column of few values has those."""
+    return share(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps))
+
+
+def _is_shared_by_strangers(draft: Draft, ids: Profile, profiles: Sequence[Profile]) -> bool:
+    """The people under one id may be one account's users, or have nothing to do with each other. A log needs its id."""
+    if not 0 < len(pairs := Successions.of(ids)) < 0.5 * len(ids):
+        return False
+    traits = (it for it in profiles if it.hint("person") and it is not ids and it.distinct > MOST_LEVELS)
+    for trait in sorted(traits, key=lambda it: -it.distinct):
+        values = trait.values if trait.kind != "text" else trait.column.spread(_as_said(trait), "")
+        known = pairs.where(trait.filled[pairs.before] & trait.filled[pairs.after])
+        differing = known.after[values[known.before] != values[known.after]]
+        if len(differing) > max(0.01 * len(ids), 0.2 * len(pairs)):
+            shared, name = len(np.unique(ids.column.codes[differing])), quoted(ids.name)
+            text = f"{shared:,} values of {name} have rows that differ in {quoted(trait.name)}. Who is the customer?"
+            return draft.ask("id", text, {"each row": True, f"each {name}": False})
+    return False
+
+
+def _as_said(names: Profile) -> np.ndarray:
+    """Letter case, punctuation and the order of the words tell no two people apart."""
+    return np.array(
+        [" ".join(sorted(words_of(it.lower()).split())) for it in names.column.distinct.to_pylist()], object
+    )
 
 
 def _holders(keys: Sequence[Profile]) -> list[Profile]:
@@ -113,8 +153,7 @@ def _groups_rows(ids: Profile, profiles: Sequence[Profile]) -> bool:
         steps = ordered.steps(time.values)
         if time.kind == "number" and 5 < time.distinct < ids.distinct / 2 and pairs.changes(time) < 0.1:
             return True  # lines that repeat their customer's tenure
-        # Steps of zero are even too, but any column of few values has those.
-        if len(steps) >= 20 and is_log and share(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) > 0.5:
+        if len(steps) >= 20 and is_log and _share_even(steps) > 0.5:
             return True
         for end in (it for it in dates if it is not time and share(it.values > time.values, it.filled) > 0.9):
             if share(end.values[ordered.before] <= time.values[ordered.after] + 1) > 0.85:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from survpipe.base.arrays import Bools
+from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.billing_days import due_days, is_a_period, near_periods, settle_grace, settle_last_day
 from survpipe.ingest.propose.bills import heed_status
@@ -78,8 +78,8 @@ def propose_terms(draft: Draft, profiles: Sequence[Profile], ids: Profile, start
     draft.set("rows", "payments", "Each row is one billing period.")
     draft.set("date", start.name)
     draft.set("end_date", end.name)
-    paid = ignore_one_offs(draft, profiles, ids, start, ~_ignore_unsettled(draft, profiles))
-    settle_grace(draft, start, Successions.of(ids, start.values, paid))
+    paid, add_ons = ignore_one_offs(draft, profiles, ids, start, ~_ignore_unsettled(draft, profiles), end)
+    settle_grace(draft, start, Successions.of(ids, start.values, paid & (add_ons == 0)))
     heed_status(draft, profiles, ids, start, end)
     _finish(draft, profiles, ids, start)
 
@@ -111,11 +111,11 @@ def propose_log(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Pr
         draft.set("rows", "payments")
         draft.set("date", day.name)
         due = due_days(others, ids, day, ~unpaid & ~told)
-        paid = ignore_one_offs(draft, others, ids, due, ~unpaid & ~told)
-        _propose_by_gaps(draft, others, ids, due, paid)
+        paid, add_ons = ignore_one_offs(draft, others, ids, due, ~unpaid & ~told)
+        _propose_by_gaps(draft, others, ids, due, paid, add_ons)
         if draft.keys["rows"] == "payments":
             if due is day:
-                settle_grace(draft, day, Successions.of(ids, day.values, paid))
+                settle_grace(draft, day, Successions.of(ids, day.values, paid & (add_ons == 0)))
             else:
                 draft.set("grace_days", 31, "A month's dues may come on any day of it.")
             heed_status(draft, others, ids, day)
@@ -219,13 +219,17 @@ def _is_paid(draft: Draft, profile: Profile, value: str, meant: str | None) -> b
     return draft.ask("ignore", text, {"no": False, "yes": True})
 
 
-def _propose_by_gaps(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools) -> None:
-    pairs = Successions.of(ids, day.values, paid)
+def _propose_by_gaps(
+    draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools, add_ons: Floats
+) -> None:
+    pairs = Successions.of(ids, day.values, paid & (add_ons == 0))
     gaps = pairs.steps(day.values)
     gaps = gaps[gaps > 0]
-    if propose_interval(draft, profiles, Waits.of(day, pairs), paid):
+    if propose_interval(draft, profiles, Waits.of(day, pairs, add_ons), paid):
         draft.set("rows", "payments", "A customer's rows come one billing period apart.")
         return
+    if add_ons.any():
+        raise DeadEnd("interval", NO_PERIODS)
     near = {period: share(rows) for period, rows in near_periods(gaps).items()}
     period = max(near, key=near.__getitem__)
     # A trial makes each customer's first gap regular, and no other.

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from survpipe.base.arrays import Bools
+from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, is_a_period
+from survpipe.ingest.propose.add_ons import are_on_top, days_paid_for
+from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, days_of
 from survpipe.ingest.propose.cadence import days_named
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
@@ -19,36 +19,57 @@ from survpipe.ingest.propose.vocabulary import known, says
 _FEWEST = 5
 
 
-def ignore_one_offs(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools) -> Bools:
+def ignore_one_offs(
+    draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, paid: Bools, end: Profile | None = None
+) -> tuple[Bools, Floats]:
     """A kind of row, or a price, that does not recur, and is named so or comes on top of the regular payments.
 
-    Returns the rows that are left of the `paid` ones.
+    Returns the rows that are left of the `paid` ones, and the days that each add-on among them pays for, or 0.
     """
+    add_ons = np.zeros(len(day))
     if not (prices := amounts(profiles)[:1]):
-        return paid
+        return paid, add_ons
     for profile in (*(it for it in profiles if it.kind == "text"), *prices):
         # The reader sees to refunds and free periods.
-        charged = paid & (prices[0].values > 0)
+        charged = paid & (prices[0].values > 0) & (add_ons == 0)
         levels = {value: rows & charged for value, rows in profile.levels.items() if (rows & charged).any()}
         if len(levels) < 2:
             continue
-        single = {value: rows for value, rows in levels.items() if not _recurs(ids, day, rows)}
-        if not 0 < len(single) < len(levels):
+        cycles = {value: _cycle(ids, day, rows) for value, rows in levels.items()}
+        if not (shortest := min(filter(None, cycles.values()), default=0)):
             continue
-        regular = charged & ~np.logical_or.reduce(list(single.values()))
-        on_top = _are_on_top(ids, day, regular)
+        regular = np.logical_or.reduce([rows for value, rows in levels.items() if cycles[value]])
+        for value, rows in levels.items():
+            if cycles[value] > shortest and _are_extra(rows, are_on_top(ids, day, regular & ~rows)):
+                add_ons[rows], regular = cycles[value], regular & ~rows
+        single = {value: rows for value, rows in levels.items() if not cycles[value]}
+        on_top = are_on_top(ids, day, regular) if single else ~regular
         for value, rows in single.items():
-            is_one_off = share(on_top, rows) > 0.7
-            if not says(value, known("changes")["kinds"]["one_off"]):
-                is_one_off &= rows.sum() >= _FEWEST
-            elif not is_one_off:
-                text = f"Do the {rows.sum():,} rows with {quoted(value)} in {quoted(profile.name)} pay for a period?"
-                is_doubtful = rows.sum() >= _FEWEST and _look_like_dues(profiles, prices[0], rows, regular)
+            label = f"{rows.sum():,} rows with {quoted(value)} in {quoted(profile.name)}"
+            if says(value, known("changes")["kinds"]["one_off"]):
+                is_doubtful = rows.sum() >= _FEWEST and not _are_extra(rows, on_top)
+                is_doubtful = is_doubtful and _look_like_dues(profiles, prices[0], rows, regular)
+                text = f"Do the {label} pay for a period?"
                 is_one_off = not is_doubtful or draft.ask("ignore", text, {"yes": False, "no": True})
+            elif is_one_off := _are_extra(rows, on_top):
+                days = (
+                    _stated(day, end, rows) if end else days_paid_for(draft, profiles, ids, day, rows, regular, label)
+                )
+                add_ons[rows], is_one_off = days, not days
             if is_one_off:
                 draft.ignore(profile.name, [value], "Rows that pay for no period.")
                 paid = paid & ~profile.levels[value]
-    return paid
+    return paid, add_ons
+
+
+def _are_extra(rows: Bools, on_top: Bools) -> bool:
+    return bool(rows.sum() >= _FEWEST and share(on_top, rows) > 0.7)
+
+
+def _stated(day: Profile, end: Profile, rows: Bools) -> float:
+    """A one-off on an invoice may bear that invoice's month."""
+    days = float(np.median(np.nan_to_num(end.values - day.values)[rows]))
+    return days if days > FIRST_PERIOD else 0
 
 
 def _look_like_dues(profiles: Sequence[Profile], price: Profile, rows: Bools, regular: Bools) -> bool:
@@ -57,21 +78,8 @@ def _look_like_dues(profiles: Sequence[Profile], price: Profile, rows: Bools, re
     return share(price.values <= price.values[regular].max(), rows) > 0.5 or any(is_long)
 
 
-def _recurs(ids: Profile, day: Profile, rows: Bools) -> bool:
+def _cycle(ids: Profile, day: Profile, rows: Bools) -> float:
+    """The days after which these rows recur, or 0."""
     gaps = Successions.of(ids, day.values, rows).steps(day.values)
-    return bool(max(are_about(gaps, it).sum() for it in BILLING_PERIODS) > max(0.15 * rows.sum(), 0.4 * len(gaps)))
-
-
-def _are_on_top(ids: Profile, day: Profile, regular: Bools) -> Bools:
-    """Rows on the day of a regular payment, or before one that needs no row to explain its wait.
-
-    A discounted month leaves a hole among the regular payments, and a change to a yearly plan ends them.
-    """
-    gaps = Successions.of(ids, day.values, regular).steps(day.values)
-    if share(is_a_period(gaps), gaps > 0) <= 0.6:
-        return np.zeros(len(day), bool)
-    order, usual = np.lexsort((~regular, day.values)), np.median(gaps[gaps > 0])
-    days = pd.Series(np.where(regular, day.values, np.nan)[order], order).groupby(ids.column.codes[order])
-    before, after = (it.sort_index().to_numpy() for it in (days.ffill(), days.bfill()))
-    is_early = np.isnan(before) & (after - day.values < 0.5 * usual)
-    return (before == day.values) | (after - before < 1.5 * usual) | is_early
+    period = max(BILLING_PERIODS, key=lambda it: are_about(gaps, it).sum())
+    return days_of(period) if are_about(gaps, period).sum() > max(0.15 * rows.sum(), 0.4 * len(gaps)) else 0

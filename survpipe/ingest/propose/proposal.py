@@ -77,8 +77,8 @@ def _counts(export: Export, customers: Customers) -> str:
     part = f" among one customer in {export.one_in}" * (export.one_in > 1)
     returns = customers.is_latest().sum() - len(np.unique(customers.customer))
     is_dated = customers.start_date is not None
-    back = f" ({returns:,} of the churns were followed by a return)" if returns and is_dated else ""
-    return f"{customers.event.sum():,} churned, {customers.is_active().sum():,} active{part}{back}"
+    ends = f"departures ({returns:,} followed by a return)" if returns and is_dated else "churned"
+    return f"{customers.event.sum():,} {ends}, {customers.is_active().sum():,} active{part}"
 
 
 def _retained(read: Mapping[int, Customers]) -> dict[int, str]:

@@ -169,10 +169,14 @@ def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
     if share(passed) <= 0.01:
         return
     name, end = quoted(status.profile.name), quoted(span.end.name)
-    text = f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}. What is that date?"
+    text = (
+        f"{counted(passed.sum(), 'row')} that are active by {name} have a past date in {end}, half of them by "
+        f"{np.median(last - span.end.values[passed]):,.0f} days or more. What is that date?"
+    )
     answers = {"a last visit or a renewal, and the end of those who left": True, "neither": False}
     if not (_is_visit_near_the_end(status, span) or draft.ask("confirmed", text, answers)):
         raise DeadEnd("end_date", NO_END)
+    draft.set("end_date", span.end.name, "It dates the churn of those who left.")
     draft.add("confirmed", ["active_past_end"], "The date is the end of those who left, and of nobody else.")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -21,19 +22,19 @@ _NO_LOG = "Export the log of visits or orders itself, from which survpipe works 
 _NO_IDS = "Export each row's customer id too, so that a cancellation can be tied to its sign-up."
 
 # The question, the answer that goes on, the answer that does not, and what the export then lacks.
-Doubt = tuple[str, str, str, str]
+Sign = tuple[str, str, str, str]
 
 
 def question_tenure(draft: Draft, duration: Profile, profiles: Sequence[Profile], status: Status) -> None:
     left, unit = status.rows("churned") & duration.filled, days_in(draft.keys["time_unit"])
-    doubts = (
-        *_are_events(status, profiles),
-        *_are_terms(duration, status.rows("active")),
-        *_run_from_starts(duration, unit, profiles, left),
-        *_run_past_ends(duration, unit, profiles, left),
-        *_hide_silences(duration, unit, profiles, left, status.rows("active")),
+    signs = chain(
+        _are_events(status, profiles),
+        _are_terms(duration, status.rows("active")),
+        _run_from_starts(duration, unit, profiles, left),
+        _run_past_ends(duration, unit, profiles, left),
+        _hide_silences(duration, unit, profiles, left, status.rows("active")),
     )
-    for text, sound, unsound, lacking in doubts[:1]:
+    for text, sound, unsound, lacking in islice(signs, 1):
         if not draft.ask("duration", text, {sound: True, unsound: False}):
             raise DeadEnd("duration", lacking)
 
@@ -42,7 +43,7 @@ def is_year(profile: Profile) -> bool:
     return profile.kind == "number" and share((profile.values > 1900) & (profile.values < 2100), profile.filled) > 0.98
 
 
-def _are_events(status: Status, profiles: Sequence[Profile]) -> Iterator[Doubt]:
+def _are_events(status: Status, profiles: Sequence[Profile]) -> Iterator[Sign]:
     """A row that says `new` may be followed by one that says `cancel`, for the same customer."""
     kinds, name = known("changes"), status.profile.name
     starts = [it for it in status.values("active") if says(it, kinds["kinds"]["starts"]) and not says(it, "activ*")]
@@ -52,7 +53,7 @@ def _are_events(status: Status, profiles: Sequence[Profile]) -> Iterator[Doubt]:
         yield text, "a customer", "a sign-up or a cancellation", _NO_IDS
 
 
-def _are_terms(duration: Profile, active: Bools) -> Iterator[Doubt]:
+def _are_terms(duration: Profile, active: Bools) -> Iterator[Sign]:
     """Customers join on all days, so the active do not stand at a few round tenures."""
     shares = pd.Series(duration.values[active]).value_counts(normalize=True)
     piled = shares[(shares > 0.1) & shares.index.isin(TERMS) & (shares.index > 3)].sort_index()
@@ -62,7 +63,7 @@ def _are_terms(duration: Profile, active: Bools) -> Iterator[Doubt]:
         yield text, "their time so far", "the length of their contract", NO_END
 
 
-def _run_from_starts(duration: Profile, unit: float, profiles: Sequence[Profile], left: Bools) -> Iterator[Doubt]:
+def _run_from_starts(duration: Profile, unit: float, profiles: Sequence[Profile], left: Bools) -> Iterator[Sign]:
     """From the starts of those who left, however far apart, the tenure leads to one day."""
     years = [replace(it, values=(it.values - 1970) * days_in("year")) for it in profiles if is_year(it)]
     for start in (*(it for it in profiles if it.kind == "date"), *(it for it in years if it.hint("start"))):
@@ -80,7 +81,7 @@ def _run_from_starts(duration: Profile, unit: float, profiles: Sequence[Profile]
             yield text, "about then", "at any time before", NO_END
 
 
-def _run_past_ends(duration: Profile, unit: float, profiles: Sequence[Profile], left: Bools) -> Iterator[Doubt]:
+def _run_past_ends(duration: Profile, unit: float, profiles: Sequence[Profile], left: Bools) -> Iterator[Sign]:
     """Some who left long ago stayed only briefly. Their tenure is below the time since then, unless it includes it."""
     for end in (it for it in profiles if it.kind == "date" and it.hint("end") and (left & it.filled).sum() >= _FEWEST):
         rows = left & end.filled
@@ -98,7 +99,7 @@ def _includes(whole: Floats, part: Floats) -> bool:
 
 def _hide_silences(
     duration: Profile, unit: float, profiles: Sequence[Profile], left: Bools, active: Bools
-) -> Iterator[Doubt]:
+) -> Iterator[Sign]:
     """Where churn is a silence that is long beside the tenures, it matters whether they count it."""
     for idle in (it for it in profiles if it.kind == "number" and it.hint("silence") and left.sum() >= _FEWEST):
         longest = np.nanmax(idle.values[active], initial=0)

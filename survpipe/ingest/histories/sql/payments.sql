@@ -3,7 +3,9 @@
 CREATE TABLE overtaken AS
 SELECT
     row, customer, starts, ends, first_value(starts) OVER next_day AS next_paid,
-    revenue IS DISTINCT FROM max(revenue) OVER next_day AS amount_differs
+    max(revenue) OVER next_day AS next_revenue,
+    (max(ends) OVER next_day - next_paid) / (ends - starts) AS times_as_long,
+    revenue IS DISTINCT FROM next_revenue OR times_as_long NOT BETWEEN 0.5 AND 2 AS differs
 FROM usable
 WINDOW next_day AS (PARTITION BY customer ORDER BY starts GROUPS BETWEEN 1 FOLLOWING AND 1 FOLLOWING)
 QUALIFY next_paid < ends AND max(ends) OVER next_day >= ends;
@@ -14,7 +16,7 @@ CREATE TABLE side_by_side AS
 WITH doubtful AS (
     SELECT *, least(2, (ends - starts) // 10) AS slack, unnest(range(-slack, slack + 1))::INTEGER AS off
     FROM overtaken
-    WHERE ends - next_paid > slack AND (amount_differs OR (next_paid - starts) / (ends - starts) BETWEEN 0.2 AND 0.8)
+    WHERE ends - next_paid > slack AND (differs OR (next_paid - starts) / (ends - starts) BETWEEN 0.2 AND 0.8)
 )
 SELECT row, coalesce(min(renewed), min(ends)) AS ends
 FROM (
@@ -25,6 +27,15 @@ FROM (
     FROM doubtful AS this JOIN usable AS earlier ON earlier.customer = this.customer AND earlier.ends = next_paid + off
 )
 GROUP BY row;
+
+-- Until a payment runs out, nothing shows whether a longer one was a change of plan or an add-on. Others at that price do.
+INSERT INTO side_by_side
+SELECT row, overtaken.ends
+FROM overtaken LEFT JOIN side_by_side USING (row)
+WHERE times_as_long > 2
+WINDOW same_price AS (PARTITION BY next_revenue)
+QUALIFY side_by_side.ends IS NULL AND overtaken.ends > getvariable('as_of')
+    AND avg((side_by_side.ends IS NOT NULL)::INTEGER) FILTER (overtaken.ends <= getvariable('as_of')) OVER same_price > 0.5;
 
 CREATE VIEW periods AS
 SELECT row, usable.customer, usable.starts, coalesce(side_by_side.ends, next_paid, usable.ends) AS ends, revenue, profile

@@ -7,6 +7,9 @@ customer: |
   ^(?:customer|cust|client|user|member|subscriber|employee|emp|patient|player|donor|student|kunden?|cliente)s? (?:unique )?(?:id|key|number|no|nr|num|nummer|uuid|ref|code)$|^(?:id|code|num) (?:de |del |do )?(?:client*|klient*|customer|user|usuario)$|^msno$
   (?:customer|cust|client|user|member|subscriber|account|acct|company|org|organi[sz]ation|tenant|workspace|business|policy holder) (?:id|key|number|no|uuid|code)|^(?:customer|client|user|member|subscriber|account|employee|cliente|kunde|usuario|uid|cid)$
   (?:customer|client|user|account) (?:e mail|name)|^e mail(?: address)?$
+person: | # stays the same for one person, and tells them from most others
+  ^(?:(?:customer|cust|client|member|subscriber|employee|emp|patient|student|full|first|last|given|family|sur|fore|vor|nach) )+name$|^(?:apellidos?|sobrenome|pr[ée]nom)$
+  ^(?:name|nombre|nome|nom|date of birth|birth date|birth day|dob)$
 key: |
   ^id$|^uuid$
   *id$|uuid|^id|(?:key|number|no|nr|ref)$|^phone$

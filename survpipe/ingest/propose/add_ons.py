@@ -1,0 +1,58 @@
+"""Payments on top of a customer's regular ones. Some pay for a longer period, and have not had to be renewed yet."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from survpipe.base.arrays import Bools
+from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, days_of, is_a_period
+from survpipe.ingest.propose.cadence import Waits, days_named
+from survpipe.ingest.propose.customers import Successions
+from survpipe.ingest.propose.draft import Draft
+from survpipe.ingest.propose.profile import Profile, share
+
+_FEWEST_DUE = 5
+
+
+def are_on_top(ids: Profile, day: Profile, regular: Bools) -> Bools:
+    """Rows on the day of a regular payment, or before one that needs no row to explain its wait.
+
+    A discounted month leaves a hole among the regular payments, and a change to a yearly plan ends them.
+    """
+    gaps = Successions.of(ids, day.values, regular).steps(day.values)
+    if share(is_a_period(gaps), gaps > 0) <= 0.6:
+        return np.zeros(len(day), bool)
+    order, usual = np.lexsort((~regular, day.values)), np.median(gaps[gaps > 0])
+    days = pd.Series(np.where(regular, day.values, np.nan)[order], order).groupby(ids.column.codes[order])
+    before, after = (it.sort_index().to_numpy() for it in (days.ffill(), days.bfill()))
+    is_early = np.isnan(before) & (after - day.values < 0.5 * usual)
+    return (before == day.values) | (after - before < 1.5 * usual) | is_early
+
+
+def days_paid_for(
+    draft: Draft, profiles: Sequence[Profile], ids: Profile, day: Profile, rows: Bools, regular: Bools, label: str
+) -> float:
+    """By each of these rows on top, or 0 for a one-off. Only a buyer who stayed for a period can show a renewal."""
+    last_paid = pd.Series(np.where(regular, day.values, np.nan)).groupby(ids.column.codes).transform("max").to_numpy()
+    gaps = Waits.of(day, Successions.of(ids, day.values, rows)).gaps
+    due = {it: rows & (last_paid >= day.values + days_of(it)) for it in BILLING_PERIODS}
+    renewed = {it: share(are_about(gaps, it), due[it]) for it in due if due[it].sum() >= _FEWEST_DUE}
+    if period := next((it for it in renewed if renewed[it] > 0.5), None):
+        return days_of(period)
+    if named := _days_in_name(profiles, rows, regular & np.isin(ids.column.codes, ids.column.codes[rows])):
+        return named
+    if renewed.get("year", 1) < 0.2:
+        return 0
+    longer = [it for it in ("year", "6 months", "quarter") if it == "year" or it not in renewed]
+    text = f"The {label} come on top of the regular payments. The log does not show if they recur. What are they?"
+    answers = {"one-off charges": 0.0} | {f"an add-on that is paid every {it}": days_of(it) for it in longer}
+    return draft.ask("ignore", text, answers)
+
+
+def _days_in_name(profiles: Sequence[Profile], rows: Bools, of_buyers: Bools) -> float:
+    """A period that the buyers' regular payments name as well is their plan's."""
+    for days in (days_named(it) for it in profiles if it.kind == "text" and it.levels):
+        if (named := float(np.median(days[rows]))) and share(days == named, of_buyers) < 0.5:
+            return named
+    return 0

@@ -1,0 +1,59 @@
+"""A yearly add-on in a log of monthly payments."""
+
+import pandas as pd
+import pytest
+
+from tests.ingest.proposals import BILLS, DAY, EXPORTED, ROWS, found, keys, true_totals
+
+DECIDED = ROWS[~(ROWS.end > EXPORTED - 31 * DAY)]
+YOUNG = DECIDED[DECIDED.start > "2023-07-15"]
+
+
+def log(customers, name, later=0):
+    """Every other active customer pays 120 a year on top. Also returns how many are active, and their revenue."""
+    buyers = customers[customers.end.isna()][::2]
+    days = (buyers.start + later * DAY + pd.DateOffset(years=year) for year in range(3))
+    extra = pd.concat(buyers[["who"]].assign(start=it, end=it + pd.DateOffset(years=1))[it <= EXPORTED] for it in days)
+    monthly = BILLS[BILLS.who.isin(customers.who)].drop(columns="plan").assign(item="Monthly")
+    _, active, revenue = true_totals(customers)
+    table = pd.concat([monthly, extra.assign(amount=120, item=name)]).rename(columns={"who": "customer_id"})
+    return table, pytest.approx((active, revenue + 10 * extra.who.nunique()))
+
+
+def payments(table):
+    return table.drop(columns="end").rename(columns={"start": "paid_on"})
+
+
+@pytest.mark.parametrize(
+    ("customers", "name", "later"),
+    [
+        (YOUNG, "Annual backup", 0),
+        (YOUNG, "year", 12),
+        (DECIDED, "Backup", 12),
+        (DECIDED[DECIDED.start > "2023-03"], "Backup", 0),
+    ],
+)
+def test_its_name_or_the_renewals_that_were_due_give_its_period(tmp_path, customers, name, later):
+    table, truth = log(customers, name, later)
+    table = pd.concat([table, table[:40].assign(item="Setup fee", amount=49).drop_duplicates("customer_id")])
+    assert found(tmp_path, payments(table))[1:] == truth
+
+
+def test_a_change_to_a_yearly_plan_adds_nothing(tmp_path):
+    table = payments(log(YOUNG, "year", 12)[0]).replace("Monthly", "month")
+    changed = table.customer_id.map(table[table.item == "year"].set_index("customer_id").paid_on)
+    rest = YOUNG[YOUNG.end.isna() & ~YOUNG.who.isin(table.customer_id[changed.notna()])]
+    revenue = found(tmp_path, table[~(table.paid_on > changed)])[2]
+    assert revenue == pytest.approx(rest.mrr.sum() + 10 * (table.item == "year").sum())
+
+
+def test_an_invoice_that_states_its_year_is_kept(tmp_path):
+    table, truth = log(YOUNG, "Backup")
+    assert found(tmp_path, table)[1:] == truth
+
+
+def test_where_nothing_tells_it_from_a_one_off_init_asks(tmp_path):
+    table, truth = log(YOUNG, "Backup")
+    bare = payments(table).drop(columns="item")
+    assert "2. an add-on that is paid every year" in keys(tmp_path, bare)["ignore"]
+    assert found(tmp_path, bare, 2)[1:] == truth
