@@ -48,14 +48,15 @@ function flexibleProbability(model, values, tenure, horizon) {
   const { side, trees, terms, calendar } = model;
   const news = side && sum(side.inputs.map(effectOf)) + side.overlap[0] * risk + side.overlap[1] * Math.log1p(age);
   const term = terms.length[kindOf(terms.source)];
+  const notice = terms.notice[kindOf(terms.source)];
   const beforeTerm = Math.ceil(inPeriods(values.get(model.term_start) ?? 0));
 
   function stageOf(bin) {
     const inTerm = bin - beforeTerm;
     const into = term && inTerm > 0 ? inTerm % term : NaN;
-    if (into === 0) return inTerm === term ? FIRST_RENEWAL : LATER_RENEWAL;
+    if (into === 0 || into >= term - notice) return inTerm <= term ? FIRST_RENEWAL : LATER_RENEWAL;
     if (into === 1 && inTerm > 1) return JUST_AFTER;
-    if (into === term - 1 && term > 3) return JUST_BEFORE;
+    if (into === term - notice - 1 && term > 3) return JUST_BEFORE;
     return bin === 1 ? OPENING : ORDINARY;
   }
 

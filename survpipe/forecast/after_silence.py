@@ -16,7 +16,7 @@ from survpipe.data.customers import Customers
 from survpipe.data.side_tables import SideTable
 from survpipe.data.units import days_in, most_tenure_in, tolerance_at
 from survpipe.data.wording import day
-from survpipe.forecast.interface import Chances, Forecaster, TotalError
+from survpipe.forecast.interface import Chances, Forecaster, TotalError, worth_of
 from survpipe.forecast.reasons import LEAST_RATIO, as_categories, combinations
 from survpipe.forecast.silences import PastSilences, Silences, days_silent, last_seen
 
@@ -75,7 +75,7 @@ class AfterSilence(Forecaster):
 
     def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:
         final, wait = self._final(customers), np.minimum(_wait(customers), horizon)
-        worth = _worth(wait, discount)
+        worth = worth_of(wait, discount)
         moments = final * [wait, worth, worth**2] + (1 - final) * self._stay(customers, horizon, discount)[0]
         return np.array([moments[0], moments[1], np.maximum(moments[2] - moments[1] ** 2, 0)])
 
@@ -90,9 +90,9 @@ class AfterSilence(Forecaster):
             yield self._error(customers, final, due - later, final * due + (1 - final) * later, error, share)
 
     def time_error(self, customers: Customers, horizon: float, discount: float) -> TotalError:
-        final, whole = self._final(customers), _worth(horizon, discount)
+        final, whole = self._final(customers), worth_of(horizon, discount)
         (_, stay, _), usual = self._stay(customers, horizon, discount)
-        at_stake = stay - _worth(np.minimum(_wait(customers), horizon), discount)
+        at_stake = stay - worth_of(np.minimum(_wait(customers), horizon), discount)
         share = (whole - stay) / np.maximum(whole - usual, _TINY)
         error = self.usual.time_error(_settled(customers), horizon, discount)
         return self._error(customers, final, at_stake, whole - stay + final * at_stake, error, share)
@@ -137,7 +137,8 @@ class AfterSilence(Forecaster):
         gain[2] += whole[1] ** 2 - early[1] ** 2
         gain /= np.maximum(1 - self.usual.chances(settled, window).probability, _TINY)
         least, most = (
-            np.array([[time], [_worth(time, discount)], [_worth(time, discount) ** 2]]) for time in (window, horizon)
+            np.array([[time], [worth_of(time, discount)], [worth_of(time, discount) ** 2]])
+            for time in (window, horizon)
         )
         return np.clip(least + gain, least, most), whole[1]
 
@@ -194,7 +195,3 @@ def _is_due(customers: Customers, wait: Floats, horizon: Floats | float) -> Bool
 
 def _unit_days(customers: Customers) -> float:
     return days_in(customers.facts.time_unit)
-
-
-def _worth(time: Any, discount: float) -> Any:
-    return -np.expm1(-discount * time) / discount if discount else time

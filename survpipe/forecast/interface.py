@@ -24,6 +24,11 @@ It holds all that the customers share, and leaves out their own luck. The group 
 """
 
 
+def worth_of(time: Any, discount: float) -> Any:
+    """The discounted length of a stay that starts today."""
+    return -np.expm1(-discount * time) / discount if discount else time
+
+
 @dataclass(frozen=True, eq=False)
 class Chances:
     """A customer who is not `scored` has a rough `probability` all the same, so that totals stay whole."""
@@ -90,6 +95,10 @@ class Forecaster(ABC):
         """The length of each customer's contract, and NaN where it knows of none."""
         months = np.zeros(len(customers)) if customers.term_months is None else customers.term_months
         return np.where(months > 1, months, np.nan) * days_in("month") / days_in(customers.facts.time_unit)
+
+    def notice(self, customers: Customers) -> Floats:
+        """How long before the last period of their term each customer may leave in place of renewing."""
+        return np.zeros(len(customers))
 
     @abstractmethod
     def remaining(self, customers: Customers, horizon: float, discount: float) -> Floats:

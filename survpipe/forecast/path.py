@@ -47,7 +47,9 @@ def renewal_table(forecast: Forecast) -> pd.DataFrame:
     if not len(rows := np.flatnonzero(step < len(times))):
         return pd.DataFrame()
     step = np.maximum(step[rows], 1)
-    before, after = forecast.forecaster.path(forecast.active.take(rows), [times[step - 1], times[step]])
+    renewing = forecast.active.take(rows)
+    opens = np.maximum(times[step - 1] - forecast.forecaster.notice(renewing), 0)
+    before, after = forecast.forecaster.path(renewing, [opens, times[step]])
 
     def by_month(values: Floats | Bools | None) -> Floats:
         return np.bincount(step, values, len(times)).astype(float)

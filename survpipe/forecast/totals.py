@@ -12,7 +12,7 @@ from survpipe.data.customers import FEWEST_FOR_REVENUE, Customers
 from survpipe.data.units import TIME_TOLERANCE
 from survpipe.forecast.flexible.known_ends import ends_in
 from survpipe.forecast.forecast import Forecast
-from survpipe.forecast.interface import Forecaster, TotalError
+from survpipe.forecast.interface import Forecaster, TotalError, worth_of
 from survpipe.forecast.sample import Sample
 from survpipe.stats.core.distributions import Z_95
 
@@ -83,7 +83,7 @@ class Totals:
         if revenue is not None:
             _, time, spread = forecast.remaining
             discount, horizon = forecast.discount, forecast.value_horizon
-            longest = -np.expm1(-discount * horizon) / discount if discount else horizon
+            longest = worth_of(horizon, discount)
             weight, time_error = (
                 sample.weight * revenue[sample.rows],
                 forecast.forecaster.time_error(forecast.drawn, horizon, discount),

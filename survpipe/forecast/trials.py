@@ -80,7 +80,7 @@ def backtests(customers: Customers, horizon: float, period: Period, fit: Fit, pr
 def cross_validation(customers: Customers, horizon: float, seed: int, fit: Fit, prepare: Prepare) -> Iterator[Trial]:
     """Held-out customers are forecast from tenures like those on today's list, and weighted for censoring."""
     rng, reach = np.random.default_rng([seed, 5]), float(np.quantile(customers.duration, 0.95))
-    longest = float(np.quantile(customers.duration - _first_seen(customers), 0.95))
+    longest = float(np.quantile(customers.duration - customers.first_seen(), 0.95))
     horizon = horizon if horizon <= longest / 2 else max(longest // 2, min(longest / 2, 1))
     tenures = customers.duration[customers.is_active() & (customers.duration + horizon <= reach)]
     if customers.event.sum() < FEWEST_CHURNERS * FOLDS / (FOLDS - 1) or not len(tenures) or not horizon:
@@ -141,12 +141,6 @@ def method_table(trials: pd.DataFrame) -> pd.DataFrame:
         table["mean_error"] = (predicted / actual.where(actual > 0) - 1).abs()
     table.insert(0, "validation", "backtest" if is_dated else "cross_validation")
     return table.assign(covered=by_method["covered"].sum(min_count=1), chosen=by_method["chosen"].any()).reset_index()
-
-
-def _first_seen(customers: Customers) -> Floats | float:
-    if customers.entry is None:
-        return 0.0
-    return pd.Series(np.maximum(customers.entry, 0)).groupby(customers.spells()).transform("min").to_numpy()
 
 
 def _censoring(customers: Customers) -> tuple[Floats, Floats]:

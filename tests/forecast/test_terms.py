@@ -8,7 +8,9 @@ from survpipe.forecast.flexible.inputs import learn_input
 from survpipe.forecast.flexible.pieces import Period
 from survpipe.forecast.flexible.shapes import last_known_bin
 from survpipe.forecast.flexible.terms import EVERYONE, Tally, Terms
+from survpipe.forecast.path import renewal_table
 from survpipe.forecast.renewals import INTERVAL
+from tests.forecast.cases import flexible_forecast
 
 
 def term_of(churners, exposure):
@@ -67,3 +69,31 @@ def test_a_name_is_believed_only_until_another_has_passed_without_a_peak(reached
     exposure[1, 11:] = reached
     tally = Tally(0, np.round(exposure * [[0.05], [0.004], [0.002], [0]]), exposure)
     assert Terms.find([tally], [contract], Period("month", 1.0)).length.tolist() == terms
+
+
+@pytest.mark.parametrize(
+    ("rates", "found"),
+    [
+        ([0.002] * 9 + [0.05] * 3 + [0.002] * 6, (12, 2)),
+        (([0.01] * 10 + [0.03] * 2) * 2 + [0.01] * 3, (12, 1)),
+        ([0.005] * 10 + [0.03, 0.25] + [0.005] * 4, (12, 0)),
+        ([0.002] * 9 + [0.05] * 9, (0, 0)),
+        ([0.002] * 9 + [0.05] * 3, (0, 0)),
+        ([0.002] * 9 + [0.05] * 3 + [0.002] * 15, (0, 0)),
+    ],
+    ids=["three months", "two that repeat", "a cliff", "a rise", "the data run out", "no repeat"],
+)
+def test_churn_in_the_last_months_of_a_term_is_its_notice(rates, found):
+    exposure = np.r_[0, np.linspace(9000, 3000, len(rates))][None]
+    terms = Terms.find([Tally(EVERYONE, np.round(exposure * np.r_[0, rates]), exposure)], [], Period("month", 1.0))
+    assert (terms.length[0], terms.notices[0]) == found
+
+
+def test_notice_before_a_second_renewal_is_forecast_although_none_was_seen():
+    rng = np.random.default_rng(0)
+    age, life = rng.integers(1, 21, 3000), np.where(rng.random(3000) < 0.15, rng.integers(10, 13, 3000), 99)
+    frame = pd.DataFrame({"id": range(3000), "tenure": np.minimum(age, life), "churn": (life <= age).astype(int)})
+    forecast = flexible_forecast(frame.assign(price=10.0, contract="A", region="North"), horizon=12.0)
+    renewed = forecast.active.duration > 12
+    assert forecast.probability[renewed].mean() == pytest.approx(0.15, abs=0.04)
+    assert renewal_table(forecast)["expected_churners"].sum() == pytest.approx(forecast.probability.sum(), rel=0.15)

@@ -10,6 +10,7 @@ from survpipe.base.arrays import Floats, Ints
 from survpipe.forecast.cox.extended import ExtendedModel
 from survpipe.forecast.cox.rates import risk_of
 from survpipe.forecast.cox.steps import ORIGIN
+from survpipe.forecast.interface import worth_of
 from survpipe.model.fitted import Scores
 from survpipe.stats.core.threads import in_parallel, slices
 
@@ -105,7 +106,7 @@ class Paths:
         plain = self.time_in_cells()
         discounted = self.time_in_cells(discount) if discount else plain
         middle = self.start + self.length / 2
-        earned = np.expm1(-discount * middle) / -discount if discount else middle
+        earned = worth_of(middle, discount)
         mean = discounted.sum(axis=0)
         return plain.sum(axis=0), mean, np.maximum(2 * (earned * discounted).sum(axis=0) - mean**2, 0)
 

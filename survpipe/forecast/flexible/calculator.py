@@ -37,7 +37,12 @@ def calculator_content(forecaster: "FlexibleForecaster") -> dict[str, Any]:
         "shapes": [
             {"source": source, "effect": short(effect)} for source, effect in zip(layout.shapes, shapes, strict=True)
         ],
-        "terms": {"source": layout.terms.source, "length": layout.terms.length.tolist(), "effect": short(renewals)},
+        "terms": {
+            "source": layout.terms.source,
+            "length": layout.terms.length.tolist(),
+            "notice": layout.terms.notices.tolist(),
+            "effect": short(renewals),
+        },
         "term_start": TERM_START,
         "phases": list(map(short, forecaster.chance_phases.before)),
         "calendar": short(forecaster.calendar.level if forecaster.calendar else np.zeros(0)),

@@ -121,6 +121,10 @@ class FlexibleForecaster(Forecaster):
         source = self.layout.terms.source
         return "" if source == EVERYONE else self.layout.inputs[source].name
 
+    def notice(self, customers: Customers) -> Floats:
+        kind = self.layout.kinds(columns_of(customers), len(customers))[-1]
+        return self.layout.terms.notices[kind] * self.period.length
+
     def terms(self, customers: Customers) -> Floats:
         length = self.layout.terms.length[self.layout.kinds(columns_of(customers), len(customers))[-1]]
         return np.where(length > 0, length * self.period.length, np.nan)

@@ -73,7 +73,8 @@ def _aged(bins: Ints | int) -> Floats:
 
 
 def _renewal_bins(terms: Terms, seen: int) -> Ints:
-    return np.flatnonzero((np.arange(seen)[:, None] % terms.length[terms.length > 0] == 0).any(axis=1))
+    has_term = terms.length > 0
+    return np.flatnonzero((-np.arange(seen)[:, None] % terms.length[has_term] <= terms.notices[has_term]).any(axis=1))
 
 
 def _spikes(tally: Tally, terms: Terms, kind: int) -> Ints:

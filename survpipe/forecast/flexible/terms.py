@@ -1,7 +1,8 @@
 """Contract terms, found as tenures at which churn stands out and then stands out again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,8 @@ _ODD = 4.2
 _LULL = 6.0  # a false one would make the oldest customers look safe for good
 _BINS_BEFORE = 2
 _LONG = 12  # periods
+_MOST_NOTICE = 2  # months, before the last one of a term
+_UNEVEN = 3.0  # the hazard over a whole notice period, against that of its quietest month
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
 _CLIFF_RATIO = 5.0
@@ -80,6 +83,19 @@ class Tally:
         lowered = churners[place] / max(exposure[place], 1e-9) / ratio
         return all(churners[side].sum() <= lowered * exposure[side].sum() + 1 for side in sides)
 
+    def with_notice(self, kind: int, term: int, notice: int) -> "Tally | None":
+        """With the last bins of each term joined into one. None unless churn fills them all, and then falls."""
+        churners, exposure = self.churners[kind], self.exposure[kind]
+        last, after = slice(term - notice, term + 1), slice(term + 1, term + 3)
+        rate = churners[last].sum() / max(exposure[last].sum(), 1e-9)
+        if rate * exposure[after].sum() < _FEWEST_TO_TELL or (_UNEVEN * churners[last] <= rate * exposure[last]).any():
+            return None
+        bins = np.arange(len(churners))
+        starts = bins[(-bins % term >= notice) | (bins == 0)]
+        stayers = None if self.stayers is None else np.add.reduceat(self.stayers, starts, axis=1)
+        joined = (np.add.reduceat(each, starts, axis=1) for each in (self.churners, self.exposure))
+        return Tally(self.source, next(joined), next(joined), stayers)
+
     def odd_bins(self, kind: int) -> Ints:
         return np.setdiff1d(self._unlike_neighbours(kind), self.heaps(kind))
 
@@ -114,10 +130,18 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """`length` is in periods, by kind of customer, and 0 where there is no term."""
+    """`length` is in periods, by kind of customer, and 0 where there is no term.
+
+    `notice` counts the periods before a term's last in which customers also leave in place of renewing.
+    """
 
     source: int
     length: Ints
+    notice: Ints | None = None
+
+    @property
+    def notices(self) -> Ints:
+        return np.zeros_like(self.length) if self.notice is None else self.notice
 
     @classmethod
     def none(cls) -> Self:
@@ -131,14 +155,14 @@ class Terms:
             column = None if tally.source == EVERYONE else inputs[tally.source]
             length, evidence = np.zeros(len(tally.churners), dtype=np.intp), 0.0
             names = [_named_term(column, kind, period) for kind in range(column.size)] if column else [0]
+            notice = np.zeros_like(length)
             for kind, named in enumerate(names):
-                length[kind], gain = _best_term(tally, kind, _USUAL_TERMS.get(period.name, ()), named)
+                length[kind], notice[kind], gain = max(_candidates(tally, kind, period, named), key=lambda it: it[2])
                 evidence += max(gain - _COST_OF_A_KIND, 0)
             for kind in _believed(tally, names, length, is_stated=bool(column and column.name == INTERVAL)):
                 length[kind], evidence = names[kind], evidence + _COST_OF_A_KIND
-            found.append((evidence, tally.source, length))
-        _, source, length = max(found, key=lambda each: each[0])
-        return cls(source, length)
+            found.append((evidence, cls(tally.source, length, notice)))
+        return max(found, key=lambda each: each[0])[1]
 
     def stage(self, kind: Ints, bins: Ints, before_term: Ints | int) -> Ints:
         plain = np.where(bins == 1, OPENING, ORDINARY)
@@ -146,7 +170,9 @@ class Terms:
             return plain
         term, bins = self.length[kind], bins - before_term
         into = np.where((term > 0) & (bins > 0), bins % np.maximum(term, 1), -2)
-        stages = [(into == 0) & (bins == term), into == 0, (into == 1) & (bins > 1), (into == term - 1) & (term > 3)]
+        opens = term - self.notices[kind]
+        renews = (into == 0) | (into >= opens)
+        stages = [renews & (bins <= term), renews, (into == 1) & (bins > 1), (into == opens - 1) & (term > 3)]
         return np.select(stages, [FIRST_RENEWAL, LATER_RENEWAL, JUST_AFTER, JUST_BEFORE], plain)
 
     def families(self) -> list[Family]:
@@ -162,6 +188,18 @@ class Terms:
 
 def is_renewal(stage: Ints) -> np.ndarray:
     return (stage == FIRST_RENEWAL) | (stage == LATER_RENEWAL)
+
+
+def _candidates(tally: Tally, kind: int, period: Period, named: int) -> Iterator[tuple[int, int, float]]:
+    """Terms, each with its notice and its evidence. Many exports date a cancellation on the day that it was given."""
+    usual = _USUAL_TERMS.get(period.name, ())
+    term, gain = _best_term(tally, kind, usual, named)
+    yield term, 0, gain
+    for term, notice in product(usual if period.name == "month" else (), range(1, _MOST_NOTICE + 1)):
+        if _LONG <= term < tally.churners.shape[1] and (joined := tally.with_notice(kind, term, notice)):
+            found, gain = _best_term(joined, kind, [term - notice], named - notice)
+            if found:
+                yield term, notice, gain
 
 
 def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tuple[int, float]:
