@@ -72,8 +72,12 @@ def tables_by_month(customers: Customers, config: Config) -> dict[str, pd.DataFr
 
 
 def _is_a_label(name: str) -> bool:
-    """Nobody would look for a driver in such a column."""
-    return not name.strip() or bool(_LABELS.search(name))
+    """Nobody would look for a driver in such a column, or in one that is named as the outcome."""
+    from survpipe.ingest.propose.vocabulary import hint, is_made_of  # `propose` imports the reader
+
+    outcomes = "left", "stayed", "status"
+    is_outcome = any(hint(name, role) for role in outcomes) and is_made_of(name, *outcomes, "neutral")
+    return is_outcome or not name.strip() or bool(_LABELS.search(name))
 
 
 def _has_revenue_over_time(customers: Customers, config: Config) -> bool:

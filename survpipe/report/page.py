@@ -7,7 +7,7 @@ from survpipe.config.schema import Config
 from survpipe.data.tables import Tables
 from survpipe.report import selection
 from survpipe.report.downloads import pack
-from survpipe.report.findings import advice, causes, changes, footing, outlook, reasons, standing, trust
+from survpipe.report.findings import advice, causes, changes, footing, outlook, reasons, standing, timing, trust
 from survpipe.report.measures import Measures
 from survpipe.report.rendering import render
 from survpipe.report.rule_graph import lay_out
@@ -46,6 +46,7 @@ def report_page(config: Config, tables: Tables, figures: Figures, provenance: di
         footing=footing,
         outlook=outlook,
         reasons=reasons,
+        timing=timing,
         causes=causes,
         advice=advice,
         changes=changes,

@@ -17,7 +17,7 @@ from survpipe.forecast.scoring import score
 from survpipe.forecast.silences import PastSilences, days_silent
 from survpipe.forecast.totals import churner_limits
 from survpipe.ingest import read_customers
-from survpipe.report.findings import advice, reasons, standing
+from survpipe.report.findings import advice, standing, timing
 from survpipe.report.measures import Measures
 from survpipe.workflow.stored_forecast import load_forecast
 from tests.forecast.test_from_files import listed, run
@@ -88,9 +88,9 @@ def test_the_backtests_beat_the_trailing_rate_and_the_silent_are_to_be_won_back(
 def test_the_page_does_not_take_the_rule_for_a_finding(job):
     tables, measures = job.tables(), Measures.of(job.config)
     assert not job.table("hazard_by_tenure")["spike"].any()
-    assert reasons.tenure(tables, measures).startswith(("From a tenure of 2 months on", "Churn falls with tenure"))
-    assert "in the first" not in reasons.tenure(tables, measures)
-    assert "all who came only once" in reasons.tenure_caption(tables, measures)
+    assert timing.tenure(tables, measures).startswith(("From a tenure of 2 months on", "Churn falls with tenure"))
+    assert "in the first" not in timing.tenure(tables, measures)
+    assert "all who came only once" in timing.tenure_caption(tables, measures)
     assert standing.retention(tables, measures).endswith("45 days of silence included.")
     months = job.table("calendar_churn")  # the log opens on 9 November 2023, so nobody can leave before Christmas
     assert months["month_text"][~months["partial"]].iloc[0] == "2024-01"

@@ -8,7 +8,7 @@ import pytest
 
 from survpipe.config.schema import Config
 from survpipe.data.tables import Tables, read_csv, write_csv
-from survpipe.report.findings import advice, outlook, reasons, standing, trust
+from survpipe.report.findings import advice, outlook, reasons, standing, timing, trust
 from survpipe.report.measures import Measures
 from tests.forecast.cases import subscribers
 from tests.forecast.test_advice import telecom
@@ -112,7 +112,7 @@ def test_the_demos_offer_is_set_against_all_other_customers(demo):
 
 def test_churn_by_tenure_is_by_the_month_where_there_are_dates(demo, tmp_path):
     tables = with_changed(demo, tmp_path, "hazard_by_tenure", events=12, exposure=10.0, spike=False, early_peak=False)
-    assert reasons.tenure(tables, Measures("years", "", True)).startswith("Churn averages 10.0% a month")
+    assert timing.tenure(tables, Measures("years", "", True)).startswith("Churn averages 10.0% a month")
 
 
 def test_earlier_cohorts_include_the_small_ones(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from survpipe.report.findings import reasons
+from survpipe.report.findings import reasons, timing
 from survpipe.report.measures import Measures
 from survpipe.report.shown_tables import ShownTables
 from tests.forecast.cases import subscribers
@@ -21,8 +21,8 @@ def tables_of(frame, folder, step, **keys):
 @pytest.mark.parametrize("is_renewal", [False, True])
 def test_a_pile_of_stayers_and_leavers_is_no_spike(tmp_path, is_renewal):
     tables = tables_of(filled_in(is_renewal), tmp_path, "time_churn")
-    assert ("spikes as tenure reaches 24 months" in reasons.tenure(tables, MONTHS)) == is_renewal
-    assert ("pile up at 23 to 24 months" in reasons.tenure_caption(tables, MONTHS)) != is_renewal
+    assert ("spikes as tenure reaches 24 months" in timing.tenure(tables, MONTHS)) == is_renewal
+    assert ("pile up at 23 to 24 months" in timing.tenure_caption(tables, MONTHS)) != is_renewal
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_a_pile_of_stayers_and_leavers_is_no_spike(tmp_path, is_renewal):
 def test_the_shape_of_churn_by_tenure_is_named(tmp_path, life, claim):
     rng = np.random.default_rng(0)
     tables = tables_of(with_lives(life(rng), rng.uniform(0, 30, 2000)), tmp_path, "time_churn")
-    assert reasons.tenure(tables, MONTHS).startswith(claim)
+    assert timing.tenure(tables, MONTHS).startswith(claim)
 
 
 def test_a_groups_headline_names_its_large_levels_as_a_person_would_write_them(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from survpipe.config.source import Data
 from survpipe.ingest.histories.times import default_ahead
-from survpipe.report.findings import advice, footing, reasons
+from survpipe.report.findings import advice, footing, reasons, timing
 from survpipe.report.measures import Measures
 from survpipe.report.selection import charted_months
 from survpipe.stats.curves.hazard import find_spikes
@@ -59,8 +59,8 @@ def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_pat
     churn = rng.random(4000) < 0.15 + 0.15 * senior + 0.4 * is_real * (tenure > 50)
     frame = pd.DataFrame({"tenure": tenure, "churn": churn.astype(int), "senior": np.where(senior, "yes", "no")})
     tables = run(frame, tmp_path, steps=FORECAST_STEPS, groups=["senior"]).tables()
-    assert reasons.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")
-    assert ("the data run out" in reasons.tenure_caption(tables, MONTHS)) != is_real
+    assert timing.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")
+    assert ("the data run out" in timing.tenure_caption(tables, MONTHS)) != is_real
     assert bool(footing.one_period(tables, MONTHS, Data())) != is_real
     assert advice.when(tables.first("recommendations"), MONTHS).startswith("First to" if is_real else "Now, whatever")
 
@@ -79,6 +79,7 @@ def test_unread_columns_are_named_and_tiny_levels_are_not_compared(tmp_path):
     rng = np.random.default_rng(4)
     frame = pd.DataFrame({"tenure": rng.integers(1, 30, 200), "churn": rng.integers(2, size=200)})
     frame = frame.assign(sex=["F"] * 2 + ["Female", "Male"] * 99, CustomerID=range(200), calls=1, mood=2, paid=3)
+    frame = frame.assign(churn_yn=frame["churn"], is_active=1 - frame["churn"])
     tables = run(frame, tmp_path, groups=["sex"]).tables()
     assert reasons.unread(tables) == "In the export, but not analysed: calls, mood and paid."
     pairs = reasons.pairs(tables, "logrank_pairwise", "sex")

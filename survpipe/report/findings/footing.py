@@ -6,11 +6,13 @@ from survpipe.config.source import Data
 from survpipe.data.tables import Tables
 from survpipe.data.units import days_in
 from survpipe.data.wording import count, day, percent, plural
-from survpipe.report.findings.reasons import runs_out
 from survpipe.report.findings.standing import usable_forecast
+from survpipe.report.findings.timing import runs_out
 from survpipe.report.measures import Measures
+from survpipe.report.selection import featured_retention
 
 _MANY_UNPAID = 0.05  # of the rows
+_NOTICEABLE = 0.02  # of all customers
 _FAR_APART = 2.0
 _FEWEST_APART = 10  # leavers
 _LONG_PAUSE = 45  # days
@@ -19,7 +21,9 @@ _FEWEST_MISSED = 20  # sign-ups
 
 def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
     found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data)
-    return list(filter(None, [*found, one_period(tables, measures, data), unpaid(tables)]))
+    return list(
+        filter(None, [*found, one_period(tables, measures, data), gone_at_once(tables, measures), unpaid(tables)])
+    )
 
 
 def against_the_past(tables: Tables, measures: Measures) -> str:
@@ -74,6 +78,25 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
     return (
         "These figures take the export to hold everyone who ever left. If it flags only those who left in one period, "
         "they misstate retention and overrate the risk of the oldest customers: give that period as data.window."
+    )
+
+
+def gone_at_once(tables: Tables, measures: Measures) -> str:
+    """Churn at a tenure of 0 is in the curve, and in no active customer's chance of leaving."""
+    kept = featured_retention(tables, measures.unit)
+    if kept is None or "turnbull" in tables:
+        return ""
+    curve = tables.rows("curve_outlines", variable="")
+    if curve["time"].iloc[0] > 0 or (gone := 1 - curve["survival"].iloc[0]) < _NOTICEABLE:
+        return ""
+    note = f"Retention counts the {percent(gone)} who left at a tenure of 0, and the forecast does not."
+    before = curve["survival"][curve["time"] < kept.time].min()
+    if measures.is_dated or (curve["time"] % 1).any() or kept.time % 1 or not before - kept.survival >= _NOTICEABLE:
+        return note
+    span = measures.span(kept.time)
+    return (
+        f"{note} Retention also counts those who left at a tenure of {span}. If tenures are rounded down, "
+        f"they left later than that, and {percent(before)} lasted the full {span}."
     )
 
 

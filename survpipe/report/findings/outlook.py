@@ -45,7 +45,7 @@ def leavers_by_cause(tables: Tables) -> str:
 
 def leavers_by_level(levels: list[Any], forecast: Any) -> str:
     worst = max(levels, key=lambda row: row.expected_churners - row.active * forecast.churn_probability)
-    if not forecast.expected_churners:
+    if round(forecast.expected_churners) == 0:
         return "No group is expected to lose customers."
     return (
         f"{worst.variable} “{worst.level}” has {percent(worst.active / forecast.active, 0)} of active customers "

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 
 from survpipe.data.tables import Tables
 from survpipe.data.wording import (
@@ -15,16 +17,14 @@ from survpipe.data.wording import (
     percent,
     plural,
     ratio,
-    stretch,
 )
 from survpipe.report.findings.outlook import FEWEST_TO_NAME
+from survpipe.report.findings.trust import doubted
 from survpipe.report.measures import Measures
 from survpipe.report.selection import MOST_LEVELS, distance_from_a_year
-from survpipe.stats.curves.hazard import is_borne_out, poisson_rates
 
 _MOST_DRIVERS = 5
-_FEWEST_MISSED = 10  # churners due at the overall rate, in a stretch that had none
-_STEEP = 1.5
+_FEWEST_LEAVERS = 10  # behind the two shares of a headline
 _SMALL = 0.05  # of the customers, in a level
 
 
@@ -82,14 +82,16 @@ def _level_sizes(tables: Tables, variable: str) -> pd.Series:
 
 
 def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | None:
-    """The worst and best sizeable level, at the horizon nearest to a year of those that they all reach."""
+    """The worst and best sizeable level, at the horizon nearest to a year that they all reach with enough leavers."""
     sizes = _level_sizes(tables, variable)
     drawn = sizes.nlargest(MOST_LEVELS)
     sizeable = drawn.index[drawn >= max(FEWEST_TO_NAME, min(_SMALL * sizes.sum(), drawn.iloc[:2].min()))]
     retention = tables.rows("retention", variable=variable)
     retention = retention[retention["level"].isin(sizeable)].dropna(subset="survival")
     apart = retention.groupby("time")["survival"].transform(lambda shares: shares.round(2).nunique() > 1)
-    reached = retention[apart.astype(bool)].groupby("time").size()
+    ranked = retention.assign(leavers=_leavers(retention)).sort_values("survival", kind="stable").groupby("time")
+    leavers = ranked["leavers"].transform("first") + ranked["leavers"].transform("last")
+    reached = retention[apart.astype(bool) & (leavers.round() >= _FEWEST_LEAVERS)].groupby("time").size()
     if reached.empty:
         return None
     time = min(reached.index[reached == reached.max()], key=lambda time: distance_from_a_year(time, unit))
@@ -102,105 +104,10 @@ def _extremes(tables: Tables, variable: str, unit: str) -> tuple[Any, Any] | Non
     )
 
 
-def tenure(tables: Tables, measures: Measures) -> str:
-    bins = tables["hazard_by_tenure"]
-    if measures.silence and not bins["spike"].any():
-        return _past_the_first_exits(bins[bins["start"] >= measures.first_exit], measures)
-    overall = bins["events"].sum() / bins["exposure"].sum()
-    spikes, quiet = tables.records("hazard_by_tenure", spike=True), bins[bins["events"][::-1].cumsum()[::-1] == 0]
-    if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED:
-        stop = measures.span(quiet["start"].iloc[0])
-        if spikes:
-            return f"Churn spikes as tenure reaches {measures.span(spikes[0].end)}, and nobody has left after {stop}."
-        return f"Nobody has left after a tenure of {stop}."
-    if spikes:
-        *others, last = (row.end for row in spikes)
-        if len(others) < 4:
-            return f"Churn spikes as tenure reaches {listing([*map(number, others), measures.span(last)])}."
-        return f"Churn spikes at {len(spikes)} tenures, the first at {measures.span(others[0])}."
-    if first := tables.first("hazard_by_tenure", early_peak=True):
-        return f"Churn peaks at the very start, at {number(first.hazard / overall, 2)} times its average rate."
-    bins = bins[~bins["heap"]]
-    if slope := _slope(bins, measures):
-        return slope
-    # The last bin and a broad hump have no lower neighbours on both sides, so they are never spikes.
-    for top in _tall(bins).head(1).itertuples():
-        where, times = f"{number(top.start)} to {measures.span(top.end)}", number(top.hazard / overall, 2)
-        if _is_real(bins, bins.index == top.Index):
-            return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
-    return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
-
-
-def _past_the_first_exits(bins: pd.DataFrame, measures: Measures) -> str:
-    if not bins["exposure"].sum():
-        return "Too few customers have lasted long enough to show how churn changes with tenure."
-    start = measures.span(bins["start"].iloc[0])
-    if not bins["events"].any():
-        return f"Nobody has left after a tenure of {start}."
-    rate = measures.rate(bins["events"].sum() / bins["exposure"].sum())
-    return _slope(bins, measures) or f"From a tenure of {start} on, churn averages {rate} a {measures.period}."
-
-
-def _tall(bins: pd.DataFrame) -> pd.DataFrame:
-    """The bins that are clearly over twice the average, the tallest first."""
-    return bins[bins["lower"] > 2 * bins["events"].sum() / bins["exposure"].sum()].sort_values("lower", ascending=False)
-
-
-def _is_real(bins: pd.DataFrame, chosen: Any) -> bool:
-    """Without dates, a high rate in these bins counts only if the share who churned bears it out."""
-    counts = bins[["events", "stayers"]]
-    return bool(counts["stayers"].isna().all()) or is_borne_out(*counts[chosen].sum(), *counts[~chosen].sum())
-
-
-def _slope(bins: pd.DataFrame, measures: Measures) -> str:
-    """Compares the two halves of all time at risk. Empty unless they are far apart, and beyond chance."""
-    is_early = (bins["exposure"].cumsum() - bins["exposure"] / 2) < bins["exposure"].sum() / 2
-    events, exposure = bins.groupby(~is_early)[["events", "exposure"]].sum().to_numpy().T
-    if len(events) < 2:
-        return ""
-    (early, late), lower, upper = poisson_rates(events, exposure)
-    if lower.max() < upper.min() or max(early, late) < _STEEP * min(early, late):
-        return ""
-    first, then, turn = measures.rate(early), measures.rate(late), bins["end"][is_early].max()
-    if not early and not measures.silence:
-        return f"Nobody has left before a tenure of {measures.span(bins['start'][bins['events'] > 0].min())}."
-    if late > early and not _is_real(bins, ~is_early):
-        return ""
-    when = f"in the first {stretch(turn, measures.unit)}"
-    if measures.silence:
-        when = f"between {number(bins['start'].iloc[0])} and {measures.span(turn)}"
-    if late > early:
-        return f"Churn rises with tenure, from {first} a {measures.period} {when} to {then} after that."
-    return f"Churn falls with tenure, from {first} a {measures.period} {when} to {then} after that."
-
-
-def runs_out(tables: Tables) -> bool:
-    """Whether the last tenures have a high rate of churn, but no higher share of churners."""
-    bins = tables["hazard_by_tenure"]
-    return bins.index[-1] in (tall := _tall(bins).index) and not _is_real(bins, bins.index.isin(tall))
-
-
-def tenure_caption(tables: Tables, measures: Measures) -> str:
-    sentences = []
-    if measures.silence:
-        sentences.append(
-            f"Nobody can leave before {measures.silence} have passed, and all who came only once leave just then. "
-            "So the first bars show that rule, and no moment at which customers decide."
-        )
-    if tables.first("hazard_by_tenure", spike=True):
-        sentences.append("Orange bars stand clearly above their neighbours.")
-    if heaps := tables.records("hazard_by_tenure", heap=True):
-        where = listing((f"{number(row.start)} to {measures.span(row.end)}" for row in heaps), 3)
-        sentences.append(
-            f"Stayers and leavers alike pile up at {where}, as when tenures were filled in or rounded. "
-            "That makes a tall bar, and is no sign of a renewal."
-        )
-    if runs_out(tables):
-        sentences.append(
-            "The last bars may be tall only because the data run out there. Of those with such a tenure, "
-            "the share who left is not clearly higher than among the rest."
-        )
-    return " ".join(sentences)
+def _leavers(retention: pd.DataFrame) -> pd.Series:
+    """How many each share rests on: the log of a Kaplan-Meier share has a relative error of one over their root."""
+    share, error = retention["survival"], retention.get("std_error", np.nan)
+    return ((xlogy(share, share) / error) ** 2).mask(share == 1, 0).fillna(np.inf)
 
 
 def named_drivers(tables: Tables) -> list[Any]:
@@ -265,6 +172,8 @@ def compared(driver: Any) -> tuple[str, str]:
 
 def hazard_ratios(tables: Tables, measures: Measures) -> str:
     """Of the clear drivers' ratios, names the one whose nearer limit is furthest from 1."""
+    if absurd := doubted(tables, "absurd"):
+        return f"The ratios for {absurd} are too extreme to rely on."
     ratios = tables["cox_coefficients"].query("kind != 'spline' and hazard_ratio > 0")
     ratios = ratios[ratios["variable"].isin([row.variable for row in tables.records("drivers", verdict="clear")])]
     distance = (1 / ratios["upper"]).combine(ratios["lower"], max)

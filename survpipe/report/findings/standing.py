@@ -8,6 +8,7 @@ import pandas as pd
 
 from survpipe.data.tables import Tables
 from survpipe.data.wording import change, count, day, is_missing, limits, month, percent, plural, stretch
+from survpipe.report.findings.timing import is_doubtful_median
 from survpipe.report.measures import Measures
 from survpipe.report.selection import (
     MOVEMENT_MONTHS,
@@ -69,8 +70,10 @@ def key_figures(tables: Tables, measures: Measures) -> list[KeyFigure]:
         note = limits(percent(kept.lower), percent(kept.upper))
         figures.append(KeyFigure(f"Retained after {measures.span(kept.time)}", percent(kept.survival), note))
     if forecast is None:
-        median = tables.first("survival_summary", variable="").median
-        return [*figures, KeyFigure("Median tenure", "Not reached" if is_missing(median) else measures.span(median))]
+        overall = tables.first("survival_summary", variable="")
+        median = "Not reached" if is_missing(overall.median) else measures.span(overall.median)
+        note = "In doubt: the data run out there" if is_doubtful_median(tables, overall) else ""
+        return [*figures, KeyFigure("Median tenure", median, note)]
     return [*figures, *forecast_figures(forecast, measures)][:4]
 
 
@@ -108,6 +111,9 @@ def retention(tables: Tables, measures: Measures) -> str:
     overall = tables.first("survival_summary", variable="")
     if is_missing(overall.median):
         return f"More than half of customers stay for all {measures.span(overall.follow_up)} observed."
+    if is_doubtful_median(tables, overall):
+        median = measures.span(overall.median)
+        return f"The median tenure is in doubt: the curve falls to half only at {median}, where the data run out."
     if measures.silence:
         return (
             f"Half of customers have left by a tenure of {measures.span(overall.median)}, {measures.silence} included."

@@ -29,6 +29,7 @@ RECONCILIATION = {
     "older_left_out": "of which left out of curves and models, as their tenure is unknown",
     "monthly_revenue": "Monthly revenue of the active",
 }
+_LARGE_MISS = 0.1
 _INEXACT = (
     "Times of leaving are known only to an interval. So the model, the log-rank tests, churn rates, "
     "the forecast and the action list, which need exact times, are left out."
@@ -82,6 +83,18 @@ def methods(tables: Tables) -> str:
         plain = percent(trailing.mean_error, 0)
         return f"The forecast missed by {error} on average, and the trailing churn rate by {plain}."
     return f"The forecast missed by {error} on average, in {plural(used.trials, 'trial')}."
+
+
+def closer_rival(tables: Tables) -> str:
+    """How a method fared in the score that decides, where its total was far closer than the chosen one's."""
+    used = tables.first("forecast_methods", chosen=True)
+    rivals = [row for row in tables.records("forecast_methods") if row.mean_error < used.mean_error / 2]
+    if used.method != "flexible" or not rivals or used.mean_error < _LARGE_MISS:
+        return ""
+    own = tables.rows("forecast_backtests", method="flexible")["brier"].to_numpy()
+    wins = max(int((tables.rows("forecast_backtests", method=row.method)["brier"] < own).sum()) for row in rivals)
+    won = f"{count(wins)} of {count(used.trials)}"
+    return f"Another method’s total was closer, and its Brier score was better in {won} trials."
 
 
 def data(tables: Tables) -> Verdict:

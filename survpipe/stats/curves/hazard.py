@@ -1,7 +1,7 @@
 """Churn rates in bins of tenure: events over exposure, with exact Poisson limits (Garwood, 1936)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import special
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.units import TIME_TOLERANCE, days_in, tolerance_among
-from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95
+from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95, chi_square_tail
 from survpipe.stats.core.round_times import ABOUT_A_MONTH, multiples, round_step
 
 _EVENTS_PER_BIN = 10
@@ -18,6 +18,7 @@ _MOST_BINS = 150
 _NEIGHBOURS = 3
 _SPIKE_RATIO = 1.5
 _NO_PLATEAU = 0.01
+_LEAST_SIDE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,17 @@ class Bins:
         cuts = np.floor(edges / resolution + 1e-6) * resolution if is_trimmed else edges.copy()
         cuts[0], cuts[-1] = 0, max(cuts[-1], last)
         return cls(edges, cuts, resolution)
+
+    def with_opening(self, duration: Floats, event: Bools, entry: Floats | None, unit: str) -> Self:
+        """The first month becomes a bin of its own where a wide first bin would hide its higher rate."""
+        month = ABOUT_A_MONTH[unit]
+        if step := _resolution(duration):
+            month = math.ceil(month / step - TIME_TOLERANCE) * step
+        if self.cuts[1] < 2 * month:
+            return self
+        finer = replace(self, edges=np.insert(self.edges, 1, month), cuts=np.insert(self.cuts, 1, month))
+        _, lower, upper = poisson_rates(*finer.count(duration, event, entry))
+        return finer if lower[0] > upper[1] else self
 
     def count(self, duration: Floats, event: Bools, entry: Floats | None) -> tuple[Ints, Floats]:
         """Events and exposure in each bin."""
@@ -108,10 +120,35 @@ def find_heaps(events: Ints, stayers: Ints, exposure: Floats) -> Bools:
     return has_neighbours & find_spikes(stayers, exposure)[0] & ~find_spikes(events, stayers.astype(float))[0]
 
 
-def peaks_at_start(events: Ints, exposure: Floats) -> bool:
-    """Whether the first bin's rate is clearly above the second's, and no later one is clearly above it."""
+def peaks_at_start(events: Ints, exposure: Floats, stayers: Ints | None = None) -> bool:
+    """Whether the first bin's rate is clearly above the second's and the rest's, and no later one is clearly above it.
+
+    Given `stayers`, later bins count only if the share who churned bears them out.
+    """
     rate, lower, upper = poisson_rates(events, exposure)
-    return bool(len(rate) > 1 and lower[0] > upper[1] and not (lower[1:] > rate[0]).any())
+    if not (len(rate) > 1 and lower[0] > upper[1] and lower[0] * exposure[1:].sum() > events[1:].sum()):
+        return False
+    is_higher = lower > rate[0]
+    if stayers is None or not is_higher.any():
+        return not is_higher.any()
+    counts = np.column_stack([events, stayers])
+    return not is_borne_out(*counts[is_higher].sum(axis=0), *counts[~is_higher].sum(axis=0))
+
+
+def clearest_step(events: Ints, exposure: Floats, *, falls: bool) -> int:
+    """How many bins lie before the likeliest step from one steady rate to another. 0 if it may be chance.
+
+    Each side needs a tenth of the time at risk or of the churn, so that a thin tail is never one. The likelihood-ratio
+    test has Bonferroni's correction for the number of places.
+    """
+    share, due = (np.cumsum(each)[:-1] / (each.sum() or 1) for each in (events, exposure))
+    gain = special.rel_entr(share, due) + special.rel_entr(1 - share, 1 - due)
+    is_sizeable = (np.maximum(share, due) >= _LEAST_SIDE) & (np.minimum(share, due) <= 1 - _LEAST_SIDE)
+    is_step = is_sizeable & (due > 0) & (due < 1) & (share > due if falls else share < due)
+    best = int(np.where(is_step, gain, -1).argmax()) if is_step.any() else None
+    if best is None or chi_square_tail(2 * events.sum() * gain[best], 1) * len(gain) >= SIGNIFICANCE:
+        return 0
+    return best + 1
 
 
 def is_borne_out(left: float, stayed: float, others_left: float, others_stayed: float) -> bool:

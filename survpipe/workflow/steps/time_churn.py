@@ -28,6 +28,8 @@ def run(job: Job) -> None:
 
 def _hazard_by_tenure(customers: Customers, unit: str, silence: float) -> pd.DataFrame:
     bins = Bins.choose(customers.duration, customers.event, unit, from_dates=customers.start_date is not None)
+    if not silence:
+        bins = bins.with_opening(customers.duration, customers.event, customers.entry, unit)
     edges, events, exposure = pool_thin_tail(
         bins.edges, *bins.count(customers.duration, customers.event, customers.entry)
     )
@@ -36,14 +38,14 @@ def _hazard_by_tenure(customers: Customers, unit: str, silence: float) -> pd.Dat
     # Nobody can fall silent sooner than the silence takes, and all who came once leave just then.
     is_open = edges[:-1] >= silence
     stands_out, neighbour_hazard = find_spikes(events * is_open, exposure * is_open)
-    heap = np.zeros(len(table), dtype=bool)
+    heap, stayers = np.zeros(len(table), dtype=bool), None
     if customers.start_date is None:  # with dates, a pile of stayers is a large cohort
         stayers = bins.tally(customers.duration, customers.is_latest() & ~customers.event)
         stayers = np.add.reduceat(stayers, np.arange(len(events)))
         heap = stands_out & find_heaps(events, stayers, exposure)
     table["spike"], table["neighbour_hazard"] = stands_out & ~heap, neighbour_hazard
-    table["early_peak"] = (table.index == 0) & peaks_at_start(events, exposure)
-    return table.assign(heap=heap, stayers=stayers if customers.start_date is None else np.nan)
+    table["early_peak"] = (table.index == 0) & peaks_at_start(events, exposure, stayers)
+    return table.assign(heap=heap, stayers=np.nan if stayers is None else stayers)
 
 
 def _calendar_churn(customers: Customers, as_of: np.datetime64) -> pd.DataFrame:
