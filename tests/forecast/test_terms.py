@@ -77,16 +77,29 @@ def test_a_name_is_believed_only_until_another_has_passed_without_a_peak(reached
         ([0.002] * 9 + [0.05] * 3 + [0.002] * 6, (12, 2)),
         (([0.01] * 10 + [0.03] * 2) * 2 + [0.01] * 3, (12, 1)),
         ([0.005] * 10 + [0.03, 0.25] + [0.005] * 4, (12, 0)),
+        ([0.002] * 8 + [0.02, 0.08, 0.03, 0.05] + [0.002] * 6, (12, 3)),
         ([0.002] * 9 + [0.05] * 9, (0, 0)),
         ([0.002] * 9 + [0.05] * 3, (0, 0)),
         ([0.002] * 9 + [0.05] * 3 + [0.002] * 15, (0, 0)),
     ],
-    ids=["three months", "two that repeat", "a cliff", "a rise", "the data run out", "no repeat"],
+    ids=[
+        "three months",
+        "two that repeat",
+        "a cliff",
+        "90 days",
+        "a rise",
+        "the data run out",
+        "no repeat",
+    ],
 )
 def test_churn_in_the_last_months_of_a_term_is_its_notice(rates, found):
     exposure = np.r_[0, np.linspace(9000, 3000, len(rates))][None]
     terms = Terms.find([Tally(EVERYONE, np.round(exposure * np.r_[0, rates]), exposure)], [], Period("month", 1.0))
     assert (terms.length[0], terms.notices[0]) == found
+
+
+def test_a_slight_bump_and_a_pile_at_twice_its_tenure_are_no_term():
+    assert term_of([2] * 34 + [7, 7] + [2] * 35 + [25], np.full(72, 150.0)) == 0
 
 
 def test_notice_before_a_second_renewal_is_forecast_although_none_was_seen():

@@ -48,8 +48,11 @@ def plays(forecast: Forecast, drivers: Drivers, tables: Tables) -> Iterator[Play
     sign = "notice" if active.visits is None else "silence"
     yield Play("win_back", sign, [Audience(_is_leaving(forecast))], forecast.probability, list(forecast.by_cause))
     tenure, reach, unit = active.duration, active.duration + forecast.horizon, forecast.config.data.time_unit
-    if (renews := (forecast.next_renewal <= reach) & (forecast.terms * days_in(unit) >= _SHORTEST_TERM_DAYS)).any():
-        yield Play("renewal", "renewal", [Audience(renews)], risk, others)
+    notice = forecast.forecaster.notice(active)
+    is_due = forecast.next_renewal - notice <= reach
+    if (renews := is_due & (forecast.terms * days_in(unit) >= _SHORTEST_TERM_DAYS)).any():
+        lead = notice[renews].max() + days_in("month") / days_in(unit) if notice[renews].any() else np.nan
+        yield Play("renewal", "renewal", [Audience(renews)], risk, others, (-lead, 0.0 if lead > 0 else np.nan))
     elif spikes := list(bins.loc[bins["spike"], ["start", "end"]].itertuples(index=False, name=None)):
         start, end = max(spikes, key=lambda spike: risk[(tenure < spike[1]) & (spike[1] <= reach)].sum())
         yield Play("renewal", "spike", [Audience((tenure < end) & (end <= reach))], risk, others, (start, end))

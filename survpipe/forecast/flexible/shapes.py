@@ -80,9 +80,9 @@ def _renewal_bins(terms: Terms, seen: int) -> Ints:
 def _spikes(tally: Tally, terms: Terms, kind: int) -> Ints:
     """The bins that stand out, unless renewals explain them."""
     odd = tally.odd_bins(kind)
-    lengths = terms.length[[kind]] if tally.source == terms.source else terms.length
-    for term in lengths[lengths > 0]:
-        odd = odd[(odd % term != 0) & ((term < 6) | ((odd + 2) % term > 4) | (odd <= 2))]
+    kinds = [kind] if tally.source == terms.source else range(len(terms.length))
+    for term, notice in ((terms.length[each], terms.notices[each]) for each in kinds if terms.length[each]):
+        odd = odd[(-odd % term > notice) & ((term < 6) | ((odd + 2) % term > 4) | (odd <= 2))]
     return odd[odd > 0]
 
 

@@ -25,7 +25,7 @@ _ODD = 4.2
 _LULL = 6.0  # a false one would make the oldest customers look safe for good
 _BINS_BEFORE = 2
 _LONG = 12  # periods
-_MOST_NOTICE = 2  # months, before the last one of a term
+_MOST_NOTICE = 3  # months, before the last one of a term
 _UNEVEN = 3.0  # the hazard over a whole notice period, against that of its quietest month
 _COST_OF_A_KIND = 2.0
 _LEAST_RATIO = 1.5
@@ -198,7 +198,8 @@ def _candidates(tally: Tally, kind: int, period: Period, named: int) -> Iterator
     for term, notice in product(usual if period.name == "month" else (), range(1, _MOST_NOTICE + 1)):
         if _LONG <= term < tally.churners.shape[1] and (joined := tally.with_notice(kind, term, notice)):
             found, gain = _best_term(joined, kind, [term - notice], named - notice)
-            if found:
+            # With several lengths of notice to try, chance makes more peaks. So the first must be clear by itself.
+            if found and joined.standing_out(kind, np.array([found]))[1] > _CLEAR:
                 yield term, notice, gain
 
 

@@ -65,6 +65,8 @@ def when(row: Any, measures: Measures) -> str:
         return f"First to those at a tenure of {end}."
     if row.window_basis == "tenure" and row.window_share == 1:
         return "Now, whatever their tenure."
+    if row.window_basis == "renewal" and row.window_start < 0:
+        return f"From {measures.about(-row.window_start)} before each one’s renewal date, since some leave that early."
     return {
         "payment": "Before their next payment: update cards, and retry.",
         "notice": "Now, before their service ends.",
