@@ -110,3 +110,12 @@ def test_notice_before_a_second_renewal_is_forecast_although_none_was_seen():
     renewed = forecast.active.duration > 12
     assert forecast.probability[renewed].mean() == pytest.approx(0.15, abs=0.04)
     assert renewal_table(forecast)["expected_churners"].sum() == pytest.approx(forecast.probability.sum(), rel=0.15)
+
+
+def test_a_handful_of_leavers_at_the_longest_tenure_is_no_spike_for_everyone():
+    rng = np.random.default_rng(1)
+    age, life = np.r_[rng.integers(1, 15, 4000), [15] * 30], rng.geometric(0.02, 4030)
+    life[-7:] = 15
+    frame = pd.DataFrame({"id": range(4030), "tenure": np.minimum(age, life), "churn": (life <= age).astype(int)})
+    forecast = flexible_forecast(frame.assign(price=10.0, contract="A", region="North"), horizon=1.0)
+    assert forecast.probability[forecast.active.duration == 14].mean() < 0.05

@@ -54,6 +54,8 @@ def shape_families(tally: Tally, terms: Terms, known: int) -> list[Family]:
         if tally.source != EVERYONE:
             families += [Family(np.kron(own, line), 1.0), Family(np.kron(own, bends), 1.0)]
         spikes = _spikes(tally, terms, kind)
+        # Past the known bins a peak rests on a handful of the oldest customers, and everyone else has yet to pass it.
+        spikes = spikes[spikes <= known]
         # Later bins follow the last known one, so a fall there lasts. A peak does not.
         lasts = known in spikes and tally.standing_out(kind, np.array([known]))[0] < 1
         families += [Family(np.kron(own, (seen_bins if lasts else bins) == spike), 2.0) for spike in spikes]
