@@ -47,6 +47,12 @@ def test_a_change_to_a_yearly_plan_adds_nothing(tmp_path):
     assert revenue == pytest.approx(rest.mrr.sum() + 10 * (table.item == "year").sum())
 
 
+def test_a_named_year_that_nobody_renews_is_asked_about(tmp_path):
+    table = payments(log(DECIDED, "Annual backup")[0])
+    once = table[(table.item == "Monthly") | ~table.duplicated(["customer_id", "item"])]
+    assert "seldom renewed" in keys(tmp_path, once)["ignore"]
+
+
 def test_an_invoice_that_states_its_year_is_kept(tmp_path):
     table, truth = log(YOUNG, "Backup")
     assert found(tmp_path, table)[1:] == truth

@@ -13,6 +13,7 @@ from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, share
 
 _FEWEST_DUE = 5
+_USUAL = ("year", "6 months", "quarter")
 
 
 def are_on_top(ids: Profile, day: Profile, regular: Bools) -> Bools:
@@ -40,13 +41,16 @@ def days_paid_for(
     renewed = {it: share(are_about(gaps, it), due[it]) for it in due if due[it].sum() >= _FEWEST_DUE}
     if period := next((it for it in renewed if renewed[it] > 0.5), None):
         return days_of(period)
-    if named := _days_in_name(profiles, rows, regular & np.isin(ids.column.codes, ids.column.codes[rows])):
+    named = _days_in_name(profiles, rows, regular & np.isin(ids.column.codes, ids.column.codes[rows]))
+    lapsed = [it for it in renewed if renewed[it] < 0.2]
+    if named not in (0, *map(days_of, lapsed)):
         return named
-    if renewed.get("year", 1) < 0.2:
+    if not named and "year" in lapsed:
         return 0
-    longer = [it for it in ("year", "6 months", "quarter") if it == "year" or it not in renewed]
-    text = f"The {label} come on top of the regular payments. The log does not show if they recur. What are they?"
-    answers = {"one-off charges": 0.0} | {f"an add-on that is paid every {it}": days_of(it) for it in longer}
+    possible = [it for it in BILLING_PERIODS if days_of(it) == named] or [it for it in _USUAL if it not in lapsed]
+    sign = "They name a period, but are seldom renewed" if named else "The log does not show if they recur"
+    text = f"The {label} come on top of the regular payments. {sign}. What are they?"
+    answers = {"one-off charges": 0.0} | {f"an add-on that is paid every {it}": days_of(it) for it in possible}
     return draft.ask("ignore", text, answers)
 
 
