@@ -130,9 +130,9 @@ def trial_table(trials: list[Trial], chosen: str) -> pd.DataFrame:
 
 
 def method_table(trials: pd.DataFrame) -> pd.DataFrame:
-    by_method = trials.assign(error=trials["error"].abs(), covered=trials["covered"].astype(float)).groupby(
-        "method", sort=False
-    )
+    # Where nobody left, the miss is a share of the usual number of churners, so that it still counts.
+    missed = trials["error"].abs().fillna(trials["predicted"] / (trials["actual"].mean() or np.nan))
+    by_method = trials.assign(error=missed, covered=trials["covered"].astype(float)).groupby("method", sort=False)
     table = by_method.agg(trials=("brier", "size"), mean_error=("error", "mean"), brier=("brier", "mean"))
     is_dated = bool(trials["origin_text"].iloc[0])
     if not is_dated:

@@ -90,6 +90,12 @@ def test_a_tripled_month_leaves_the_next_limits_narrow(sliver):
     assert abs(calendar.level[0]) < 0.1 and calendar.covariance[0, 0] < 0.25**2
 
 
+def test_a_backtest_in_which_nobody_left_counts_as_a_miss():
+    left = np.arange(100) < np.array([[8], [0]])
+    trials = [Trial("flexible", "2024-01-31", None, 1.0, np.full(100, 0.06), each, np.ones(100)) for each in left]
+    assert method_table(trial_table(trials, "flexible"))["mean_error"].item() == pytest.approx((2 / 8 + 6 / 4) / 2)
+
+
 def test_folds_are_judged_by_their_sum():
     left = np.arange(100) < np.array([[4], [6], [10]])
     folds = [Trial("flexible", "", 1, 1.0, np.full(100, 0.07), each, np.ones(100)) for each in left]

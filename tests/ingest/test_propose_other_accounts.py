@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from survpipe.ingest import read_customers
+from survpipe.ingest.propose import propose_config
 from tests.ingest.proposals import (
     BILLS,
     DAY,
@@ -19,6 +20,7 @@ from tests.ingest.proposals import (
     read_as_proposed,
     totals,
     true_totals,
+    without_model,
 )
 
 
@@ -28,6 +30,34 @@ def test_pending_and_never_activated_rows_are_no_customers(tmp_path):
     assert found(tmp_path, ROWS.assign(status=status)) == true_totals(ROWS[~never])
     frame = ROWS.assign(created_at=ROWS.start - DAY, activated_at=ROWS.start.mask(never)).drop(columns="start")
     assert found(tmp_path, frame) == true_totals(ROWS[~never])
+
+
+def test_a_pending_payment_or_renewal_is_a_customers(tmp_path):
+    paid = np.where(ROWS.index % 3, "Paid", "Pending")
+    assert found(tmp_path, ROWS.assign(payment_status=paid)) == true_totals(ROWS)
+    assert found(tmp_path, ROWS.assign(status=paid)) == true_totals(ROWS)  # for they end after months, like the others
+    renewal = np.select([GONE, ROWS.index % 3 > 0], ["Churned", "Renewed"], "Pending")
+    assert found(tmp_path, ROWS.assign(renewal_status=renewal)) == true_totals(ROWS)
+
+
+def test_a_length_that_ignores_the_sign_up_date_is_not_offered_as_the_tenure(tmp_path):
+    frame = ROWS.drop(columns="end").rename(columns={"start": "signup_date"}).assign(churned=GONE)
+    said = keys(tmp_path, frame.assign(setup_days=ROWS.index % 40))
+    assert "no column says when" in said["end_date"]
+    lasted = (ROWS.end.fillna(ROWS.start.max()) - ROWS.start).dt.days
+    assert "1. 'elapsed_days'" in keys(tmp_path, frame.assign(elapsed_days=lasted))["duration"]
+
+
+def test_a_log_is_not_taken_for_churn_unasked_while_another_sheet_dates_departures(tmp_path):
+    some, rng = ROWS[:120].rename(columns={"who": "member_id"}), np.random.default_rng(0)
+    visits = some.sample(1500, replace=True, random_state=0)
+    days = visits.start + (visits.end.fillna(some.start.max()) - visits.start) * rng.random(1500)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        visits[["member_id"]].assign(day=days.dt.floor("D")).to_excel(book, sheet_name="visits", index=False)
+        leavers = some.dropna()[["member_id", "end"]].rename(columns={"end": "cancelled_on"})
+        leavers.to_excel(book, sheet_name="leavers", index=False)
+    with without_model():
+        assert "Another sheet has 'cancelled_on'" in propose_config(tmp_path / "book.xlsx")
 
 
 @pytest.mark.parametrize("shape", ["payments", "snapshots"])

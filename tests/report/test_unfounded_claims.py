@@ -128,3 +128,11 @@ def test_a_forecast_far_below_recent_churn_is_explained_and_stopped_sign_ups_are
     else:
         assert notes[0].startswith("The forecast is far below the") and "typically left after" in notes[0]
         assert notes[1].startswith("Nobody in the export signed up after 1 January 2024.")
+
+
+def test_customers_who_are_older_than_the_log_are_told_beside_the_key_figures(tmp_path):
+    first = np.r_[np.zeros(150, int), np.arange(200) % 20 + 3]
+    months = [(who, at) for who, start in enumerate(first) for at in range(start, min(start + 2 + who % 19, 24))]
+    frame = pd.DataFrame([(who, f"{np.datetime64('2022-01') + at}-05") for who, at in months], columns=["id", "date"])
+    tables = run(frame, tmp_path, LOG | {"rows": "payments", "as_of": "2023-12-20"}).tables()
+    assert "leaves out the 150 customers" in footing.older_than_log(tables)

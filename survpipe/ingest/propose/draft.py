@@ -45,6 +45,7 @@ class Draft:
     data: dict[str, Setting] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     spare_status: dict[str, Setting] = field(default_factory=dict)  # the keys of one that the dates make needless
+    ends_elsewhere: Mapping[str, str] = field(default_factory=dict)  # as in `Export`
 
     def ask(self, key: str, text: str, answers: Mapping[str, T]) -> T:
         if text in self.needless:

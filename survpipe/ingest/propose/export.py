@@ -38,6 +38,7 @@ class Export:
     examined: Source  # the source, or a sample of it
     profiles: list[Profile]
     one_in: int  # of the customers are examined
+    ends_elsewhere: dict[str, str] = field(default_factory=dict)  # a day of leaving in another sheet, by its columns
     _trials: dict[str, Reading | Refusal] = field(default_factory=dict)
 
     @classmethod
@@ -74,6 +75,7 @@ class Export:
         draft.set("path", str(self.path.absolute()), "It may also be relative to this file.")
         if isinstance(self.source, Workbook) and self.source.has_other_sheets:
             draft.set("sheet", self.source.sheet, "The largest sheet that shows who left.")
+            draft.ends_elsewhere = self.ends_elsewhere
         if isinstance(self.source, DelimitedFile) and not self.source.encoding.startswith("utf-8"):
             words = ", ".join(self._telling_words()[:5])
             why = f"Not UTF-8. If these look wrong, save the file as UTF-8, or name its encoding: {words}."

@@ -165,6 +165,15 @@ def _ask_about_fate(draft: Draft, profiles: Sequence[Profile]) -> None:
     draft.left_out[fate.name] = "another account of the outcome"
 
 
+def _ask_about_other_sheet(draft: Draft, ids: Profile) -> None:
+    if ids.name not in draft.ends_elsewhere or draft.has_asked("rows"):
+        return
+    end = quoted(draft.ends_elsewhere[ids.name])
+    text = f"Another sheet has {end} for the same {quoted(ids.name)}. What counts as churn?"
+    if draft.ask("rows", text, {"a customer's silence in this sheet": False, f"what {end} says": True}):
+        raise DeadEnd("end_date", f"No sheet has both dates. Add {end} to the sheet that says when each one joined.")
+
+
 def _ask_about_starts(draft: Draft, day: Profile) -> None:
     """A row that starts something holds until the next, and the silence after it is no churn."""
     if day.hint("start") < 2 or day.hint("activity") or period_in(day.name) or draft.has_asked("rows"):
@@ -243,6 +252,7 @@ def _propose_by_gaps(
         if draft.ask("rows", text, {"one length of silence for all": False, "the end of each row's own period": True}):
             raise DeadEnd("interval", NO_PERIODS)
     _ask_about_fate(draft, profiles)
+    _ask_about_other_sheet(draft, ids)
     _ask_about_starts(draft, day)
     draft.set("rows", "activity", "A customer's rows come at no regular interval.")
     settle_silence(draft, ids, day, pairs)

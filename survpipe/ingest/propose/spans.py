@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from survpipe.base.arrays import Bools
 from survpipe.ingest.problems import quoted
@@ -138,6 +139,10 @@ def by_dates(status: Status, span: Span) -> Status:
             meanings[value] = "churned" if share(span.ended, levels[value]) > 0.9 else "active"
         elif meaning(value, "unpaid"):
             meanings[value] = "unpaid"
+    served = span.ended & span.has_lasted
+    for value in (it for it in status.values("unpaid") if meaning(it, "pending")):
+        if share(served, levels[value]) > 0.5 * share(served):  # one that never began would not end months later
+            meanings[value] = None
     return Status(status.profile, meanings)
 
 
@@ -151,7 +156,8 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
     dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
     times = (it for it in profiles if it.kind == "number" and period_in(it.name))
-    if any(not (it.hint("revenue") or it.hint("not_a_time")) for it in times):
+    times = (it for it in times if not (it.hint("revenue") or it.hint("not_a_time")))
+    if any(_may_count_from(it, best_named(dates, "start")) for it in times):
         return
     for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
         if share(backwards := end.values < start.values, end.filled) > 0.1:
@@ -175,6 +181,11 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
             f"{quoted(starts[0].name)} says when customers joined, but no column says when any of them left. Export "
             "the former customers as well as the active ones, with the column of end dates.",
         )
+
+
+def _may_count_from(time: Profile, starts: Sequence[Profile]) -> bool:
+    """A tenure is longer for those who joined earlier."""
+    return not starts or any(pd.Series(time.values).corr(pd.Series(it.values)) < -0.2 for it in starts)
 
 
 def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:

@@ -51,6 +51,8 @@ def _by_words(profile: Profile) -> Status:
         meanings = {value: sides.get(str(meaning(value, "yes", "no"))) for value in values}
     else:
         meanings = {value: _outcome_of(value) for value in values}
+        if profile.hint("of_the_next_bill"):
+            meanings |= {value: "active" for value in values if meaning(value, "pending")}
     if "" in profile.levels and set(meanings.values()) == {"churned"}:
         meanings[""] = "active"
     return Status(profile, meanings)

@@ -1,6 +1,8 @@
 """Which sheet of a workbook holds the customers."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,17 +24,23 @@ def best_sheet(largest: Export) -> Export:
     if not isinstance(largest.source, Workbook) or not largest.source.smaller_sheets:
         return largest
     best, merit = largest, _merit(largest, reason(largest, []))
-    has_customers = merit[0]
+    has_customers, sheets = merit[0], [largest]
     for sheet in largest.source.smaller_sheets[:_MOST_TRIED]:
         if merit == _BEST:
             break
         with suppress(Refusal):  # a dashboard, or notes
             draft = reason(other := Export.of(largest.path, sheet), [])
+            sheets.append(other)
             # Staff and promotions start and end too.
             is_related = draft.keys.get("id") in largest.source.names or hint(sheet.removesuffix("s"), "belonging")
             if (is_related or not has_customers) and (its := _merit(other, draft)) > merit:
                 best, merit = other, its
-    return best
+    return replace(best, ends_elsewhere=_ends_in([it for it in sheets if it is not best]))
+
+
+def _ends_in(sheets: Sequence[Export]) -> dict[str, str]:
+    ends = ((sheet, it) for sheet in sheets for it in sheet.profiles if it.kind == "date" and it.hint("end") > 1)
+    return {name: end.name for sheet, end in ends for name in sheet.source.names}
 
 
 def _merit(export: Export, draft: Draft) -> tuple[bool, bool, bool]:

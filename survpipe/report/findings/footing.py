@@ -11,7 +11,7 @@ from survpipe.report.findings.timing import runs_out
 from survpipe.report.measures import Measures
 from survpipe.report.selection import featured_retention
 
-_MANY_UNPAID = 0.05  # of the rows
+_MANY_LEFT_OUT = 0.05  # of the rows or customers
 _NOTICEABLE = 0.02  # of all customers
 _FAR_APART = 2.0
 _FEWEST_APART = 10  # leavers
@@ -20,10 +20,9 @@ _FEWEST_MISSED = 20  # sign-ups
 
 
 def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
-    found = against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data)
-    return list(
-        filter(None, [*found, one_period(tables, measures, data), gone_at_once(tables, measures), unpaid(tables)])
-    )
+    found = [against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data), older_than_log(tables)]
+    found += [one_period(tables, measures, data), gone_at_once(tables, measures), unpaid(tables)]
+    return list(filter(None, found))
 
 
 def against_the_past(tables: Tables, measures: Measures) -> str:
@@ -66,6 +65,16 @@ def lost_history(data: Data) -> str:
     )
 
 
+def older_than_log(tables: Tables) -> str:
+    older = tables.first("reconciliation", item="older_left_out")
+    if not older or older.value < _MANY_LEFT_OUT * tables.first("data_summary").subscriptions:
+        return ""
+    return (
+        f"Retention by tenure leaves out the {count(older.value)} customers who are first seen as the log opens, "
+        "since their tenure is unknown."
+    )
+
+
 def one_period(tables: Tables, measures: Measures, data: Data) -> str:
     """In a whole history, hardly anyone has had the time to leave at the longest tenures."""
     if data.window:
@@ -102,7 +111,7 @@ def gone_at_once(tables: Tables, measures: Measures) -> str:
 
 def unpaid(tables: Tables) -> str:
     ignored, read = (tables.first("reconciliation", item=item) for item in ("rows_ignored", "rows_read"))
-    if not ignored or ignored.value < _MANY_UNPAID * read.value:
+    if not ignored or ignored.value < _MANY_LEFT_OUT * read.value:
         return ""
     share = percent(ignored.value / read.value, 0)
     return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as unpaid or one-off."

@@ -102,7 +102,9 @@ left: | # yes means that the customer left
   inactive
   ^(?:e|event|event observed|observed|dead|died|death)$
 stayed: | # yes means that the customer is still there
-  (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$|^(?:is |was |still )?(?:retained|stayed|survived) (?:at |after |for |to )?(?:\d+ (?:[dwmy]|mo|(?:day|week|month|year)s?)|(?:[dwmy]|day|week|month|year) \d+)(?: flag)?$
+  (?:not?|non|never|un) (?:churn|cancel)*|^(?:is |still )?(?:active|aktiv|actif|activo|ativo|retained|stayed|renewed|survived|alive|subscribed|enabled|censored)(?: flag| status| customer| subscription)?$|^renewal status$|^(?:is |was |still )?(?:retained|stayed|survived) (?:at |after |for |to )?(?:\d+ (?:[dwmy]|mo|(?:day|week|month|year)s?)|(?:[dwmy]|day|week|month|year) \d+)(?: flag)?$
+of_the_next_bill: | # a status of this, and not of the customer
+  renew*|payment|billing|invoice
 neutral: | # words that do not change what the yes of `churned` means
   is|has|was|did|have|flag|fl|f|status|label|value|ind|indicator|bin|binary|bool|yn|y|n|yes|no|num|numeric|event|observed|target|actual|real|true|outcome|result|class
   customer|client|user|member|employee|account|subscription|company|service|bank|the|or|not|drop|dropped|out|\d+

@@ -20,6 +20,8 @@ censored: |
   completed|matured|graduated|transferred|migrated|merged|death|deceased
 unpaid: |
   trial(?!\w{0,3} conver)*|(?:in|free) trial|incomplete*|future|draft|void*|failed|(?:soft |hard )?declin*|uncollectible|not paid|never paid|test|(?:pending|awaiting)(?: activation)?$
+pending: | # before the first payment, or before the next
+  (?:pending|awaiting)$
 failed: | # before the first payment, or after many
   (?:payment )?fail*|(?:soft |hard )?declin*|non payment|refunded|charge back
 unknown: |
