@@ -24,6 +24,12 @@ def payments(table):
     return table.drop(columns="end").rename(columns={"start": "paid_on"})
 
 
+def bought_once(name):
+    monthly = BILLS[BILLS.who.isin(DECIDED.who)].drop(columns="plan").rename(columns={"who": "customer_id"})
+    extra = monthly.sample(80, random_state=1).drop_duplicates("customer_id").assign(item=name, amount=70)
+    return payments(pd.concat([monthly.assign(item="Membership"), extra]))
+
+
 @pytest.mark.parametrize(
     ("customers", "name", "later"),
     [
@@ -63,3 +69,23 @@ def test_where_nothing_tells_it_from_a_one_off_init_asks(tmp_path):
     bare = payments(table).drop(columns="item")
     assert "2. an add-on that is paid every year" in keys(tmp_path, bare)["ignore"]
     assert found(tmp_path, bare, 2)[1:] == truth
+
+
+@pytest.mark.parametrize("name", ["Day pass", "6 week course", "Gift card 1 month"])
+def test_a_purchase_that_names_no_long_billing_period_is_a_one_off(tmp_path, name):
+    assert found(tmp_path, bought_once(name)) == true_totals(DECIDED)
+
+
+def test_a_purchase_that_names_two_years_is_asked_about(tmp_path):
+    table = bought_once("2 year warranty")
+    assert "2. an add-on that is paid every 2 years" in keys(tmp_path, table)["ignore"]
+    assert found(tmp_path, table, 1) == true_totals(DECIDED)
+
+
+def test_a_one_off_on_a_yearly_invoice_bears_its_year_and_is_no_add_on(tmp_path):
+    first = ROWS[["who", "start"]].assign(start=ROWS.start - 900 * DAY, item="Licence", amount=1200)
+    years = (first.assign(start=first.start + pd.DateOffset(years=it))[ROWS.index % 7 >= it] for it in range(5))
+    bills = pd.concat(years).query("start <= @EXPORTED").assign(end=lambda it: it.start + pd.DateOffset(years=1))
+    bills = bills.rename(columns={"who": "customer_id"})
+    extra = bills.drop_duplicates("customer_id", keep="last")[::3].assign(item="Training", amount=600)
+    assert found(tmp_path, pd.concat([bills, extra])) == found(tmp_path, bills)

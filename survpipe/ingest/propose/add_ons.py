@@ -11,6 +11,7 @@ from survpipe.ingest.propose.cadence import Waits, days_named
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import Draft
 from survpipe.ingest.propose.profile import Profile, share
+from survpipe.ingest.propose.spans import FIRST_PERIOD
 
 _FEWEST_DUE = 5
 _USUAL = ("year", "6 months", "quarter")
@@ -41,17 +42,32 @@ def days_paid_for(
     renewed = {it: share(are_about(gaps, it), due[it]) for it in due if due[it].sum() >= _FEWEST_DUE}
     if period := next((it for it in renewed if renewed[it] > 0.5), None):
         return days_of(period)
-    named = _days_in_name(profiles, rows, regular & np.isin(ids.column.codes, ids.column.codes[rows]))
     lapsed = [it for it in renewed if renewed[it] < 0.2]
-    if named not in (0, *map(days_of, lapsed)):
-        return named
-    if not named and "year" in lapsed:
+    possible, sign = [it for it in _USUAL if it not in lapsed], "The log does not show if they recur"
+    if named := _days_in_name(profiles, rows, _of_buyers(ids, rows, regular)):
+        if named in map(days_of, possible):
+            return named
+        # Nobody subscribes to a day pass or a six-week course.
+        if not (possible := [it for it in BILLING_PERIODS if days_of(it) == named > FIRST_PERIOD]):
+            return 0
+        if possible[0] in lapsed:
+            sign = "They name a period, but are seldom renewed"
+    elif "year" in lapsed:
         return 0
-    possible = [it for it in BILLING_PERIODS if days_of(it) == named] or [it for it in _USUAL if it not in lapsed]
-    sign = "They name a period, but are seldom renewed" if named else "The log does not show if they recur"
     text = f"The {label} come on top of the regular payments. {sign}. What are they?"
     answers = {"one-off charges": 0.0} | {f"an add-on that is paid every {it}": days_of(it) for it in possible}
     return draft.ask("ignore", text, answers)
+
+
+def days_stated(ids: Profile, day: Profile, end: Profile, rows: Bools, regular: Bools) -> float:
+    """The same where each row has an end. A one-off may bear the period of the invoice that it is on."""
+    lengths, usual = np.nan_to_num(end.values - day.values), _of_buyers(ids, rows, regular)
+    days = float(np.median(lengths[rows]))
+    return days if days > max(FIRST_PERIOD, 1.5 * np.median(lengths[usual])) else 0
+
+
+def _of_buyers(ids: Profile, rows: Bools, regular: Bools) -> Bools:
+    return regular & np.isin(ids.column.codes, ids.column.codes[rows])
 
 
 def _days_in_name(profiles: Sequence[Profile], rows: Bools, of_buyers: Bools) -> float:

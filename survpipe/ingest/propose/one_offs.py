@@ -6,7 +6,7 @@ import numpy as np
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
-from survpipe.ingest.propose.add_ons import are_on_top, days_paid_for
+from survpipe.ingest.propose.add_ons import are_on_top, days_paid_for, days_stated
 from survpipe.ingest.propose.billing_days import BILLING_PERIODS, are_about, days_of
 from survpipe.ingest.propose.cadence import days_named
 from survpipe.ingest.propose.customers import Successions
@@ -52,9 +52,10 @@ def ignore_one_offs(
                 text = f"Do the {label} pay for a period?"
                 is_one_off = not is_doubtful or draft.ask("ignore", text, {"yes": False, "no": True})
             elif is_one_off := _are_extra(rows, on_top):
-                days = (
-                    _stated(day, end, rows) if end else days_paid_for(draft, profiles, ids, day, rows, regular, label)
-                )
+                if end:
+                    days = days_stated(ids, day, end, rows, regular)
+                else:
+                    days = days_paid_for(draft, profiles, ids, day, rows, regular, label)
                 add_ons[rows], is_one_off = days, not days
             if is_one_off:
                 draft.ignore(profile.name, [value], "Rows that pay for no period.")
@@ -64,12 +65,6 @@ def ignore_one_offs(
 
 def _are_extra(rows: Bools, on_top: Bools) -> bool:
     return bool(rows.sum() >= _FEWEST and share(on_top, rows) > 0.7)
-
-
-def _stated(day: Profile, end: Profile, rows: Bools) -> float:
-    """A one-off on an invoice may bear that invoice's month."""
-    days = float(np.median(np.nan_to_num(end.values - day.values)[rows]))
-    return days if days > FIRST_PERIOD else 0
 
 
 def _look_like_dues(profiles: Sequence[Profile], price: Profile, rows: Bools, regular: Bools) -> bool:
