@@ -48,6 +48,14 @@ def test_a_length_that_ignores_the_sign_up_date_is_not_offered_as_the_tenure(tmp
     assert "1. 'elapsed_days'" in keys(tmp_path, frame.assign(elapsed_days=lasted))["duration"]
 
 
+def test_a_tenure_is_offered_where_most_leave_soon(tmp_path):
+    rng = np.random.default_rng(0)
+    age, life = rng.integers(0, 1800, 1000), rng.geometric(1 / 60, 1000)
+    columns = {"signup_date": np.datetime64("2024-06-30") - age, "elapsed_days": np.minimum(age, life)}
+    frame = pd.DataFrame(columns | {"churned": life <= age})
+    assert "1. 'elapsed_days'" in keys(tmp_path, frame)["duration"]
+
+
 def test_a_log_is_not_taken_for_churn_unasked_while_another_sheet_dates_departures(tmp_path):
     some, rng = ROWS[:120].rename(columns={"who": "member_id"}), np.random.default_rng(0)
     visits = some.sample(1500, replace=True, random_state=0)

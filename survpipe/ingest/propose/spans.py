@@ -157,7 +157,8 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]
     times = (it for it in profiles if it.kind == "number" and period_in(it.name))
     times = (it for it in times if not (it.hint("revenue") or it.hint("not_a_time")))
-    if any(_may_count_from(it, best_named(dates, "start")) for it in times):
+    clear = telling(possible_statuses(profiles))
+    if any(_may_count_from(it, best_named(dates, "start"), clear) for it in times):
         return
     for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
         if share(backwards := end.values < start.values, end.filled) > 0.1:
@@ -169,7 +170,7 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     if not best_named(dates, "start") and (ends := best_named((it for it in dates if share(it.filled) < 0.99), "end")):
         text = f"{quoted(ends[0].name)} says when customers left, but no column says when they joined. Export that too."
         raise DeadEnd("start_date", text)
-    if best_named(dates, "start") and (clear := telling(possible_statuses(profiles))):
+    if best_named(dates, "start") and clear:
         name = quoted(clear[0].profile.name)
         for end in best_named(dates, "end"):
             text = f"{quoted(end.name)} is no earlier for those who left by {name}, so it seems to be a contract's end."
@@ -183,9 +184,10 @@ def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
         )
 
 
-def _may_count_from(time: Profile, starts: Sequence[Profile]) -> bool:
-    """A tenure is longer for those who joined earlier."""
-    return not starts or any(pd.Series(time.values).corr(pd.Series(it.values)) < -0.2 for it in starts)
+def _may_count_from(time: Profile, starts: Sequence[Profile], statuses: Sequence[Status]) -> bool:
+    """A tenure is longer for those who joined earlier. Where most leave soon, only the others show that."""
+    times = pd.Series(time.values)[~statuses[0].rows("churned")] if statuses else pd.Series(time.values)
+    return not starts or any(times.corr(pd.Series(it.values)) < -0.2 for it in starts)
 
 
 def choose_span(draft: Draft, spans: Sequence[Span]) -> Span:
