@@ -112,6 +112,30 @@ def test_notice_before_a_second_renewal_is_forecast_although_none_was_seen():
     assert renewal_table(forecast)["expected_churners"].sum() == pytest.approx(forecast.probability.sum(), rel=0.15)
 
 
+@pytest.fixture(scope="module")
+def with_notice():
+    """Three in ten leave in the last three months of their term. Nobody has come near the end of a second year."""
+    rng = np.random.default_rng(0)
+    is_long, age = rng.random(6000) < 0.3, rng.integers(1, 19, 6000)
+    life = np.where(rng.random(6000) < 0.3, np.where(is_long, 24, 12) - rng.integers(0, 3, 6000), 99)
+    life = np.minimum(life, rng.geometric(np.where(is_long, 0.0005, 0.002)))
+    frame = pd.DataFrame({"id": range(6000), "tenure": np.minimum(age, life), "churn": (life <= age).astype(int)})
+    contract = np.where(is_long, "Two year", "One year")
+    return flexible_forecast(frame.assign(price=10.0, contract=contract, region="North"), horizon=12.0)
+
+
+def test_an_unseen_renewal_loses_as_many_as_another_does_over_its_whole_notice(with_notice):
+    renews = (with_notice.active.labels["contract"] == "Two year") & (with_notice.active.duration > 12)
+    assert with_notice.probability[renews].mean() == pytest.approx(0.3, abs=0.04)
+
+
+def test_the_reason_for_leaving_in_the_months_of_notice_is_the_renewal(with_notice):
+    active = with_notice.active
+    reasons = pd.Series(with_notice.forecaster.reasons(active, 1.0)[0])
+    due = reasons[(active.labels["contract"] == "One year") & (active.duration == 9)]
+    assert len(due) and due.str.contains("renews at a tenure of 12").all()
+
+
 def test_a_handful_of_leavers_at_the_longest_tenure_is_no_spike_for_everyone():
     rng = np.random.default_rng(1)
     age, life = np.r_[rng.integers(1, 15, 4000), [15] * 30], rng.geometric(0.02, 4030)

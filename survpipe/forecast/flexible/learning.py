@@ -91,6 +91,7 @@ def _guess_unseen_renewals(training: Training, parts: list[Floats], covariance: 
     columns, length = columns_of(training.customers), layout.terms.length
     kinds, renews = layout.kinds(columns, rows), is_renewal(training.stage)
     kind, exposure = kinds[-1][training.pieces.row], outcomes.weight * outcomes.exposure
+    exposure = exposure / (1 + layout.terms.notices[kind])  # a renewal counts once, with all its months of notice
     coef = np.concatenate(parts)
     for place, own in enumerate(np.flatnonzero(length)):
         if exposure[renews & (kind == own)].sum() >= 5 or not (members := kinds[-1] == own).any():

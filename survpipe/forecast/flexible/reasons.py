@@ -82,7 +82,7 @@ def _stages(forecaster: "FlexibleForecaster", customers: Customers, horizon: flo
     renewal = next_renewal(customers, terms)
     code, bins = pd.factorize(period.count(customers, customers.duration).astype(np.intp) + 1)
     words = [f"in {period.name} {each} as a customer" if period.name else "this stage of tenure" for each in bins]
-    is_due = renewal <= customers.duration + horizon + TIME_TOLERANCE
+    is_due = renewal - forecaster.notice(customers) <= customers.duration + horizon + TIME_TOLERANCE
     if customers.start_date is None:
         when, tenures = pd.factorize(renewal, use_na_sentinel=False)
         more = [f"renews at a tenure of {tenure:g}" for tenure in tenures]
