@@ -81,6 +81,14 @@ def test_a_median_at_the_cap_is_in_doubt_but_one_at_a_cliff_is_not(tmp_path):
     assert standing.retention(cliff, MONTHS) == "Half of customers have left by a tenure of 12 months."
 
 
+def test_the_median_of_a_level_is_in_doubt_only_if_few_have_left(tmp_path):
+    new = pd.DataFrame({"tenure": [1, 2] * 20 + [3], "churn": [0] * 40 + [1]})
+    plans = {"Basic": cohort([0.02] * 30, 1000), "Pass": cohort([0.03, 0.03, 1], 400), "New": new}
+    tables = run(pd.concat(rows.assign(plan=plan) for plan, rows in plans.items()), tmp_path, groups=["plan"])
+    levels = tables.records("survival_summary", variable="plan")
+    assert [row.level for row in levels if timing.is_doubtful_median(tables, row)] == ["New"]
+
+
 def test_two_levels_are_compared_where_enough_have_left(tmp_path):
     plans = {"Basic": [0.01] * 12 + [0.08] * 12, "Plus": [0.0] * 12 + [0.02] * 12}
     frame = pd.concat(cohort(hazards, 60).assign(plan=plan) for plan, hazards in plans.items())

@@ -119,7 +119,8 @@ def is_doubtful_median(tables: Tables, summary: Any) -> bool:
     is_tall = bins.index.isin(_tall(bins).index)
     if runs_out(tables):
         return bool(summary.median > bins["end"][~is_tall].max())
-    return summary.median >= summary.follow_up and is_missing(summary.median_upper) and not is_tall[-1]
+    is_last = summary.median >= summary.follow_up and is_missing(summary.median_upper)
+    return is_last and summary.events < summary.n / 2 and not is_tall[-1]
 
 
 def runs_out(tables: Tables) -> bool:
