@@ -47,11 +47,6 @@ def tenure_between(start: ArrayLike, end: ArrayLike, unit: str) -> Floats:
     return (whole + (end - last) / (following - last)) / months
 
 
-def most_tenure_in(days: int, unit: str) -> float:
-    """No stretch of so many days is a longer tenure. One that holds February counts as up to three days more."""
-    return (days + 3 * (days >= 28 and unit.removesuffix("s") in _MONTHS_IN)) / days_in(unit)
-
-
 def date_at(start: ArrayLike, tenure: ArrayLike, unit: str) -> np.ndarray:
     """The nearest day to this tenure: the inverse of `tenure_between`. NaT where the tenure is not finite."""
     start, known = np.asarray(start, "datetime64[D]"), np.isfinite(tenure)

@@ -14,7 +14,7 @@ import pandas as pd
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.customers import Customers
 from survpipe.data.side_tables import SideTable
-from survpipe.data.units import days_in, most_tenure_in, tolerance_at
+from survpipe.data.units import days_in, tolerance_at
 from survpipe.data.wording import day
 from survpipe.forecast.interface import Chances, Forecaster, TotalError, worth_of
 from survpipe.forecast.reasons import LEAST_RATIO, as_categories, combinations
@@ -61,7 +61,9 @@ class AfterSilence(Forecaster):
         return replace(self, usual=self.usual.unwarned())
 
     def calculator(self) -> dict[str, Any] | None:
-        return self.usual.calculator()
+        """Visits have no anniversaries, so the page must not count months by dates."""
+        content = self.usual.calculator()
+        return content and {key: value for key, value in content.items() if key != "dates"}
 
     def chances(self, customers: Customers, horizon: Floats | float) -> Chances:
         usual = self.usual.chances(customers, horizon)
@@ -174,7 +176,8 @@ def _settled(customers: Customers) -> Customers:
     so the newest customers are aged until their window ends with that month."""
     assert customers.visits is not None
     days = customers.visits.grace + 1
-    least = (np.ceil(most_tenure_in(days, "months")) * days_in("month") - days) / _unit_days(customers)
+    longest = days + 3 * (days >= 28 and not customers.facts.even_months)  # earlier runs have a short February
+    least = (np.ceil(longest / days_in("month")) * days_in("month") - days) / _unit_days(customers)
     return replace(customers, duration=np.maximum(customers.duration, least))
 
 

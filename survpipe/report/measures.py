@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from survpipe.config.schema import Config
 from survpipe.data import wording
-from survpipe.data.units import days_in, most_tenure_in
+from survpipe.data.units import days_in
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Measures:
     @property
     def first_exit(self) -> float:
         """The tenure by which those who came once have left. Up to there, the curves show the rule of silence."""
-        return 0.0 if self.silent_days is None else most_tenure_in(self.silent_days + 1, self.unit)
+        return 0.0 if self.silent_days is None else (self.silent_days + 1) / days_in(self.unit)
 
     @property
     def period(self) -> str:

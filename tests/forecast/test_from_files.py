@@ -49,6 +49,17 @@ def listed(job):
     return read_csv(job.path("customers/at_risk.csv"))
 
 
+def calculated(job, active):
+    """The page's chances over horizons of 2.5 and 55."""
+    profiles = pd.DataFrame({**active.labels, **active.numbers, "tenure": active.duration})
+    program = f"""{SCRIPT.read_text()}
+        const model = {job.path("work/calculator.json").read_text()};
+        const rows = {profiles.to_json(orient="records", double_precision=15)};
+        const chances = (ahead) => rows.map((row) => churnProbability(model, Object.entries(row), row.tenure, ahead));
+        console.log(JSON.stringify([2.5, 55].map((horizon) => chances(horizon).map((each) => each.probability))));"""
+    return json.loads(subprocess.run(["node"], input=program, capture_output=True, text=True, check=True).stdout)
+
+
 @pytest.fixture(scope="module")
 def files():
     business = replace(BUSINESSES["all_at_once"], customers=4000, months_old=30, usage=True)
@@ -140,13 +151,7 @@ def test_the_calculator_gives_the_lists_number(job, files, unit, tmp_path):
     forecaster, customers = published_forecaster(job.folder, job.customers, job.config)
     assert forecaster.known_ends and (unit != "months" or (forecaster.trees and forecaster.side))
     active = customers.take(np.flatnonzero(customers.is_active() & np.isnat(customers.scheduled_end))[::5])
-    profiles = pd.DataFrame({**active.labels, **active.numbers, "tenure": active.duration})
-    program = f"""{SCRIPT.read_text()}
-        const model = {job.path("work/calculator.json").read_text()};
-        const rows = {profiles.to_json(orient="records", double_precision=15)};
-        const chances = (ahead) => rows.map((row) => churnProbability(model, Object.entries(row), row.tenure, ahead));
-        console.log(JSON.stringify([2.5, 55].map((horizon) => chances(horizon).map((each) => each.probability))));"""
-    near, far = json.loads(subprocess.run(["node"], input=program, capture_output=True, text=True, check=True).stdout)
+    near, far = calculated(job, active)
     assert_allclose(near, listed(job).set_index("id")["churn_probability"][active.id], rtol=1e-8)
     assert_allclose(far, forecaster.chances(active, 55).probability, rtol=1e-8)
 

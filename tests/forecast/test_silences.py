@@ -1,5 +1,6 @@
 """The forecast of a log of visits knows how long each customer has been silent."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from survpipe.ingest import read_customers
 from survpipe.report.findings import advice, standing, timing
 from survpipe.report.measures import Measures
 from survpipe.workflow.stored_forecast import load_forecast
-from tests.forecast.test_from_files import listed, run
+from tests.forecast.test_from_files import calculated, listed, run
 from tests.forecast.visitors import DATA, GRACE, TODAY, time_to_churn, visits
 from tests.pipeline import run_steps
 
@@ -132,3 +133,18 @@ def test_without_any_grace_everyone_leaves_tomorrow(tmp_path):
     customers = replace(customers, older_than_log=None)
     forecaster = given_silence(CoxForecaster.fit(customers, config, None), customers, 1)
     assert forecaster.chances(customers.take(customers.is_active()), 0.1).probability.min() == 1
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_calculator_counts_even_months(tmp_path):
+    config = f"data: {{{DATA}, time_unit: weeks}}\ngroups: [plan]"
+    job = run(tmp_path, {"visits.csv": LOG[LOG["day"] <= TODAY]}, config)
+    forecast = load_forecast(job)
+    expected = [forecast.forecaster.usual.chances(forecast.active, horizon).probability for horizon in (2.5, 55)]
+    assert_allclose(calculated(job, forecast.active), expected, rtol=1e-8)
+
+
+def test_a_silence_of_90_days_is_over_within_three_months(tmp_path):
+    _, config = read(tmp_path, LOG[LOG["day"] <= TODAY], DATA.replace(f"grace_days: {GRACE}", "grace_days: 90"))
+    tables = run_steps(config, tmp_path, "read_data", "time_churn").tables()
+    assert timing.tenure(tables, Measures.of(config)).startswith("From a tenure of 3 months on")

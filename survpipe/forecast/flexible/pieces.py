@@ -54,7 +54,8 @@ class Period:
         return customers.tenure_on(_in_months(customers).date_at(periods))
 
     def counts_by_date(self, customers: Customers) -> bool:
-        return self.name == "month" and self.length > 1 and customers.start_date is not None
+        has_anniversaries = customers.start_date is not None and not customers.facts.even_months
+        return self.name == "month" and self.length > 1 and has_anniversaries
 
     def days_from(self, since: np.datetime64 | str, periods: Ints | int) -> np.ndarray:
         """So many periods after the day. From a month's last day, months end on their last days."""

@@ -5,7 +5,7 @@ import pandas as pd
 
 from survpipe.data.customers import Customers
 from survpipe.data.rewind import observed
-from survpipe.data.units import most_tenure_in
+from survpipe.data.units import days_in
 from survpipe.model.spells import is_sign_up
 from survpipe.stats.curves.cohorts import calendar_churn, cohort_retention
 from survpipe.stats.curves.hazard import Bins, find_heaps, find_spikes, peaks_at_start, poisson_rates, pool_thin_tail
@@ -16,7 +16,7 @@ def run(job: Job) -> None:
     customers, data = observed(job.customers), job.config.data
     if customers.gone_by is not None:
         return
-    silence = most_tenure_in(data.grace + 1, data.time_unit) if data.rows == "activity" else 0.0
+    silence = (data.grace + 1) / days_in(data.time_unit) if data.rows == "activity" else 0.0
     job.write_table("hazard_by_tenure", _hazard_by_tenure(customers, data.time_unit, silence))
     if customers.start_date is None:
         return
