@@ -37,6 +37,7 @@ _KINDS = (
     {"event": "flag", "cancel_at_period_end": "flag"} | dict.fromkeys(DATES, "date") | dict.fromkeys(AMOUNTS, "numeric")
 )
 _MOST_NAMED = 4
+_FEWEST_PAYERS = 20
 _LABELS = re.compile(r"(?i:(\b|_)(id|date|at|e-?mail|phone)$|name$|^row|^unnamed)|(I[Dd]|Date)$")
 
 
@@ -120,9 +121,14 @@ def _lately(customers: Customers) -> dict[str, float]:
     facts, left = customers.facts, replace(customers, numbers={}, labels={}, kept={}).take(customers.event)
     until, end = str(facts.observed_until or facts.as_of), left.date_at(left.duration)
     since = date_at(until, -facts.forecast_horizon, facts.time_unit)
-    recent = pd.Series(left.duration[(end > since) & (end <= np.datetime64(until))])
-    active = pd.Series(customers.duration[customers.is_active()])
-    return {"recent_events": len(recent), "recent_tenure": recent.median(), "active_tenure": active.median()}
+    recent = left.take((end > since) & (end <= np.datetime64(until)))
+    paid = np.zeros(0) if recent.revenue is None else recent.revenue[recent.revenue > 0]
+    return {
+        "recent_events": len(recent),
+        "recent_tenure": pd.Series(recent.duration).median(),
+        "recent_revenue": paid.mean() if len(paid) >= _FEWEST_PAYERS else np.nan,
+        "active_tenure": pd.Series(customers.duration[customers.is_active()]).median(),
+    }
 
 
 def _columns(

@@ -32,6 +32,21 @@ def test_what_was_known_only_later_is_left_out(tmp_path, columns):
     assert {"plan", *honest} <= set(covariates)
 
 
+DECISIVE_PRICE = np.random.default_rng(2).lognormal(np.where(ROWS.end.isna(), 6, 4.6), 0.9).round(2)
+
+
+def test_a_price_that_all_but_decides_churn_stays_whatever_it_is_called(tmp_path):
+    config, _ = unedited(tmp_path, ROWS[["who", "start", "end"]].assign(monthly_value=DECISIVE_PRICE))
+    assert (config.data.revenue, config.model.covariates) == ("monthly_value", ["monthly_value"])
+
+
+def test_a_price_for_several_periods_is_read_by_the_forecast_alone(tmp_path):
+    yearly = ROWS.index % 4 == 0
+    columns = {"amount": DECISIVE_PRICE * np.where(yearly, 12, 1), "interval": np.where(yearly, "year", "month")}
+    config, _ = unedited(tmp_path, ROWS[["who", "start", "end"]].assign(**columns))
+    assert (config.model.covariates, config.forecast.covariates) == (["interval"], ["amount"])
+
+
 def test_clusters_of_a_total_are_left_out(tmp_path):
     cluster = (TICKETS + RNG.normal(0, 4, len(ROWS)) > 8) + 2 * RNG.integers(0, 2, len(ROWS))
     assert "cluster" not in unedited(tmp_path, ROWS.assign(tickets=TICKETS, cluster=cluster))[0].model.covariates

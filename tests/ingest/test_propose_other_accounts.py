@@ -127,6 +127,14 @@ def test_ends_of_active_rows_are_scheduled_however_many_they_are(tmp_path):
     assert found(tmp_path, frame) == true_totals(ROWS)
 
 
+def test_leavers_who_end_years_after_the_last_sign_up_are_not_taken_for_scheduled_unasked(tmp_path):
+    rows = ROWS[ROWS.start < "2022-10"]
+    renews = EXPORTED - DAY * (rows.index % 60)
+    frame = rows.assign(status=np.where(rows.end.isna(), "active", "churned"))
+    frame["end"] = frame.end.fillna(pd.Series(renews, rows.index).where(rows.index % 3 == 0))
+    assert "On which day was the file exported?" in keys(tmp_path, frame)["as_of"]
+
+
 def test_a_history_that_lacks_hundreds_of_ends_is_read_from_where_it_begins(tmp_path):
     rows = business(size=2500)
     rows = rows[~(rows.end < "2023-07-01")]

@@ -15,6 +15,7 @@ from tests.ingest.proposals import (
     found,
     keys,
     proposal,
+    read_as_proposed,
     totals,
     true_totals,
     unedited,
@@ -175,6 +176,43 @@ def test_snapshots(tmp_path, form):
     }[form]
     config, customers = unedited(tmp_path, frame)
     assert (config.data.rows, totals(customers)) == ("snapshots", TRUTH)
+
+
+def padded_months():
+    """Everyone has a row in every month, before joining too."""
+    rows = ROWS.merge(pd.DataFrame({"month": pd.date_range(ROWS.start.min(), EXPORTED, freq="ME")}), how="cross")
+    gone = rows.end <= rows.month
+    there = (rows.start <= rows.month) & ~gone
+    flags = {"once": gone & ~gone.groupby(rows.who).shift(fill_value=False), "from then on": gone}
+    return rows[["who", "month", "mrr"]], there, flags | {"in every row": rows.end.notna()}
+
+
+@pytest.mark.parametrize("flag", ["once", "from then on", "in every row"])
+@pytest.mark.parametrize("mark", ["is_active", "revenue"])
+def test_padding_is_found_beside_a_churn_flag_and_a_list_price(tmp_path, flag, mark):
+    frame, there, flags = padded_months()
+    frame = frame.assign(churn_flag=flags[flag] * 1, **{mark: there * (frame.mrr if mark == "revenue" else 1)})
+    _, customers = read_as_proposed(tmp_path, frame)
+    assert totals(customers) == TRUTH
+    assert customers.duration.sum() == read_as_proposed(tmp_path, frame[there][["who", "month"]])[1].duration.sum()
+
+
+def test_rows_that_go_on_unmarked_after_a_churn_flag_are_asked_about(tmp_path):
+    frame, _, flags = padded_months()
+    assert "are back in the very next" in keys(tmp_path, frame.assign(churn_flag=flags["once"] * 1))["confirmed"]
+
+
+def test_months_without_use_are_no_padding(tmp_path):
+    rows = month_ends()
+    idle = rows.who.isin(ROWS.who[::3]) & (rows.month > "2023-06")
+    frame = rows[["who", "month", "mrr"]].assign(churned=~rows.there, is_active=rows.there & ~idle)
+    assert found(tmp_path, frame) == TRUTH
+
+
+def test_starts_after_their_ends_do_not_date_the_export(tmp_path):
+    wrong = ROWS.index.isin(ROWS.index[GONE][:6])
+    frame = ROWS.assign(start=ROWS.start.mask(wrong, EXPORTED + pd.to_timedelta(ROWS.index % 300 + 30, "D")))
+    assert keys(tmp_path, frame)["as_of"] == str(EXPORTED.date())
 
 
 def test_reports_that_repeat_each_subscription(tmp_path):

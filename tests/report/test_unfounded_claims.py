@@ -130,6 +130,20 @@ def test_a_forecast_far_below_recent_churn_is_explained_and_stopped_sign_ups_are
         assert notes[1].startswith("Nobody in the export signed up after 1 January 2024.")
 
 
+@pytest.mark.parametrize("knows_price", [False, True])
+def test_revenue_at_risk_is_doubted_where_the_forecast_cannot_tell_large_accounts_from_small(tmp_path, knows_price):
+    rng, as_of = np.random.default_rng(7), np.datetime64("2024-12-31")
+    start, price = as_of - rng.integers(700, size=1500), rng.choice([50, 2000], 1500, p=[0.8, 0.2])
+    end = start + 1 + rng.exponential(np.where(price > 50, 3000, 200)).astype(int)
+    frame = pd.DataFrame({"start": start, "end": pd.Series(end).where(end <= as_of), "price": price})
+    data = {"duration": None, "event": None, "start_date": "start", "end_date": "end", "as_of": str(as_of)}
+    forecast = {"horizon": 3, "covariates": ["price"] * knows_price}
+    job = run(frame, tmp_path, data | {"revenue": "price"}, FORECAST_STEPS[:3], forecast=forecast)
+    paid = frame["price"][frame["end"] > "2024-09-30"].mean()
+    assert job.tables().first("data_summary").recent_revenue == pytest.approx(paid)
+    assert bool(footing.other_payers(job.tables(), Measures.of(job.config))) is not knows_price
+
+
 def test_customers_who_are_older_than_the_log_are_told_beside_the_key_figures(tmp_path):
     first = np.r_[np.zeros(150, int), np.arange(200) % 20 + 3]
     months = [(who, at) for who, start in enumerate(first) for at in range(start, min(start + 2 + who % 19, 24))]

@@ -23,6 +23,8 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
     if data.rows in ("payments", "snapshots", "activity") and not data.start_date:
         found["missing_rows"] = found.get("missing_rows") or _only_latest_rows(joined, data)
+    if data.rows == "snapshots" and data.event:
+        found["contradicting_status"] = _back_at_once(joined, customer, data)
     if not data.starts_by_paying:
         found["unseen_customers"] = _opens_late(joined, customer)
     states_periods = data.end_date or (data.interval and not data.intervals)
@@ -124,6 +126,21 @@ def _thin_snapshot(joined: Joined, data: Data) -> str | None:
                 "date, export it again, or list that date in data.ignore as it is written."
             )
     return None
+
+
+def _back_at_once(joined: Joined, customer: Ints, data: Data) -> str | None:
+    """A flag that is set for one snapshot, in a file whose rows go on after leaving."""
+    order = np.lexsort((joined.spells["starts"], customer))
+    starts, ends = (np.searchsorted(joined.days, joined.spells[key][order]) for key in ("starts", "ends"))
+    back = np.count_nonzero((np.diff(customer[order]) == 0) & (starts[1:] == ends[:-1] + 1))
+    left = np.count_nonzero(ends < len(joined.days) - 1)
+    if back < max(_FEWEST, 0.6 * left):
+        return None
+    return (
+        f"{back:,} of the {left:,} customers who leave before the last snapshot are back in the very next, by column "
+        f"'{data.event}'. If the file keeps the rows of those who have left, list what marks them in data.ignore, "
+        "or export it without them."
+    )
 
 
 def _returns_like_clockwork(joined: Joined, customer: Ints, data: Data) -> str | None:

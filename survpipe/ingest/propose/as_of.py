@@ -14,6 +14,7 @@ from survpipe.ingest.propose.statuses import Status
 
 _REPLACE = "Replace it if the export is from a later day."
 _BAND = 61  # days of tenure that share one rate of churn, at most
+_LONGEST_TERM = 370  # days
 _USUAL_NOTICE = 62  # days: one month, to the end of a month
 
 
@@ -54,12 +55,11 @@ def settle_as_of(
         happened = is_one_day or (end.hint("last_seen") > 0)
         # Those who are on record as gone show how long the record runs.
         gone = end.values[later & status.rows("churned") & (end.values <= today())]
-        if (
-            not happened
-            and len(gone)
-            and gone.max() < np.nanmin(end.values[later & status.rows("active")], initial=1e9)
-        ):
-            day, source = gone.max(), end
+        if not happened and len(gone):
+            is_clear = gone.max() < np.nanmin(end.values[later & status.rows("active")], initial=1e9)
+            outlast_a_term = np.count_nonzero(gone > day + _LONGEST_TERM) > 0.01 * len(end)
+            if is_clear or (outlast_a_term and _ask_for_the_day(draft, day, gone)):
+                day, source = gone.max(), end
     else:
         is_told = status is not None or end.hint("end") == 3  # a name such as `churned_on`, unlike `cancel_at`
         happened = bool(later.any()) and _have_happened(draft, start, end, day, is_told)
@@ -108,8 +108,13 @@ def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_to
     # Scheduled or not, those customers have left by now. The later day misleads only if many other ends are missing.
     if ratio >= 0.65 or due - later.sum() <= 0.02 * len(end):
         return True
-    text = f"Nobody starts after {iso(day)}, but {later.sum():,} rows end later. On which day was the file exported?"
-    return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, f"{iso(last)}": True})
+    return _ask_for_the_day(draft, day, end.values[later])
+
+
+def _ask_for_the_day(draft: Draft, day: float, ends: Floats) -> bool:
+    """Whether these later ends have happened."""
+    text = f"Nobody starts after {iso(day)}, but {len(ends):,} rows end later. On which day was the file exported?"
+    return draft.ask("as_of", text, {f"{iso(day)}: those ends are scheduled": False, iso(ends.max()): True})
 
 
 def _longest_pause(days: Profile) -> float:

@@ -21,6 +21,7 @@ from survpipe.ingest.reader import Reading
 
 _FEWEST_COMPLETE = 0.8  # of the rows, and of the churns
 _EVENTS_PER_TERM = 5
+_CLEAR = 3  # an association that chance gives about once in a thousand
 _MAX_TERMS, _MAX_TRIED_TERMS = 100, 1_000
 _GROUPS, _MAX_GROUP_LEVELS = 3, 8
 _WHY_GROUPS = "The columns of few levels whose churn differs most."
@@ -40,8 +41,13 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     candidates = [it for it in candidates if it.name not in draft.left_out]
     draft.left_out |= prices_of_plans(candidates, customers)
     candidates = [it for it in candidates if it.name not in draft.left_out]
-    kept, patchy = _strongest(draft, candidates, customers)
+    # An amount for periods or quantities of several sizes makes no hazard ratio, but tells large accounts from small.
+    is_mixed = bool({"interval", "quantity"} & set(draft.keys))
+    mixed = [it for it in candidates if is_mixed and it.name == draft.keys.get("revenue")]
+    kept, patchy = _strongest(draft, [it for it in candidates if it not in mixed], customers)
+    kept += [it for it in mixed if _association(customers, it.name) > _CLEAR]
     _without_refused(draft, export, kept, trusted=False)
+    kept, for_forecast = [it for it in kept if it not in mixed], [*patchy, *(it for it in kept if it in mixed)]
     sections: dict[str, Any] = {}
     if groups := [it.name for it in kept if _is_group(customers, it.name)][:_GROUPS]:
         sections["groups"] = Setting(groups, _WHY_GROUPS)
@@ -50,8 +56,8 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     forecast = {}
     if "revenue" in draft.keys:
         forecast["rank_by"] = Setting("revenue", "The action list starts with the most revenue at risk.")
-    if names := [it.name for it in patchy if not _is_code(it)]:
-        forecast["covariates"] = Setting(names, "Too often blank for the Cox model, but the forecast copes.")
+    if names := [it.name for it in for_forecast if not _is_code(it)]:
+        forecast["covariates"] = Setting(names, "Too often blank or too mixed for the Cox model. The forecast copes.")
     return sections | ({"forecast": forecast} if forecast else {})
 
 

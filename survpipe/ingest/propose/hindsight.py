@@ -34,26 +34,28 @@ def find_hindsight(
     dates = [it for it in export.dated(likely_orders(export.profiles)[0]) if it.kind == "date"]
     start = next((it for it in dates if it.name == draft.keys.get("start_date") and "date" not in draft.keys), None)
     is_dated = draft.keys.get("rows") in ("snapshots", "changes") or "entry" in draft.keys
+    price = draft.keys.get("revenue")
+    agreed = [it for it in candidates if _is_agreed(it, it.name == price)]
     found = {}
     for profile in candidates:
         name = profile.name
         # Each row then holds the value of its own time.
         changes = is_dated and not pd.Series(columns[name][first]).equals(pd.Series(columns[name][last]))
         why = (
-            aftermath.sign_in(name, _is_agreed(profile), changes)
+            aftermath.sign_in(name, profile in agreed, changes)
             or (start and _by_a_later_date(profile, dates, start))
-            or doubt_by_looks(profile, changes)
+            or doubt_by_looks(profile, changes, name == price)
         )
         if why:
             found[name] = why
     rest = [it for it in candidates if it.name not in found][:_MOST_ADJUSTED]
-    for profile in (it for it in rest if not is_dated and not _is_agreed(it)):
+    for profile in (it for it in rest if not is_dated and it not in agreed):
         if why := aftermath.grows_beside(profile.name, [it.name for it in rest if it is not profile]):
             found[profile.name] = why
     proven = [it for it in export.profiles if it.name in leaks or is_named_outcome(it)]
     doubted = [it for it in candidates if it.name in found]
     # A plan sets limits to its use and its totals, and is not made from them.
-    for profile in (it for it in candidates if it.name not in found and not _is_agreed(it)):
+    for profile in (it for it in candidates if it.name not in found and it not in agreed):
         if source := next((it for it in proven + doubted if _is_made_from(profile, it)), None):
             found[profile.name] = f"it seems made from {source.name}, which is left out"
     return found
@@ -63,9 +65,9 @@ def is_named_outcome(profile: Profile) -> bool:
     return profile.hint("left") > 1 and not profile.hint("history")
 
 
-def doubt_by_looks(profile: Profile, changes: bool = False) -> str | None:
+def doubt_by_looks(profile: Profile, changes: bool = False, is_price: bool = False) -> str | None:
     """By its name, its levels and its kind of number, without regard to who left."""
-    timing = _timing(profile.name)
+    timing = _timing(profile.name, is_price)
     if changes and timing not in known("timing")["derived"]:
         return None
     if timing not in ("fixed", "early", "agreed", None):
@@ -79,11 +81,11 @@ def doubt_by_looks(profile: Profile, changes: bool = False) -> str | None:
     return None
 
 
-def _is_agreed(profile: Profile) -> bool:
+def _is_agreed(profile: Profile, is_price: bool) -> bool:
     """Whether it says what the customer bought or is."""
     if _levels_among(profile, "ranks"):
         return False
-    if timing := _timing(profile.name):
+    if timing := _timing(profile.name, is_price):
         return timing in ("fixed", "agreed")
     terms = [level for level in profile.levels if profile.kind == "text" and months_in(level)]
     return len(terms) > 1 or bool(_levels_among(profile, "choices"))
@@ -93,13 +95,14 @@ def _levels_among(profile: Profile, entry: str) -> list[str]:
     return [level for level in profile.levels if says(level, known("timing")[entry])]
 
 
-def _timing(name: str) -> str | None:
+def _timing(name: str, is_price: bool) -> str | None:
+    """The recurring revenue is agreed, unless its name says that it is a later one."""
     entries = known("timing")
     in_order = [
         *((key, entries[key]) for key in ("fixed", "early")),
         *entries["derived"].items(),
         *entries["later"].items(),
-        ("agreed", entries["agreed"]),
+        ("agreed", "*" if is_price else entries["agreed"]),
         *entries["perhaps_later"].items(),
     ]
     words = re.sub(r"\d+", r" \g<0> ", name)

@@ -109,6 +109,8 @@ def _ask_about(draft: Draft, doubt: Doubt) -> None:
     if doubt.check == "unusable_rows":
         labels["confirmed"] = "the status is right: those customers are active"
     keys = sorted(doubt.remedies, key=lambda it: it == "event")  # where both give the same, the dates lose no rows
+    if doubt.check == "unusable_rows" and draft.has_asked("event") and "max_excluded" in draft.keys:
+        keys = ["max_excluded"]  # an earlier answer has put such rows out
     answers = {labels.get(key, f"set {key}"): key for key in keys if key != "backdated"}
     if doubt.check == "mixed_periods" and draft.keys.get("rows") == "payments" and "interval" not in doubt.remedies:
         answers["the rows pay for different periods"] = ""

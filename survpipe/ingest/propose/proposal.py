@@ -107,8 +107,7 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
     sections: dict[str, Any] = {}
     if draft.is_readable:
         drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
-        is_plain_amount = not {"interval", "quantity"} & set(draft.keys) and draft.keys.get("rows") != "payments"
-        shared = ("interval", *["revenue"] * is_plain_amount)
+        shared = ("interval",) if draft.keys.get("rows") == "payments" else ("interval", "revenue")
         taken = {name for it in drafts for name in it.columns(*shared)}
         # Without its free level, a plan is a covariate like any other.
         taken |= {name for it in drafts for name in it.keys.get("ignore", ()) if not hint(name, "plan")}
@@ -154,6 +153,8 @@ def _lines(
             known = outcome.draft.keys
             lines = [config_line(key, known[key]) for key in keys if key in known and key not in later]
             yield from (f"       {line}" for line in lines or ["(no line)"])
+        elif outcome.draft.is_readable:
+            yield "       (only with --answer)"
     if outcomes:
         earlier = [answer + 1 for answer in draft.answers] + ["N"] * (place + 1 - len(draft.answers))
         options = " ".join(f"--answer {answer}" for answer in earlier)

@@ -96,9 +96,8 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
         return _propose_bills(draft, profiles, ids, choose_span(draft, billed))
     if spans and (not has_tenure or (is_plain(spans[0], profiles) and not is_followed_unevenly(profiles, spans[0]))):
         span = propose_subscriptions(draft, profiles, true_end(draft, profiles, choose_span(draft, spans), ids), ids)
-        start, end = span.start.values, span.end.values
-        tenure = np.fmin(end, np.nanmax(start)) - start
-        return propose_revenue(draft, profiles, tenure, period_by_ends((end - start)[span.ended]))
+        period = period_by_ends((span.end.values - span.start.values)[span.ended])
+        return propose_revenue(draft, profiles, span.lengths, period)
     if ids and day and (term_end := end_of_terms(profiles, day)):
         propose_terms(draft, profiles, ids, day, term_end)
         return propose_revenue(draft, profiles)

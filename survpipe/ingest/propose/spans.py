@@ -1,13 +1,13 @@
 """Which two dates are the start and the end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from survpipe.base.arrays import Bools
+from survpipe.base.arrays import Bools, Floats
 from survpipe.ingest.problems import quoted
 from survpipe.ingest.propose.customers import Successions
 from survpipe.ingest.propose.draft import NO_END, DeadEnd, Draft
@@ -40,9 +40,24 @@ class Span:
         return self.end.filled & ~self.placeholders
 
     @property
+    def sound_start(self) -> Profile:
+        """Without those after their own end, which are mistyped and must not date the export."""
+        is_backward = self.has_end & (self.end.values < self.start.values)
+        return replace(self.start, values=np.where(is_backward, np.nan, self.start.values))
+
+    @property
+    def last_start(self) -> float:
+        return float(np.nanmax(self.sound_start.values))
+
+    @property
+    def lengths(self) -> Floats:
+        """How long each row had run by the last start."""
+        return np.fmin(self.end.values, self.last_start) - self.start.values
+
+    @property
     def has_lasted(self) -> Bools:
         """Whether the row ran for longer than an unpaid one would."""
-        return np.fmin(self.end.values, np.nanmax(self.start.values)) - self.start.values > FIRST_PERIOD
+        return self.lengths > FIRST_PERIOD
 
     @property
     def is_of_some(self) -> bool:
@@ -58,10 +73,10 @@ class Span:
     @property
     def ended(self) -> Bools:
         """Active customers have no end, or a later one, or the export's own day."""
-        last_start, last_end = np.nanmax(self.start.values), np.nanmax(self.end.values)
+        last_end = np.nanmax(self.end.values)
         if self.is_open or share(self.end.values == last_end) >= 0.1:
             return self.has_end & (self.is_open | (self.end.values < last_end))
-        return self.end.values <= last_start
+        return self.end.values <= self.last_start
 
 
 def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> list[Span]:
@@ -207,7 +222,7 @@ def true_end(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile
     for other in (Span(start, it) for it in dates if it.hint("end") and not it.hint("period_end")):
         if end.hint("notice") and is_notice(end, other.end):
             return other
-        outlived = other.has_end & ~span.has_end & (other.end.values < np.nanmax(start.values))
+        outlived = other.has_end & ~span.has_end & (other.end.values < span.last_start)
         if not span.is_open or share(outlived, ~span.has_end) <= 0.02 or not _runs_forward(other):
             continue
         holds_them = other.is_open and share(other.end.values >= end.values, span.has_end) > 0.9

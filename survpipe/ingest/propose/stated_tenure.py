@@ -26,7 +26,7 @@ def day_by_tenure(profiles: Sequence[Profile], span: Span) -> float | None:
 
 def is_followed_unevenly(profiles: Sequence[Profile], span: Span) -> bool:
     """The ends peter out long after the last start, and the tenures of the active stop on no one day."""
-    late = (span.end.values - np.nanmax(span.start.values))[span.has_end]
+    late = (span.end.values - span.last_start)[span.has_end]
     if (overrun := late.max(initial=0)) <= _OVERRUN or not (found := _last_seen(profiles, span)):
         return False
     first, _, last = np.histogram(late, 3, (0, overrun))[0]

@@ -63,7 +63,7 @@ def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span,
     if (day := day_by_tenure(profiles, span)) and latest_past(start.values) <= day <= today():
         write_as_of(draft, day, float(np.nanmin(start.values)), "The day to which the tenures of the active run.")
     else:
-        settle_as_of(draft, profiles, start, end, status)
+        settle_as_of(draft, profiles, span.sound_start, end, status)
     if reported is None:
         draft.leavers = status.rows("churned") if status else span.ended
         find_cause(draft, profiles, draft.leavers)
@@ -134,11 +134,11 @@ def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -
     """Asks about the rows where the status and the dates disagree. Also returns whether the status must be read."""
     paid = ~status.rows("unpaid")
     undated = status.rows("churned") & ~span.has_end
-    passed = status.rows("active") & (span.end.values < np.nanmax(span.start.values)) & span.has_end
+    passed = status.rows("active") & (span.end.values < span.last_start) & span.has_end
     if ids:
         passed[Successions.of(ids, span.start.values).before] = False  # an earlier period
     if share(undated | passed, paid) <= 0.01:
-        runs_on = status.rows("active") & (span.end.values == np.nanmax(span.start.values))
+        runs_on = status.rows("active") & (span.end.values == span.last_start)
         return status, bool(status.values("censored") or (runs_on | undated).any())
     if all(are_few(undated | passed, it) for it in (status.rows("churned"), status.rows("churned") | passed)):
         return status, True
@@ -164,7 +164,7 @@ def _reconciled(draft: Draft, status: Status, span: Span, ids: Profile | None) -
 
 
 def _ask_about_last_visits(draft: Draft, status: Status, span: Span) -> None:
-    last = latest_past(span.end.values) if span.end.hint("last_seen") else np.nanmax(span.start.values)
+    last = latest_past(span.end.values) if span.end.hint("last_seen") else span.last_start
     passed = status.rows("active") & (span.end.values < last)
     if share(passed) <= 0.01:
         return

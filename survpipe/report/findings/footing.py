@@ -1,5 +1,6 @@
 """What the first screen's figures rest on, where a reader would take something else for granted."""
 
+import math
 from datetime import date
 
 from survpipe.config.source import Data
@@ -20,7 +21,8 @@ _FEWEST_MISSED = 20  # sign-ups
 
 
 def notes(tables: Tables, measures: Measures, data: Data) -> list[str]:
-    found = [against_the_past(tables, measures), stopped_sign_ups(tables), lost_history(data), older_than_log(tables)]
+    found = [against_the_past(tables, measures), other_payers(tables, measures)]
+    found += [stopped_sign_ups(tables), lost_history(data), older_than_log(tables)]
     found += [one_period(tables, measures, data), gone_at_once(tables, measures), unpaid(tables)]
     return list(filter(None, found))
 
@@ -40,6 +42,21 @@ def against_the_past(tables: Tables, measures: Measures) -> str:
         return fewer
     theirs, ours = measures.about(data.recent_tenure), measures.about(data.active_tenure)
     return f"{fewer} They typically left after {theirs}, and today’s customers have typically stayed {ours} already."
+
+
+def other_payers(tables: Tables, measures: Measures) -> str:
+    """Where large and small accounts leave at different rates, and the forecast cannot tell them apart."""
+    forecast = usable_forecast(tables)
+    if forecast is None or not measures.is_dated or forecast.expected_churners < _FEWEST_APART:
+        return ""
+    before = tables.first("data_summary").recent_revenue
+    each = getattr(forecast, "revenue_at_risk", math.nan) / forecast.expected_churners
+    if not (each > _FAR_APART * before or each < before / _FAR_APART):
+        return ""
+    return (
+        f"The revenue at risk is in doubt. It counts {measures.recurring(each)} a {measures.period} for each leaver, "
+        f"and those of the last {measures.span(forecast.horizon)} paid {measures.recurring(before)}."
+    )
 
 
 def stopped_sign_ups(tables: Tables) -> str:
@@ -114,4 +131,6 @@ def unpaid(tables: Tables) -> str:
     if not ignored or ignored.value < _MANY_LEFT_OUT * read.value:
         return ""
     share = percent(ignored.value / read.value, 0)
-    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) as unpaid or one-off."
+    is_padding = getattr(tables.first("data_summary"), "shape", "") == "snapshots"
+    why = "of people who were not paying on that row’s day" if is_padding else "as unpaid or one-off"
+    return f"These figures leave out {plural(ignored.value, 'row')} ({share}) {why}."
