@@ -72,6 +72,32 @@ def test_a_name_is_believed_only_until_another_has_passed_without_a_peak(reached
 
 
 @pytest.mark.parametrize(
+    ("terms", "early", "size", "months"),
+    [
+        ({"One year": 12, "Two year": 24}, 0.002, 6000, 18),
+        ({"One year": 12, "Two year": 24}, 0.01, 6000, 18),
+        ({"One year": 12, "Two year": 24}, 0.005, 600, 25),
+        ({"Monthly": 0, "One year": 12, "Two year": 24}, 0.01, 6000, 18),
+        ({"One year": 12, "Two year": 12}, 0.005, 6000, 18),
+    ],
+    ids=["few leave early", "many do", "few have renewed", "beside monthly", "a misleading name"],
+)
+def test_each_contract_gets_its_own_term(terms, early, size, months):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        contract, age = rng.choice(list(terms), size), rng.integers(1, months + 1, size)
+        term = pd.Series(contract).map(terms).to_numpy()
+        life = np.where(term > 0, term * rng.geometric(0.3, size), 99)
+        life = np.minimum(life, rng.geometric(np.where(term > 0, early, 0.04)))
+        frame = pd.DataFrame({"id": range(size), "tenure": np.minimum(age, life), "churn": (life <= age).astype(int)})
+        forecast = flexible_forecast(frame.assign(price=10.0, contract=contract, region="North"), horizon=12.0)
+        active = forecast.active
+        renews = (active.labels["contract"] == "Two year") & (active.duration >= 12) & (active.duration < 24)
+        truth = 1 - 0.7 * (1 - early) ** 12
+        assert forecast.probability[renews].mean() == pytest.approx(truth, abs=5 / np.sqrt(size))
+
+
+@pytest.mark.parametrize(
     ("rates", "found"),
     [
         ([0.002] * 9 + [0.05] * 3 + [0.002] * 6, (12, 2)),

@@ -159,6 +159,7 @@ class Terms:
             for kind, named in enumerate(names):
                 length[kind], notice[kind], gain = max(_candidates(tally, kind, period, named), key=lambda it: it[2])
                 evidence += max(gain - _COST_OF_A_KIND, 0)
+            evidence += _spared(tally, length, notice)
             for kind in _believed(tally, names, length, is_stated=bool(column and column.name == INTERVAL)):
                 length[kind], evidence = names[kind], evidence + _COST_OF_A_KIND
             found.append((evidence, cls(tally.source, length, notice)))
@@ -224,7 +225,7 @@ def _best_term(tally: Tally, kind: int, usual: Sequence[int], named: int) -> tup
         lesser = ratio**0.6
         repeats = churners * np.log(lesser) - (churners + near) * np.log1p((lesser - 1) * due / max(churners + near, 1))
         gain = tally.standing_out(kind, multiples)[1]
-        if repeats > -1 and gain > max(best[1], _CLEAR):
+        if repeats > -1 and gain > max(best[1], _ODD if term == named else _CLEAR):
             best = term, gain
     return best
 
@@ -239,6 +240,22 @@ def _skips_a_renewal(tally: Tally, kind: int, multiples: Ints, ratio: float) -> 
     return bool((is_gap & (np.cumsum(is_peak) >= 2) & (np.cumsum(is_peak) < is_peak.sum())).any())
 
 
+def _spared(tally: Tally, length: Ints, notice: Ints) -> float:
+    """The log-likelihood gained by kinds that pass another's renewal with no peak, and far fewer leaving.
+
+    Pooled with the others they would only sharpen that peak, and so be given a term that is not theirs.
+    """
+    gains = np.zeros(len(length))
+    for own in np.flatnonzero(length):
+        last = np.arange(length[own] - notice[own], length[own] + 1)
+        churners, exposure = (each[:, last].sum(axis=1) for each in (tally.churners, tally.exposure))
+        share = exposure / (exposure + _MOST_FADING * exposure[own])
+        is_flat = np.array([tally.standing_out(kind, last)[1] < _ODD for kind in range(len(length))])
+        is_spared = is_flat & (length != length[own]) & (churners < share * (churners + churners[own]))
+        gains = np.maximum(gains, is_spared * _gain(churners, churners[own], share))
+    return float(gains[gains > _ODD].sum())
+
+
 def _named_term(column: Input, kind: int, period: Period) -> int:
     if not column.levels or not period.name:
         return 0
@@ -248,13 +265,14 @@ def _named_term(column: Input, kind: int, period: Period) -> int:
 
 
 def _believed(tally: Tally, names: Sequence[int], found: Ints, *, is_stated: bool) -> list[int]:
-    """The kinds whose names give a term that the data could not yet show, unless they have belied another name."""
+    """The kinds whose names give a term that the data could not yet show. Names stand or fall together."""
     unshown = [kind for kind, named in enumerate(names) if named and not found[kind]]
     if is_stated:
         return unshown
     if any(tally.exposure[kind, names[kind] : names[kind] + 1].sum() >= _TRIED for kind in unshown):
         return []
-    return [kind for kind in unshown if _holds_its_customers(tally, kind, names[kind])]
+    is_borne_out = any(named and named == found[kind] for kind, named in enumerate(names))
+    return [kind for kind in unshown if is_borne_out or _holds_its_customers(tally, kind, names[kind])]
 
 
 def _holds_its_customers(tally: Tally, kind: int, term: int) -> bool:
