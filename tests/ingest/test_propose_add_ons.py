@@ -7,6 +7,7 @@ from tests.ingest.proposals import BILLS, DAY, EXPORTED, ROWS, found, keys, true
 
 DECIDED = ROWS[~(ROWS.end > EXPORTED - 31 * DAY)]
 YOUNG = DECIDED[DECIDED.start > "2023-07-15"]
+NEW = DECIDED[DECIDED.start > "2024-01-15"]
 
 
 def log(customers, name, later=0):
@@ -74,6 +75,36 @@ def test_where_nothing_tells_it_from_a_one_off_init_asks(tmp_path):
 @pytest.mark.parametrize("name", ["Day pass", "6 week course", "Gift card 1 month"])
 def test_a_purchase_that_names_no_long_billing_period_is_a_one_off(tmp_path, name):
     assert found(tmp_path, bought_once(name)) == true_totals(DECIDED)
+
+
+def bought_since_the_latest_bill(name):
+    """Each such row states a month of its own."""
+    monthly = BILLS[BILLS.who.isin(NEW.who)].drop(columns="plan").assign(item="Membership")
+    extra = monthly[monthly.end > EXPORTED].assign(item=name, amount=70)
+    extra[["start", "end"]] += 12 * DAY
+    return pd.concat([monthly, extra[extra.start <= EXPORTED]]).rename(columns={"who": "customer_id"})
+
+
+@pytest.mark.parametrize(("name", "answers"), [("Day pass", ()), ("Towel", (1,))])
+def test_a_purchase_since_the_latest_bill_is_on_top_while_that_bill_runs(tmp_path, name, answers):
+    assert found(tmp_path, payments(bought_since_the_latest_bill(name)), *answers) == true_totals(NEW)
+
+
+@pytest.mark.parametrize(("name", "answer"), [("Premium", 5), ("Premium monthly", 2)])
+def test_a_payment_that_no_bill_has_followed_may_be_a_change_of_plan(tmp_path, name, answer):
+    invoices = bought_since_the_latest_bill(name)
+    table = payments(invoices)
+    latest = table.drop_duplicates("customer_id", keep="last")
+    assert f"{answer}. a change of plan" in keys(tmp_path, table)["ignore"]
+    assert found(tmp_path, table, answer)[2] == latest.amount[latest.customer_id.isin(NEW.who[NEW.end.isna()])].sum()
+    assert "ignore" not in keys(tmp_path, invoices)
+
+
+def test_a_new_price_on_the_latest_bill_is_no_purchase(tmp_path):
+    monthly = BILLS[BILLS.who.isin(YOUNG.who)].drop(columns="plan").rename(columns={"who": "customer_id"})
+    table = payments(monthly.assign(amount=monthly.amount + 2 * (monthly.end > EXPORTED)))
+    churned, active, revenue = true_totals(YOUNG)
+    assert found(tmp_path, table) == (churned, active, revenue + 2 * active)
 
 
 def test_a_purchase_that_names_two_years_is_asked_about(tmp_path):

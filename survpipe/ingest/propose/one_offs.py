@@ -26,12 +26,12 @@ def ignore_one_offs(
 
     Returns the rows that are left of the `paid` ones, and the days that each add-on among them pays for, or 0.
     """
-    add_ons = np.zeros(len(day))
+    add_ons, changes = np.zeros(len(day)), np.zeros(len(day), bool)
     if not (prices := amounts(profiles)[:1]):
         return paid, add_ons
     for profile in (*(it for it in profiles if it.kind == "text"), *prices):
         # The reader sees to refunds and free periods.
-        charged = paid & (prices[0].values > 0) & (add_ons == 0)
+        charged = paid & (prices[0].values > 0) & (add_ons == 0) & ~changes
         levels = {value: rows & charged for value, rows in profile.levels.items() if (rows & charged).any()}
         if len(levels) < 2:
             continue
@@ -52,11 +52,12 @@ def ignore_one_offs(
                 text = f"Do the {label} pay for a period?"
                 is_one_off = not is_doubtful or draft.ask("ignore", text, {"yes": False, "no": True})
             elif is_one_off := _are_extra(rows, on_top):
-                if end:
-                    days = days_stated(ids, day, end, rows, regular)
-                else:
-                    days = days_paid_for(draft, profiles, ids, day, rows, regular, label)
-                add_ons[rows], is_one_off = days, not days
+                days = (
+                    days_stated(ids, day, end, rows, regular)
+                    if end
+                    else days_paid_for(draft, profiles, ids, day, rows, regular, label)
+                )
+                add_ons[rows], changes[rows], is_one_off = days or 0, days is None, days == 0
             if is_one_off:
                 draft.ignore(profile.name, [value], "Rows that pay for no period.")
                 paid = paid & ~profile.levels[value]
