@@ -156,6 +156,18 @@ def test_the_calculator_gives_the_lists_number(job, files, unit, tmp_path):
     assert_allclose(far, forecaster.chances(active, 55).probability, rtol=1e-8)
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+def test_the_calculator_gives_the_lists_number_for_a_term_with_notice(tmp_path):
+    business = Business(lambda b: b.risk * np.where(-b.number % 12 < 3, 0.1, 0.003), customers=3000, months_old=30)
+    job = run(tmp_path, simulate(business, 1)[0], f"data: {{{DATA}}}\ngroups: [plan]\nhorizons: 2.5")
+    forecaster, customers = published_forecaster(job.folder, job.customers, job.config)
+    assert forecaster.layout.terms.notices.max() == 2
+    active = customers.take(np.flatnonzero(customers.is_active())[::5])
+    near, far = calculated(job, active)
+    assert_allclose(near, listed(job).set_index("id")["churn_probability"][active.id], rtol=1e-8)
+    assert_allclose(far, forecaster.chances(active, 55).probability, rtol=1e-8)
+
+
 def test_scoring_the_active_customers_gives_the_runs_own_list(job, files, tmp_path):
     export = files["customers.csv"]
     active = export[~(export["cancel_date"] <= "2025-11-30")].drop(columns="region")
