@@ -178,6 +178,18 @@ def test_a_plan_is_not_compared_at_a_price_that_nobody_pays(tmp_path, noise, ver
     assert np.isnan(internet["excess_churners"]) == (noise == 1)
 
 
+@pytest.mark.parametrize(("bend", "own", "verdict"), [(0.8, 0, "entangled"), (0, 0.5, "clear")])
+def test_a_driver_that_only_makes_up_for_a_missed_bend_is_not_clear(tmp_path, bend, own, verdict):
+    rng = np.random.default_rng(3)
+    grade = rng.normal(size=6000)
+    pay = np.exp(0.6 * (0.8 * grade + 0.6 * rng.normal(size=6000)))
+    stay = rng.exponential(20 / np.exp(own * (grade - 2 * pay) - bend * 3 * np.log(pay) ** 2))
+    frame = pd.DataFrame({"tenure": np.minimum(stay, rng.uniform(1, 60, 6000)), "grade": grade, "pay": pay})
+    frame = frame.assign(id=frame.index, churn=(frame["tenure"] == stay) * 1)
+    drivers = run_forecast(frame, tmp_path, {"covariates": ["grade", "pay"]}).table("drivers").set_index("variable")
+    assert drivers.loc["grade", "verdict"] == verdict
+
+
 def test_one_customer_is_no_driver(tmp_path):
     frame = subscribers(2000).assign(odd="no", flag=0)
     frame.loc[0, ["odd", "churn", "tenure"]] = "yes", 1, 0.01

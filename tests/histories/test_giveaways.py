@@ -192,6 +192,13 @@ def test_only_each_customer_s_latest_payment(tmp_path):
     assert "only each customer's latest rows" in refused(tmp_path, "missing_rows", table, PAYMENTS)
 
 
+def test_the_start_of_the_current_billing_period_is_no_sign_up(tmp_path):
+    period = pd.Timestamp(AS_OF) - pd.to_timedelta(ROWS.index % 30, "D")
+    table = ROWS.assign(start=ROWS.start.where(GONE, period), churn=GONE * 1).drop_duplicates("id")
+    data = SUBSCRIPTIONS | {"event": "churn"}
+    assert "latest rows or billing period" in refused(tmp_path, "missing_rows", table, data)
+
+
 def test_monthly_reports_without_their_day(tmp_path):
     days = pd.date_range("2025-01-31", AS_OF, freq="ME")
     reports = pd.concat(ROWS[ROWS.start <= day].assign(day=day, end=ROWS.end.where(ROWS.end <= day)) for day in days)

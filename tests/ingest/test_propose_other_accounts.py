@@ -20,6 +20,7 @@ from tests.ingest.proposals import (
     read_as_proposed,
     totals,
     true_totals,
+    unedited,
     without_model,
 )
 
@@ -133,6 +134,24 @@ def test_leavers_who_end_years_after_the_last_sign_up_are_not_taken_for_schedule
     frame = rows.assign(status=np.where(rows.end.isna(), "active", "churned"))
     frame["end"] = frame.end.fillna(pd.Series(renews, rows.index).where(rows.index % 3 == 0))
     assert "On which day was the file exported?" in keys(tmp_path, frame)["as_of"]
+
+
+def test_a_row_that_the_customers_next_has_replaced_is_not_active(tmp_path):
+    rows = ROWS.assign(end=ROWS.end.fillna(EXPORTED - DAY * pd.Series(ROWS.index % 400)), churn=GONE * 1)
+    rows = rows[rows.end >= rows.start]
+    renewed = rows[rows.end > rows.start + 40 * DAY].iloc[::3]
+    turn = renewed.start + 30 * DAY
+    first, second = renewed.assign(end=turn, churn=0), renewed.assign(start=turn)
+    frame = pd.concat([rows.drop(renewed.index), first, second])
+    frame["tenure_months"] = (frame.end - frame.start).dt.days // 30
+    assert "What is that date?" in keys(tmp_path, frame)["confirmed"]
+    assert found(tmp_path, frame, 1)[:2] == (rows.churn.sum(), (rows.churn == 0).sum())
+
+
+def test_a_numbered_city_is_no_amount(tmp_path):
+    frame = ROWS.assign(city=ROWS.index * 7 % 200, region=ROWS.index % 4)
+    model = unedited(tmp_path, frame)[0].model
+    assert (model.categorical, "city" in model.covariates) == (["region"], False)
 
 
 def test_a_history_that_lacks_hundreds_of_ends_is_read_from_where_it_begins(tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats, Ints
+from survpipe.base.errors import NotEstimable
 from survpipe.data.customers import Customers
 from survpipe.data.units import tolerance_at
 from survpipe.data.wording import number
@@ -17,7 +18,9 @@ from survpipe.forecast.advice.time_kept import TimeKept
 from survpipe.forecast.cox.evidence import Evidence
 from survpipe.forecast.cox.finite import fit_at, made_finite
 from survpipe.model.design import Design
+from survpipe.model.estimation import testable
 from survpipe.model.fitted import FittedModel
+from survpipe.model.form import form_table, rows_for_form
 from survpipe.model.repeats import Repeat
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import difference_verdicts
@@ -49,7 +52,8 @@ def comparison_table(
     if len(chosen) > (most := max(_STANDARD_CELLS // variables, _FEWEST_STANDARD_ROWS)):
         chosen = np.random.default_rng(seed).choice(chosen, most, replace=False)
     standard = Population.of(model, customers.take(chosen), repeats)
-    table = pd.DataFrame(filter(None, map(_Comparer(customers, fit, Evidence.of(model, rows), standard).row, names)))
+    comparer = _Comparer(rows, fit, Evidence.of(model, rows), standard, seed)
+    table = pd.DataFrame(filter(None, map(comparer.row, names)))
     if table.empty:
         return table
     # Variables without a row were looked at too, and count towards the correction.
@@ -64,10 +68,15 @@ def comparison_table(
 
 @dataclass(frozen=True, eq=False)
 class _Comparer:
-    customers: Customers
+    rows: ModelRows
     fit: CoxModel
     evidence: Evidence | None
     standard: Population
+    seed: int
+
+    @property
+    def customers(self) -> Customers:
+        return self.rows.customers
 
     @property
     def model(self) -> FittedModel:
@@ -96,7 +105,7 @@ class _Comparer:
         elif is_stratum and self.customers.labels[name][self.customers.event].isin(settings).sum() < _FEWEST_CHURNERS:
             z = 0.0
         is_number = not isinstance(settings[0], str)
-        partner = self._entangled_with(contrast, own) if self.evidence and not is_stratum else ""
+        partner = self._entangled_with(contrast, own, z > Z_95) if self.evidence and not is_stratum else ""
         return {
             "variable": name,
             **dict(zip(["level", "other_level"], ["", ""] if is_number else settings, strict=True)),
@@ -158,16 +167,22 @@ class _Comparer:
         variance = contrast @ self.evidence.covariance[np.ix_(own, own)] @ contrast
         return max(float(contrast @ self.evidence.coef[own]), 0.0) / np.sqrt(variance) if variance > 0 else np.nan
 
-    def _entangled_with(self, contrast: Floats, own: Ints) -> str:
-        """The term that goes most closely with the contrast, if the others together all but settle it."""
+    def _entangled_with(self, contrast: Floats, own: Ints, is_notable: bool) -> str:
+        """The term that goes most closely with the contrast, if the others together all but settle it.
+
+        Or if the contrast hangs on that term, and may only make up for a bend that the model misses in it.
+        """
         alone, _ = self.fit.likelihood.information.of(own).quadratic_form(contrast)
         with_each = self._joint_covariance[:, own] @ contrast
-        if not with_each[own] @ contrast > MOST_INFLATION * alone:
-            return ""
         spread = np.sqrt(np.diag(self._joint_covariance))
         closeness = np.abs(with_each) / np.where(spread > 0, spread, np.inf)
         closeness[own] = -1
-        return self.model.design.columns[int(closeness.argmax())].variable
+        closest = self.model.design.columns[int(closeness.argmax())].variable
+        if with_each[own] @ contrast > MOST_INFLATION * alone:
+            return closest
+        may_hang = is_notable and closeness.max() > 0 and closest in self.customers.numbers
+        hangs = may_hang and not self._stands_without(closest, contrast, own)
+        return closest if hangs and closest in self._misshapen else ""
 
     def _stands_without(self, partner: str, contrast: Floats, own: Ints) -> bool:
         """Whether half of the log ratio would be left in a model without the partner, by one Newton step."""
@@ -175,6 +190,16 @@ class _Comparer:
         theirs = np.flatnonzero([column.variable == partner for column in self.model.design.columns])
         pull = np.linalg.pinv(covariance[np.ix_(theirs, theirs)], hermitian=True) @ coef[theirs]
         return bool(contrast @ covariance[np.ix_(own, theirs)] @ pull < contrast @ coef[own] / 2)
+
+    @cached_property
+    def _misshapen(self) -> list[str]:
+        """The numbers that fail the check of functional form."""
+        try:
+            rows = rows_for_form(*testable(self.customers, self.rows.settings, self.model), self.seed)
+        except NotEstimable:
+            return []
+        table = form_table(rows, rows.fit())
+        return table["variable"][table["verdict"] == "fail"].tolist()
 
     @cached_property
     def _joint_covariance(self) -> Floats:

@@ -74,7 +74,7 @@ def crowded_last_day(customers: Customers, data: Data) -> str | None:
         )
     if len(days) < 2 or days[-1] != np.datetime64(str(data.as_of)):
         return None
-    if counts[-1] < max(_FEWEST_SPELLS, 0.1 * counts.sum(), _CROWDED * counts[:-1].max()):
+    if counts[-1] < max(2 * _CROWDED, 0.1 * counts.sum(), _CROWDED * counts[:-1].max()):
         return None
     eve = days[-1] - 1
     return Doubt(

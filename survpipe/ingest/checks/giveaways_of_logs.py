@@ -21,7 +21,7 @@ def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, st
         found["recent_ends"] = _stops_early(joined, data) or _looks_back(joined, data)
     if data.rows in ("payments", "snapshots"):
         found["missing_rows"] = (_hole if data.rows == "payments" else _thin_snapshot)(joined, data)
-    if data.rows in ("payments", "snapshots", "activity") and not data.start_date:
+    if data.rows == "subscriptions" or (data.rows != "changes" and not data.start_date):
         found["missing_rows"] = found.get("missing_rows") or _only_latest_rows(joined, data)
     if data.rows == "snapshots" and data.event:
         found["contradicting_status"] = _back_at_once(joined, customer, data)
@@ -100,16 +100,17 @@ def _hole(joined: Joined, data: Data) -> str | None:
 
 
 def _only_latest_rows(joined: Joined, data: Data) -> str | None:
-    """An export of each customer's last few rows makes the active ones look as if they had all just joined."""
+    """With only their last few rows, or their current period, the active look as if they had all just joined."""
     last, starts = joined.days[-1], joined.spells["starts"]
     running = joined.spells["ends"] > last
     recent = np.count_nonzero(running & (starts > last - _NEARBY))
-    if last - joined.days[0] < 10 * _NEARBY or recent < max(_FEWEST, 0.8 * running.sum(), 0.5 * len(starts)):
+    earlier = np.count_nonzero((starts > last - 4 * _NEARBY) & (starts <= last - _NEARBY))
+    if last - joined.days[0] < 10 * _NEARBY or recent < max(_FEWEST, 0.7 * running.sum(), earlier):
         return None
     return (
         f"{recent:,} of the {running.sum():,} active customers have no row before the last five weeks of column "
-        f"'{data.date}', which begins on {joined.days[0]}. If the file holds only each customer's latest rows, "
-        "export them all."
+        f"'{data.start_date or data.date}', which begins on {joined.days[0]}. If the file holds only each customer's "
+        "latest rows or billing period, export them all, or the day on which each subscription began."
     )
 
 

@@ -25,6 +25,7 @@ from survpipe.ingest.propose.spans import (
     is_plain,
     possible_spans,
     refuse_half_a_span,
+    spans_in_turns,
     true_end,
 )
 from survpipe.ingest.propose.stated_tenure import is_followed_unevenly
@@ -94,7 +95,9 @@ def _propose_by_values(draft: Draft, profiles: Sequence[Profile]) -> None:
         spans = [it for it in spans if it.end.hint("end") or _is_open_at_last(it, ids, day)]
     if ids and (billed := [it for it in spans if are_bills(it, ids)]):
         return _propose_bills(draft, profiles, ids, choose_span(draft, billed))
-    if spans and (not has_tenure or (is_plain(spans[0], profiles) and not is_followed_unevenly(profiles, spans[0]))):
+    if has_tenure and not (spans and is_plain(spans[0], profiles) and not is_followed_unevenly(profiles, spans[0])):
+        spans = spans_in_turns(profiles, ids) if ids else []
+    if spans:
         span = propose_subscriptions(draft, profiles, true_end(draft, profiles, choose_span(draft, spans), ids), ids)
         period = period_by_ends((span.end.values - span.start.values)[span.ended])
         return propose_revenue(draft, profiles, span.lengths, period)

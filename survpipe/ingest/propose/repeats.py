@@ -76,7 +76,7 @@ def _is_the_customer(draft: Draft, span: Span, ids: Profile) -> bool:
 def _bridge_late_renewals(draft: Draft, span: Span, pairs: Successions) -> None:
     gaps = span.start.values[pairs.after] - span.end.values[pairs.before]
     late, on_time = np.count_nonzero((gaps > 1) & (gaps <= _LATE)), np.count_nonzero(gaps <= 1)
-    if late >= max(20, int(span.ended.sum() - on_time) / 3) and share(gaps >= -1) > 0.9:
+    if late >= max(20, min(int(span.ended.sum() - on_time) / 3, 0.9 * len(pairs))) and share(gaps >= -1) > 0.9:
         draft.set("grace_days", _LATE, f"{late:,} ends are followed by a new row within a month: late renewals.")
 
 

@@ -104,6 +104,17 @@ def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> l
     return [span for span in spans if ranks[span] == max(ranks.values()) and ranks[span][0]]
 
 
+def spans_in_turns(profiles: Sequence[Profile], ids: Profile) -> list[Span]:
+    """Those by which a customer's rows follow one another. A tenure cannot say that one row has replaced another."""
+    dates, found = [it for it in profiles if it.kind == "date" and not it.hint("aside")], []
+    for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
+        pairs = Successions.of(ids, start.values)
+        follows = np.count_nonzero(start.values[pairs.after] >= end.values[pairs.before])
+        if follows >= max(20, 0.02 * len(ids), 0.9 * len(pairs)) and _runs_forward(span := Span(start, end)):
+            found.append(span)
+    return found
+
+
 def _is_a_stamp(day: Profile) -> bool:
     """The same day in every row is the export's, whatever its name."""
     return day.distinct == 1 and share(day.filled) > 0.99

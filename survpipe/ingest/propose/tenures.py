@@ -142,8 +142,9 @@ def _find_duration(draft: Draft, profiles: Sequence[Profile], ids: Profile | Non
         draft.set("duration", counted[0].name, "It falls in step with the day of signing up.")
         return counted[0]
     possible = [it for it in profiles if _could_be_time(it) and not is_id_like(it) and not it.hint("revenue")]
-    possible = [it for it in possible if not it.hint("not_a_time")]
-    if not (candidates := named or sorted(possible, key=lambda it: not period_in(it.name))[:_MOST_OFFERED]):
+    possible = [it for it in possible if not (it.hint("not_a_time") or it.hint("code"))]
+    possible.sort(key=lambda it: (it.hint("silence"), not period_in(it.name)))
+    if not (candidates := named or possible[:_MOST_OFFERED]):
         raise DeadEnd("duration", NO_TIME)
     answers: dict[str, Profile | None] = {f"{quoted(it.name)}, up to {longest_of(it):g}": it for it in candidates}
     text = "Which column says how long each customer had been one, on leaving or at the export?"

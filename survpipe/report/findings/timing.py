@@ -38,7 +38,7 @@ def tenure(tables: Tables, measures: Measures) -> str:
     # The last bin and a broad hump have no lower neighbours on both sides, so they are never spikes.
     for top in _tall(bins).head(1).itertuples():
         where, times = f"{number(top.start)} to {measures.span(top.end)}", number(top.hazard / overall, 2)
-        if _is_real(bins, bins.index == top.Index):
+        if _is_real(bins, bins.index == top.Index) and not (top.end > bins["end"].max() / 2 and runs_out(tables)):
             return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
     return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
 

@@ -18,7 +18,7 @@ agreement: | # an id of which a customer may have several
 not_a_customer: |
   zip*|post*|plz|product|plan|price|sku|item|store|shop|branch|agent|manager|campaign|coupon|city|region|county|area|category|paid|valid|void|android|prepaid|postpaid
 code: |
-  code|zip|zipcode|postcode|plz|id
+  code|zip|zipcode|postcode|plz|id|^(?:city|town|region|state|province|district|county|country|branch|store|department|occupation|channel)$
 cluster: |
   cluster*|segment*
 coordinate: |
@@ -70,7 +70,7 @@ tenure: |
   *tenure*|tenu[er]*|anciennet[ée]|antig*|vertragsdauer|kundendauer|seniority|permanencia|permanência|anzianit[àa]|стаж|staż
   (?:(?:day|week|month|year)s? (?:at|with|as|on|in|of|since|after)|time (?:with|as|since)) (?:a )?(?:the )?(?:company|customer|client|member|subscriber|us|book|service|sign up|join*|subscription|onboard*|regist*|enrol*|hire)|(?:account|subscription|membership|customer|service|exit|employment) (?:length|duration|lifetime|months|weeks|days|years)(?! value)|(?:account|subscription|membership) age|(?:length|time) (?:of|spend|spent) (?:service|company|relationship)
   ^(?:duration|lifetime|lifespan|survival|surv|follow up|(?:time|(?:day|week|month|year)s) (?:to|until) (?:churn|event))(?: time)?(?: in)?(?: (?:day|week|month|year)s?)?$
-  ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag)$
+  ^(?:time|t|t?stop|futime|(?:day|week|month|year)s?|stag|vintage)$
 # Any other name is a tenure's if it joins a length or a period to a word of belonging, with only fillers beside them.
 tenure_word: |
   tenure|antig*|anciennet[ée]
@@ -85,7 +85,7 @@ age: |
 filler: |
   n|no|num|number|of|in|as|at|on|with|being|a|the|our|us|total|de|del|da|do|la|como|comme|als|en|em|na|con|com
 not_a_time: | # never offered as the tenure
-  ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions|purchases|daily|weekly|monthly|annual|yearly|per
+  ^(?:(?:customer|client|user|member|employee|issue|entry) )?(?:age|edad|idade|alter)$|salary|income|wage|clv|ltv|cltv|balance|credit|debit|score|rating|pct|percent*|ratio|rate|count|avg|average|dist*|total|spend|limit|level|term|satisf*|trips|calls|tickets|orders|visits|logins|sessions|purchases|daily|weekly|monthly|annual|yearly|per
   ^(?:sign up|join*|enrol*|start|hire|cancel*|churn|exit|end|birth) (?:month|day|quarter)$
 silence: | # the time since a customer was last seen
   recency|since (?:the )?last|(?:inactiv*|idle) (?:day|week|month)s?|(?:day|week|month)s? (?:inactive|idle)|last \w+ days|dias (?:sem|sin|desde)
