@@ -47,6 +47,15 @@ def test_a_price_for_several_periods_is_read_by_the_forecast_alone(tmp_path):
     assert (config.model.covariates, config.forecast.covariates) == (["interval"], ["amount"])
 
 
+def test_a_few_mistyped_rows_make_no_driver(tmp_path):
+    rng = np.random.default_rng(5)
+    frame = pd.DataFrame({"tenure_months": rng.integers(1, 60, 4000), "monthly_fee": rng.integers(10, 90, 4000)})
+    frame = frame.assign(churn=rng.random(4000) < 0.3, plan=rng.choice(["Basic", "Plus"], 4000))
+    assert "monthly_fee" in unedited(tmp_path, frame)[0].model.covariates
+    frame.loc[:29, ["tenure_months", "monthly_fee"]] *= [10, 20]
+    assert "monthly_fee: its link with churn comes from" in proposal(tmp_path, frame)
+
+
 def test_clusters_of_a_total_are_left_out(tmp_path):
     cluster = (TICKETS + RNG.normal(0, 4, len(ROWS)) > 8) + 2 * RNG.integers(0, 2, len(ROWS))
     assert "cluster" not in unedited(tmp_path, ROWS.assign(tickets=TICKETS, cluster=cluster))[0].model.covariates

@@ -148,6 +148,23 @@ def test_a_row_that_the_customers_next_has_replaced_is_not_active(tmp_path):
     assert found(tmp_path, frame, 1)[:2] == (rows.churn.sum(), (rows.churn == 0).sum())
 
 
+def test_dates_that_a_spreadsheet_has_swapped_are_named(tmp_path):
+    def swapped(days):
+        return days.dt.strftime("%d-%m-%Y").where(days.dt.day > 12, days.dt.strftime("%m-%d-%Y"))
+
+    rows = business(size=1000)
+    frame = rows.assign(start=swapped(rows.start + 9 * DAY), end=swapped(rows.end + 20 * DAY))
+    assert "day and month swapped" in keys(tmp_path, frame)["date_format"]
+
+
+def test_leavers_whose_contracts_still_ran_are_asked_about(tmp_path):
+    frame = pd.DataFrame({"tenure_years": ROWS.index % 9 + 2, "churn": (ROWS.index % 7 == 0) * 1})
+    renews = pd.Series(EXPORTED + DAY * (ROWS.index * 37 % 365))
+    assert "customers as lately as the others" in keys(tmp_path, frame.assign(renewal_date=renews))["window"]
+    lapsed = renews - frame.churn * DAY * (ROWS.index * 13 % 2000)
+    assert "window" not in keys(tmp_path, frame.assign(renewal_date=lapsed))
+
+
 def test_a_numbered_city_is_no_amount(tmp_path):
     frame = ROWS.assign(city=ROWS.index * 7 % 200, region=ROWS.index % 4)
     model = unedited(tmp_path, frame)[0].model

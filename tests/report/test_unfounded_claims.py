@@ -52,11 +52,12 @@ def test_a_log_of_visits_has_no_terms_and_no_spike_at_its_threshold(tmp_path):
     assert not job.table("hazard_by_tenure")["spike"][:2].any()
 
 
-@pytest.mark.parametrize("is_real", [False, True])
-def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_path, is_real):
+@pytest.mark.parametrize(("is_real", "mistyped"), [(False, 0), (False, 20), (True, 0)])
+def test_a_late_rise_is_named_only_if_the_share_who_churned_bears_it_out(tmp_path, is_real, mistyped):
     rng = np.random.default_rng(3)
     tenure, senior = rng.integers(1, 73, 4000), rng.random(4000) < 0.3
     churn = rng.random(4000) < 0.15 + 0.15 * senior + 0.4 * is_real * (tenure > 50)
+    tenure[:mistyped] *= 10
     frame = pd.DataFrame({"tenure": tenure, "churn": churn.astype(int), "senior": np.where(senior, "yes", "no")})
     tables = run(frame, tmp_path, steps=FORECAST_STEPS, groups=["senior"]).tables()
     assert timing.tenure(tables, MONTHS).startswith("Churn rises" if is_real else "Churn averages")

@@ -12,7 +12,7 @@ import pandas as pd
 
 from survpipe.base.arrays import Bools, Floats
 from survpipe.data.customers import Customers
-from survpipe.ingest.problems import quoted
+from survpipe.ingest.problems import counted, quoted
 from survpipe.model.covariates import values_of
 from survpipe.stats.core.risk_set import RiskSet
 
@@ -46,6 +46,7 @@ class Aftermath:
         return (
             self._tells_tenure(first, is_agreed)
             or self._rests_on_tenure(first)
+            or self._rests_on_outliers(first)
             or self._is_blank_by_outcome(last)
             or self._is_certain(last, is_agreed)
             or (None if is_agreed or changes else self._sorts_outcomes(last))
@@ -87,6 +88,24 @@ class Aftermath:
                 side = "more" if by_rate > 0 else "less"
                 return f"{part} seems {side} at risk only through the tenures of the active, and not by who has left"
         return None
+
+    def _rests_on_outliers(self, values: Floats | pd.Categorical) -> str | None:
+        """A line through a few mistyped rows would pass for a driver of all the others."""
+        if isinstance(values, pd.Categorical) or pd.Series(values).nunique() <= _FEW_VALUES:
+            return None
+        low, high = np.nanquantile(values, [0.02, 0.98])
+        is_far = np.abs(values - np.clip(values, low, high)) > high - low
+        of_all, of_rest = (abs(self._score(values, ~np.isnan(values) & rows)) for rows in (True, ~is_far))
+        if of_all < _NOTABLE or of_rest > min(_NOTABLE, of_all / 2):
+            return None
+        return f"its link with churn comes from {counted(is_far.sum(), 'row')} with values far beyond the others"
+
+    def _score(self, values: Floats, rows: Bools) -> float:
+        """Of a straight line in these rows, in standard errors."""
+        surprise = self._surprises[0][rows]
+        due = self.event[rows] - surprise
+        x = values[rows] - values[rows] @ due / (due.sum() or 1)
+        return float(x @ surprise / (np.sqrt(x**2 @ due) or 1))
 
     def grows_beside(self, name: str, others: Sequence[str]) -> str | None:
         """Grade and department may hide that a salary rises with each year. A model would find it, and blame it."""

@@ -152,7 +152,8 @@ def _lines(
         if later == [it.key for it in draft.questions[place + 1 :]] and outcome.draft.is_readable:
             known = outcome.draft.keys
             lines = [config_line(key, known[key]) for key in keys if key in known and key not in later]
-            yield from (f"       {line}" for line in lines or ["(no line)"])
+            nothing = "(answer the next question)" if question.key in later else "(no line)"
+            yield from (f"       {line}" for line in lines or [nothing])
         elif outcome.draft.is_readable:
             yield "       (only with --answer)"
     if outcomes:

@@ -178,6 +178,28 @@ def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
     return any(shown_by(by_dates(it, span), span.ended) for it in clear) if clear else span.is_open
 
 
+def refuse_swapped_dates(span: Span) -> None:
+    """A spreadsheet that expects the other order swaps day and month wherever it can, and leaves the rest alone."""
+    backward = np.count_nonzero(span.has_end & (span.end.values < span.start.values))
+    if backward < 10:
+        return
+    if np.count_nonzero(span.has_end & (_swapped(span.end) < _swapped(span.start))) <= backward / 10:
+        raise DeadEnd(
+            "date_format",
+            f"{backward:,} rows end before they start, but hardly any would with day and month swapped wherever both "
+            "are 12 or less. A spreadsheet does that on opening dates that are written in another order than it "
+            "expects. Export the file again, and use it without saving it from a spreadsheet.",
+        )
+
+
+def _swapped(dates: Profile) -> Floats:
+    days = np.nan_to_num(dates.values).astype("datetime64[D]")
+    month, year = days.astype("datetime64[M]"), days.astype("datetime64[Y]")
+    into_month, into_year = (days - month).astype(int), (month - year).astype(int)
+    swapped = (year.astype("datetime64[M]") + into_month).astype("datetime64[D]") + into_year
+    return np.where(dates.filled & (into_month < 12), swapped.astype(float), dates.values)
+
+
 def refuse_half_a_span(profiles: Sequence[Profile]) -> None:
     """For a file with no tenure and no pair of dates. One date that is named as half of a pair says what is missing."""
     dates = [it for it in profiles if it.kind == "date" and not it.hint("aside")]

@@ -13,7 +13,7 @@ from survpipe.ingest.propose.non_paying import ignore_non_paying
 from survpipe.ingest.propose.objections import are_few
 from survpipe.ingest.propose.profile import Profile, best_named, iso, share
 from survpipe.ingest.propose.repeats import relate_rows
-from survpipe.ingest.propose.spans import Span, by_dates, is_notice
+from survpipe.ingest.propose.spans import Span, by_dates, is_notice, refuse_swapped_dates
 from survpipe.ingest.propose.stated_tenure import day_by_tenure
 from survpipe.ingest.propose.statuses import (
     Status,
@@ -35,6 +35,7 @@ _SHORT_SILENCE = 31  # days
 def propose_subscriptions(draft: Draft, profiles: Sequence[Profile], span: Span, ids: Profile | None) -> Span:
     dates = [it for it in profiles if it.kind == "date" and it is not span.start]
     start, end = span.start, span.end
+    refuse_swapped_dates(span)
     draft.set("start_date", start.name, "Filled in, and never after the end.")
     if span.is_of_some or _were_never_activated(start, profiles):
         draft.ignore(start.name, [""], "Those without this date never began to pay.")

@@ -84,7 +84,7 @@ def propose_tenures(draft: Draft, profiles: Sequence[Profile], ids: Profile | No
         find_cause(draft, others, draft.leavers)
     find_unit(draft, duration, others)
     if not {"entry", "rows"} & set(draft.keys):
-        find_window(draft, status.profile)
+        find_window(draft, status, duration, others)
     first_period = 1.5 if (unit := draft.keys["time_unit"]) == "periods" else FIRST_PERIOD / days_in(unit)
     ignore_non_paying(draft, others, status.rows("churned"), times > first_period)
     if share(duration.values > 0, status.rows("active")) < 0.01 and status.rows("active").any():

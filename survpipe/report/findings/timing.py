@@ -12,6 +12,7 @@ from survpipe.stats.curves.hazard import clearest_step, is_borne_out, poisson_ra
 
 _FEWEST_MISSED = 10  # churners due at the overall rate, in a stretch that had none
 _STEEP = 1.5
+_STRAYS = 0.02  # of all tenures
 
 
 def tenure(tables: Tables, measures: Measures) -> str:
@@ -20,7 +21,8 @@ def tenure(tables: Tables, measures: Measures) -> str:
         return _past_the_first_exits(bins[bins["start"] >= measures.first_exit], measures)
     overall = _hazard(bins)
     spikes, quiet = tables.records("hazard_by_tenure", spike=True), bins[bins["events"][::-1].cumsum()[::-1] == 0]
-    if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED:
+    usual = _without_strays(bins)
+    if len(spikes) < 2 and quiet["exposure"].sum() * overall >= _FEWEST_MISSED and quiet.index[0] in usual.index:
         stop = measures.span(quiet["start"].iloc[0])
         if spikes:
             return f"Churn spikes as tenure reaches {measures.span(spikes[0].end)}, and nobody has left after {stop}."
@@ -38,7 +40,7 @@ def tenure(tables: Tables, measures: Measures) -> str:
     # The last bin and a broad hump have no lower neighbours on both sides, so they are never spikes.
     for top in _tall(bins).head(1).itertuples():
         where, times = f"{number(top.start)} to {measures.span(top.end)}", number(top.hazard / overall, 2)
-        if _is_real(bins, bins.index == top.Index) and not (top.end > bins["end"].max() / 2 and runs_out(tables)):
+        if _is_real(bins, bins.index == top.Index) and not (top.end > usual["end"].max() / 2 and runs_out(tables)):
             return f"Churn is highest at a tenure of {where}, at {times} times its average rate."
     return f"Churn averages {measures.rate(overall)} a {measures.period}, with no clear spike at any tenure."
 
@@ -118,7 +120,7 @@ def is_doubtful_median(tables: Tables, summary: Any) -> bool:
     bins = tables["hazard_by_tenure"]
     is_tall = bins.index.isin(_tall(bins).index)
     if runs_out(tables):
-        return bool(summary.median > bins["end"][~is_tall].max())
+        return bool(summary.median > _without_strays(bins).drop(_tall(bins).index, errors="ignore")["end"].max())
     is_last = summary.median >= summary.follow_up and is_missing(summary.median_upper)
     return is_last and summary.events < summary.n / 2 and not is_tall[-1]
 
@@ -126,8 +128,18 @@ def is_doubtful_median(tables: Tables, summary: Any) -> bool:
 def runs_out(tables: Tables) -> bool:
     """Whether the last tenures have a high rate of churn, but no higher share of churners."""
     bins = tables["hazard_by_tenure"]
+    return any(_ends_tall(it) for it in (bins, _without_strays(bins)))
+
+
+def _ends_tall(bins: pd.DataFrame) -> bool:
     is_late = bins.index.isin(_tall(bins).index) & (bins["end"] > bins["end"].max() / 2)
     return bool(is_late.iloc[-1]) and not _is_real(bins, is_late)
+
+
+def _without_strays(bins: pd.DataFrame) -> pd.DataFrame:
+    """A few mistyped tenures, far beyond the others, would hide where the data really end. Dates have none."""
+    later = (bins["events"] + bins["stayers"])[::-1].cumsum()[::-1]
+    return bins[~(later < _STRAYS * later.iloc[0])]
 
 
 def tenure_caption(tables: Tables, measures: Measures) -> str:
