@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from survpipe.base.errors import Refusal
+from survpipe.config.reader import load_config
+from survpipe.ingest.propose import propose_config
 from tests.ingest.proposals import EXPORTED, business, keys, proposal, totals, true_totals, unedited
 from tests.ingest.reading import refusal, saved
 
@@ -54,6 +57,17 @@ def test_a_few_mistyped_rows_make_no_driver(tmp_path):
     assert "monthly_fee" in unedited(tmp_path, frame)[0].model.covariates
     frame.loc[:29, ["tenure_months", "monthly_fee"]] *= [10, 20]
     assert "monthly_fee: its link with churn comes from" in proposal(tmp_path, frame)
+
+
+def test_a_plan_on_which_everyone_has_left_is_asked_about(tmp_path):
+    frame = ROWS.assign(plan=ROWS.plan.mask(ROWS.end.notna() & (ROWS.index % 2 == 0), "Legacy"), region=ROWS.index % 3)
+    text = proposal(tmp_path, frame)
+    with pytest.raises(Refusal, match=r"Everyone has left among the \d+ with 'Legacy' in 'plan'"):
+        load_config(saved(tmp_path, text, "open.yaml"))
+    kept, dropped = (unedited(tmp_path, frame, answer)[0].model for answer in (1, 2))
+    assert ("plan" in kept.covariates, kept.trusted) == (True, ["plan"])
+    assert ("plan" in dropped.covariates, dropped.trusted) == (False, [])
+    assert propose_config(saved(tmp_path, frame), asker=lambda *_: 1) == proposal(tmp_path, frame, 2)
 
 
 def test_clusters_of_a_total_are_left_out(tmp_path):

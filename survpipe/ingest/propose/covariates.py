@@ -13,6 +13,7 @@ from survpipe.ingest.checks.privacy import holds_identifiers
 from survpipe.ingest.limits import MAX_MODEL_CELLS
 from survpipe.ingest.propose.copies import filled_in, prices_of_plans, twin_of
 from survpipe.ingest.propose.customers import Successions, is_id_like
+from survpipe.ingest.propose.doomed import trusted_although_doomed
 from survpipe.ingest.propose.draft import Draft, Setting
 from survpipe.ingest.propose.export import Export
 from survpipe.ingest.propose.hindsight import doubt_by_looks, find_hindsight, is_named_outcome
@@ -32,12 +33,13 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     candidates = _candidates(draft, export.profiles, taken)
     if "gone_by" in draft.keys:
         return _groups_alone(draft, export, candidates)
-    reading = _without_refused(draft, export, candidates, trusted=True)
+    reading = _without_refused(draft, export, candidates, trusted=[it.name for it in candidates])
     leaks = {row.variable: row.leak_text for row in reading.tables["data_columns"].itertuples() if row.leak_text}
     draft.left_out |= {name: f"a leak. It {evidence}" for name, evidence in leaks.items()}
     customers = reading.customers
-    candidates = [it for it in candidates if it.name not in leaks]
-    draft.left_out |= find_hindsight(draft, export, candidates, customers, leaks)
+    draft.left_out |= find_hindsight(draft, export, [it for it in candidates if it.name not in leaks], customers, leaks)
+    trusted = trusted_although_doomed(draft, [it for it in candidates if it.name in draft.left_out], customers)
+    draft.left_out = {name: why for name, why in draft.left_out.items() if name not in trusted}
     candidates = [it for it in candidates if it.name not in draft.left_out]
     draft.left_out |= prices_of_plans(candidates, customers)
     candidates = [it for it in candidates if it.name not in draft.left_out]
@@ -46,13 +48,15 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
     mixed = [it for it in candidates if is_mixed and it.name == draft.keys.get("revenue")]
     kept, patchy = _strongest(draft, [it for it in candidates if it not in mixed], customers)
     kept += [it for it in mixed if _association(customers, it.name) > _CLEAR]
-    _without_refused(draft, export, kept, trusted=False)
+    _without_refused(draft, export, kept, trusted)
     kept, for_forecast = [it for it in kept if it not in mixed], [*patchy, *(it for it in kept if it in mixed)]
     sections: dict[str, Any] = {}
     if groups := [it.name for it in kept if _is_group(customers, it.name)][:_GROUPS]:
         sections["groups"] = Setting(groups, _WHY_GROUPS)
     if kept:
         sections["model"] = _model([it for it in candidates if it in kept], customers)
+    if trusted := [it.name for it in kept if it.name in trusted]:
+        sections["model"]["trusted"] = Setting(trusted, "As answered.")
     forecast = {}
     if "revenue" in draft.keys:
         forecast["rank_by"] = Setting("revenue", "The action list starts with the most revenue at risk.")
@@ -133,12 +137,12 @@ def _unfit(profile: Profile, ids: Profile | None) -> str | None:
     return None
 
 
-def _without_refused(draft: Draft, export: Export, profiles: list[Profile], trusted: bool) -> Reading:
+def _without_refused(draft: Draft, export: Export, profiles: list[Profile], trusted: Collection[str]) -> Reading:
     """Takes out of `profiles` each column that the reader refuses. A trusted leak is described, and not refused."""
     while profiles:
         names = [it.name for it in profiles]
         model = {"covariates": names, "categorical": [it.name for it in profiles if _is_code(it)]}
-        reading = export.trial(draft.keys, model=model | {"trusted": names * trusted}, groups=[])
+        reading = export.trial(draft.keys, model=model | {"trusted": [it for it in names if it in trusted]}, groups=[])
         if not isinstance(reading, Refusal):
             return reading
         blamed = {it: why for why in reading.problems for it in profiles if f"'{it.name}'" in why.partition(":")[0]}

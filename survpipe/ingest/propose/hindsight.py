@@ -35,7 +35,7 @@ def find_hindsight(
     start = next((it for it in dates if it.name == draft.keys.get("start_date") and "date" not in draft.keys), None)
     is_dated = draft.keys.get("rows") in ("snapshots", "changes") or "entry" in draft.keys
     price = draft.keys.get("revenue")
-    agreed = [it for it in candidates if _is_agreed(it, it.name == price)]
+    agreed = [it for it in candidates if is_agreed(it, it.name == price)]
     found = {}
     for profile in candidates:
         name = profile.name
@@ -81,7 +81,7 @@ def doubt_by_looks(profile: Profile, changes: bool = False, is_price: bool = Fal
     return None
 
 
-def _is_agreed(profile: Profile, is_price: bool) -> bool:
+def is_agreed(profile: Profile, is_price: bool = False) -> bool:
     """Whether it says what the customer bought or is."""
     if _levels_among(profile, "ranks"):
         return False

@@ -13,7 +13,7 @@ from survpipe.data.customers import Customers
 from survpipe.ingest.formats.date_parts import parts_of
 from survpipe.ingest.problems import counted
 from survpipe.ingest.propose.covariates import propose_model
-from survpipe.ingest.propose.draft import Draft, Question, Setting
+from survpipe.ingest.propose.draft import Draft, Question, Setting, chosen
 from survpipe.ingest.propose.export import Export
 from survpipe.ingest.propose.reasoning import reason
 from survpipe.ingest.propose.side_tables import propose_side_table
@@ -23,6 +23,7 @@ from survpipe.ingest.propose.writing import as_yaml, block, config_line
 from survpipe.stats.curves.kaplan_meier import kaplan_meier
 
 _WAY_BACK = "If one was known at the start, put it back in model.covariates. A leak also needs model.trusted."
+_NO_LINES = "(only with --answer)"
 
 Asker = Callable[[str, Sequence[str]], int]
 """Puts a question and its answers to a person, and returns the place of the one that they chose."""
@@ -34,13 +35,17 @@ def propose_config(
     """A commented config. `answers` count from 1. With no `asker`, the other questions stay open in the config."""
     export = best_sheet(Export.of(path))
     given = [answer - 1 for answer in answers]
-    draft = reason(export, given)
-    if len(given) > (asked := sum(bool(it.answers) for it in draft.questions)):
-        raise Failure(f"There are more answers than questions. Give --answer at most {counted(asked, 'time')}.")
+    draft, sides = reason(export, given), [Export.of(side) for side in side_tables]
     while asker and len(draft.questions) > len(given) and (question := draft.questions[len(given)]).answers:
         given.append(asker(question.text, [it.wording for it in _outcomes(export, draft, len(given))]))
         draft = reason(export, given)
-    return _written(export, draft, [Export.of(side) for side in side_tables])
+    config = _written(export, draft, sides)  # choosing the model may raise one more question
+    if len(given) > (asked := sum(bool(it.answers) for it in draft.questions)):
+        raise Failure(f"There are more answers than questions. Give --answer at most {counted(asked, 'time')}.")
+    if asker and len(given) < asked:
+        given.append(asker(draft.questions[-1].text, draft.questions[-1].answers))
+        return _written(export, reason(export, given), sides)
+    return config
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,7 @@ def _revenue(read: Mapping[int, Customers]) -> dict[int, str]:
 def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
     places = [place for place, it in enumerate(draft.questions) if place >= len(draft.answers) or not it.answers]
     outcomes = {place: _outcomes(export, draft, place) for place in places}
+    data, about_data = _with_questions(draft, outcomes), len(draft.questions)
     sections: dict[str, Any] = {}
     if draft.is_readable:
         drafts = [draft, *(it.draft for each in outcomes.values() for it in each)]
@@ -114,8 +120,10 @@ def _written(export: Export, draft: Draft, sides: Sequence[Export]) -> str:
         sections = propose_model(draft, export, taken.union(*map(parts_of, taken)))
         if sides:
             sections["events"] = [propose_side_table(draft, side, export) for side in sides]
-    data = _with_questions(draft, outcomes)
-    if places:
+    if is_model_open := len(draft.questions) > max(about_data, len(draft.answers)):
+        model = sections.setdefault("model", {})
+        model["trusted"] = Setting(block(list(_lines_about_trust(draft, chosen(model).get("trusted", [])))))
+    if places or is_model_open:
         note = f"It does not run until each {OPEN_QUESTION} is settled."
     else:
         counts = _counts(export, _customers(export, draft))
@@ -155,8 +163,21 @@ def _lines(
             nothing = "(answer the next question)" if question.key in later else "(no line)"
             yield from (f"       {line}" for line in lines or [nothing])
         elif outcome.draft.is_readable:
-            yield "       (only with --answer)"
+            yield f"       {_NO_LINES}"
     if outcomes:
-        earlier = [answer + 1 for answer in draft.answers] + ["N"] * (place + 1 - len(draft.answers))
-        options = " ".join(f"--answer {answer}" for answer in earlier)
-        yield f"Put one answer's lines in place of this key, or run `survpipe init` again with {options}."
+        yield _how_to_answer(draft, place)
+
+
+def _lines_about_trust(draft: Draft, trusted: list[str]) -> Iterator[str]:
+    """The model is that of the first answer."""
+    question = draft.questions[-1]
+    yield f"{OPEN_QUESTION}: {question.text}"
+    yield from (f"  1. {question.answers[0]}", f"       {config_line('trusted', trusted)}")
+    yield from (f"  2. {question.answers[1]}", f"       {_NO_LINES}")
+    yield _how_to_answer(draft, len(draft.questions) - 1)
+
+
+def _how_to_answer(draft: Draft, place: int) -> str:
+    earlier = [answer + 1 for answer in draft.answers] + ["N"] * (place + 1 - len(draft.answers))
+    options = " ".join(f"--answer {answer}" for answer in earlier)
+    return f"Put one answer's lines in place of this key, or run `survpipe init` again with {options}."
