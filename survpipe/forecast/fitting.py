@@ -19,6 +19,7 @@ from survpipe.forecast.flexible.cause_shares import CauseShares
 from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.forecast.flexible.learning import learn, trailing
 from survpipe.forecast.flexible.pieces import Period
+from survpipe.forecast.flexible.running_out import level_from, levelled
 from survpipe.forecast.flexible.training import Training
 from survpipe.forecast.interface import Forecaster
 from survpipe.forecast.trials import Trial
@@ -38,12 +39,17 @@ def fit_forecaster(
         customers = without_price_changes(customers)
     entrants = Entrants(customers, config, model, tables)
     some, horizon = trials.sampled(customers, config.seed), customers.facts.forecast_horizon
+    level = None if config.forecast.method == "cox" else level_from(customers)
     if customers.start_date is None:
-        tried = list(trials.cross_validation(some, horizon, config.seed, entrants.refitted, entrants.prepared))
+        tried = list(trials.cross_validation(some, horizon, config.seed, entrants.refitted, entrants.prepared, level))
     else:
         period = Period.of(customers, config.data.time_unit)
         tried = list(trials.backtests(some, horizon, period, entrants.refitted, entrants.prepared))
-    usual = entrants.cox if config.forecast.method == "cox" else entrants.best(tried)
+    usual: Forecaster
+    if level:
+        usual = levelled(entrants.flexible, level)
+    else:
+        usual = entrants.cox if config.forecast.method == "cox" else entrants.best(tried)
     forecaster = given_silence(usual, customers, config.seed)
     causes = None
     if customers.cause is not None and (names := tuple(pooled_causes(observed(customers)).categories)):

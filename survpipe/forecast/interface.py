@@ -47,6 +47,9 @@ class Forecaster(ABC):
 
     causes: "CauseShares | None" = field(default=None, kw_only=True)
 
+    level_from: float | None = field(default=None, kw_only=True)
+    """The tenure past which it does not follow the data's hazard, since that climbs only as the data run out."""
+
     @property
     @abstractmethod
     def method(self) -> str: ...

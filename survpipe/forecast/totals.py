@@ -117,7 +117,7 @@ class Totals:
         forecaster, is_scheduled = forecast.forecaster, ends_in(forecast.active) <= forecast.horizon + TIME_TOLERANCE
         row |= {"coefficient_error": forecaster.has_coefficient_error, "sampled": len(forecast.sample.rows)}
         row |= {"method": forecaster.method, "scheduled": int(is_scheduled.sum()), "widened": forecaster.widening > 0}
-        return row | {"as_of_text": forecast.customers.facts.as_of or ""}
+        return row | {"level_from": forecaster.level_from or np.nan, "as_of_text": forecast.customers.facts.as_of or ""}
 
     def groups(self, variable: str) -> pd.DataFrame:
         """A row for each level that has an active customer."""

@@ -77,10 +77,12 @@ def backtests(customers: Customers, horizon: float, period: Period, fit: Fit, pr
             yield Trial(method, str(day), None, horizon, probability, left, np.ones(len(left)), variance)
 
 
-def cross_validation(customers: Customers, horizon: float, seed: int, fit: Fit, prepare: Prepare) -> Iterator[Trial]:
+def cross_validation(
+    customers: Customers, horizon: float, seed: int, fit: Fit, prepare: Prepare, up_to: float | None = None
+) -> Iterator[Trial]:
     """Held-out customers are forecast from tenures like those on today's list, and weighted for censoring."""
-    rng, reach = np.random.default_rng([seed, 5]), float(np.quantile(customers.duration, 0.95))
-    longest = float(np.quantile(customers.duration - customers.first_seen(), 0.95))
+    rng, reach = np.random.default_rng([seed, 5]), up_to or float(np.quantile(customers.duration, 0.95))
+    longest = up_to or float(np.quantile(customers.duration - customers.first_seen(), 0.95))
     horizon = horizon if horizon <= longest / 2 else max(longest // 2, min(longest / 2, 1))
     tenures = customers.duration[customers.is_active() & (customers.duration + horizon <= reach)]
     if customers.event.sum() < FEWEST_CHURNERS * FOLDS / (FOLDS - 1) or not len(tenures) or not horizon:

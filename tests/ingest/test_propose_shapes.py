@@ -91,6 +91,13 @@ def exported_earlier(notice_days):
     return frame, frame.start.max()
 
 
+def test_a_few_stray_cancellations_add_no_month_without_churn(tmp_path):
+    rows = business(size=2000)
+    end = rows.end.mask(rows.index.isin(rows.index[rows.end.notna()][:3]), EXPORTED + pd.Timedelta(days=30))
+    frame = rows.assign(end=end, status=np.where(end.isna(), "active", "canceled"))
+    assert keys(tmp_path, frame)["as_of"] == str(EXPORTED.date())
+
+
 def test_ends_that_run_on_for_a_period_of_notice_are_scheduled(tmp_path):
     frame, day = exported_earlier(40)
     config, customers = unedited(tmp_path, frame)

@@ -105,6 +105,8 @@ def _have_happened(draft: Draft, start: Profile, end: Profile, day: float, is_to
     ratio = later.sum() / max(due, 1e-9)
     if not is_told and (ratio <= 0.4 or 2 * pause < overrun <= _USUAL_NOTICE):
         return False
+    if ratio < 0.25 and later.sum() <= 0.01 * len(end):  # the later day would add a stretch with hardly any churn
+        return False
     # Scheduled or not, those customers have left by now. The later day misleads only if many other ends are missing.
     if ratio >= 0.65 or due - later.sum() <= 0.02 * len(end):
         return True

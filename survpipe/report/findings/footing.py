@@ -99,12 +99,20 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
             f"The export follows each customer for {measures.span(data.window)}. Retention is at the rates of that "
             "time, and the forecast starts where it ends."
         )
-    if data.entry or data.rows == "snapshots" or "hazard_by_tenure" not in tables or not runs_out(tables):
+    level = getattr(usable_forecast(tables), "level_from", math.nan)
+    is_plain = not (data.entry or data.rows == "snapshots") and "hazard_by_tenure" in tables
+    if not (level > 0 or (is_plain and runs_out(tables))):
         return ""
-    return (
+    note = (
         "These figures take the export to hold everyone who ever left. If it flags only those who left in one period, "
-        "they misstate retention and overrate the risk of the oldest customers: give that period as data.window."
+        "they are wrong: give that period as data.window."
     )
+    if level > 0:
+        note += (
+            f" Churn seems to climb with tenure only because the data run out, so past {measures.about(level)} "
+            "the forecast keeps it level."
+        )
+    return note
 
 
 def gone_at_once(tables: Tables, measures: Measures) -> str:

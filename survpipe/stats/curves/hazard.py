@@ -9,7 +9,7 @@ from scipy import special
 
 from survpipe.base.arrays import Bools, Floats, Ints
 from survpipe.data.units import TIME_TOLERANCE, days_in, tolerance_among
-from survpipe.stats.core.distributions import SIGNIFICANCE, Z_95, chi_square_tail
+from survpipe.stats.core.distributions import SIGNIFICANCE, chi_square_tail
 from survpipe.stats.core.round_times import ABOUT_A_MONTH, multiples, round_step
 
 _EVENTS_PER_BIN = 10
@@ -19,6 +19,7 @@ _NEIGHBOURS = 3
 _SPIKE_RATIO = 1.5
 _NO_PLATEAU = 0.01
 _LEAST_SIDE = 0.1
+_CHOSEN_Z = 2.8  # the stretch was chosen for its high rate, among many
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +163,7 @@ def is_borne_out(left: float, stayed: float, others_left: float, others_stayed: 
     shared = (left + others_left) / (ended + others)
     error = math.sqrt(shared * (1 - shared) * (1 / ended + 1 / others))
     is_material = left * others_stayed > _SPIKE_RATIO * others_left * stayed  # in odds
-    return bool(is_material and left / ended - others_left / others > Z_95 * error)
+    return bool(is_material and left / ended - others_left / others > _CHOSEN_Z * error)
 
 
 def _tail(events: Ints, exposure: Floats, other_events: Floats, other_exposure: Floats) -> Floats:

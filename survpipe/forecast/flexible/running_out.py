@@ -1,0 +1,57 @@
+"""A hazard that climbs only because the data run out, which no forecast should follow.
+
+Where a flag has nothing to do with tenure, leavers and stayers both stop at the longest one, and the time at risk
+shrinks to nothing. The oldest customers would then head the action list for no reason.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import rel_entr
+
+from survpipe.data.customers import Customers
+from survpipe.forecast.flexible.forecaster import FlexibleForecaster
+from survpipe.stats.core.distributions import chi_square_tail
+from survpipe.stats.curves.hazard import Bins, is_borne_out, poisson_rates
+
+_USUAL = 0.98  # of the tenures; the longest may be mistyped
+_CLIMB, _SURE_CLIMB = 2.5, 1.8  # of the last fifth over the middle one; an even spread of tenures gives about 4
+_FEWEST_STAYERS = 10
+_AS_EARLY = 0.6
+_UNEVEN = 0.001
+
+
+def level_from(customers: Customers) -> float | None:
+    """Half of the longest usual tenure, where an even spread has its mean hazard. None if the climb may be real."""
+    duration, event = customers.duration, customers.event
+    if customers.start_date is not None or customers.entry is not None or not (top := np.quantile(duration, _USUAL)):
+        return None
+    edges = np.r_[np.linspace(0, top, 11), np.inf]
+    tenths = Bins(edges, np.minimum(edges, duration.max()), 0.0)
+    left, exposure = (it[:-1] for it in tenths.count(duration, event, None))
+    stayed = tenths.tally(duration, ~event)[:-1]
+    rate, lower, _ = poisson_rates(left.reshape(5, 2).sum(axis=1), exposure.reshape(5, 2).sum(axis=1))
+    climbs = rate[4] > _CLIMB * rate[2] and lower[4] > _SURE_CLIMB * rate[2] and stayed[8:].sum() >= _FEWEST_STAYERS
+    if not climbs or is_borne_out(left[8:].sum(), stayed[8:].sum(), left[:5].sum(), stayed[:5].sum()):
+        return None
+    # Where the hazard really climbs, few of the short tenures are those of leavers.
+    early, later = (left[part].sum() / max(left[part].sum() + stayed[part].sum(), 1) for part in np.s_[:3, 3:])
+    return float(top / 2) if early > _AS_EARLY * later and _is_even(left[4:], stayed[4:]) else None
+
+
+def levelled(forecaster: FlexibleForecaster, tenure: float) -> FlexibleForecaster:
+    """Later tenures get the hazard around this one. The columns' effects still come from all customers."""
+    layout, last = forecaster.layout, max(round(tenure / forecaster.period.length), 1)
+    around = slice(last - last // 5, last + last // 5 + 1)
+    shapes = [design.reshape(-1, layout.bins, design.shape[1]).copy() for design in layout.designs[:-1]]
+    for shape in shapes:
+        shape[:, last + 1 :] = shape[:, around].mean(axis=1, keepdims=True)
+    designs = (*(np.concatenate(shape) for shape in shapes), layout.designs[-1])
+    return replace(forecaster, layout=replace(layout, designs=designs), level_from=tenure)
+
+
+def _is_even(left: np.ndarray, stayed: np.ndarray) -> bool:
+    """Whether the share who left is the same in each stretch. A renewal would raise it in one."""
+    counts = np.array([left, stayed])
+    due = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return chi_square_tail(2 * float(rel_entr(counts, due).sum()), len(left) - 1) > _UNEVEN

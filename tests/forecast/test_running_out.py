@@ -1,0 +1,45 @@
+"""A hazard that climbs only as the data run out is not forecast, and a real climb is."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from survpipe.forecast.flexible.running_out import level_from
+from survpipe.report.findings import footing
+from survpipe.report.measures import Measures
+from tests.forecast.cases import cox_forecast, run_forecast, subscribers
+
+
+def flagged(size, seed=0):
+    """Leaving depends on the contract, and not on tenure."""
+    frame, rng = subscribers(size, seed), np.random.default_rng(seed + 100)
+    chance = np.where(frame["contract"] == "Monthly", 0.4, 0.1)
+    return frame.assign(tenure=rng.integers(1, 73, size), churn=(rng.random(size) < chance) * 1)
+
+
+def test_the_oldest_customers_are_no_riskier_where_the_flag_ignores_tenure(tmp_path):
+    frame = flagged(4000)
+    job = run_forecast(frame, tmp_path, {})
+    listed = frame.merge(pd.read_csv(job.path("customers/at_risk.csv"))[["id", "churn_probability"]])
+    chance, tenure = listed["churn_probability"], listed["tenure"]
+    assert chance[tenure > 60].mean() == pytest.approx(chance[tenure.between(36, 48)].mean(), rel=0.15)
+    by_contract = chance.groupby(listed["contract"]).mean()
+    assert by_contract["Monthly"] / by_contract["Annual"] == pytest.approx(4, rel=0.25)
+    rates = frame.groupby("contract")["churn"].sum() / frame.groupby("contract")["tenure"].sum()
+    assert chance.sum() == pytest.approx(3 * listed["contract"].map(rates).sum(), rel=0.25)
+    assert "keeps it level" in footing.one_period(job.tables(), Measures.of(job.config), job.config.data)
+
+
+@pytest.mark.parametrize("shape", [0.7, 1, 2, 4])
+def test_a_real_history_is_followed_to_its_end(shape):
+    frame = subscribers(3000)
+    rng = np.random.default_rng(1)
+    life, seen = 35 * rng.weibull(shape, len(frame)), rng.uniform(0, 30, len(frame))
+    frame = frame.assign(tenure=np.minimum(life, seen), churn=(life <= seen) * 1)
+    assert level_from(cox_forecast(frame).customers) is None
+
+
+def test_a_late_renewal_is_a_real_climb():
+    frame = flagged(4000)
+    frame["churn"] |= (frame["tenure"] == 60) | (frame["tenure"] == 61)
+    assert level_from(cox_forecast(frame).customers) is None
