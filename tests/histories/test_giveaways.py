@@ -199,6 +199,13 @@ def test_the_start_of_the_current_billing_period_is_no_sign_up(tmp_path):
     assert "latest rows or billing period" in refused(tmp_path, "missing_rows", table, data)
 
 
+def test_a_launch_that_triples_the_customers_is_no_billing_period(tmp_path):
+    size = 3 * (~GONE).sum()
+    new = pd.DataFrame({"id": [f"new{it}" for it in range(size)], "start": AS_OF - np.arange(size) % 30})
+    before, after = (reading_of(tmp_path, it, SUBSCRIPTIONS).customers for it in (ROWS, pd.concat([ROWS, new])))
+    assert after.is_active().sum() == before.is_active().sum() + size
+
+
 def test_monthly_reports_without_their_day(tmp_path):
     days = pd.date_range("2025-01-31", AS_OF, freq="ME")
     reports = pd.concat(ROWS[ROWS.start <= day].assign(day=day, end=ROWS.end.where(ROWS.end <= day)) for day in days)

@@ -12,6 +12,7 @@ from survpipe.ingest.problems import Doubt, counted
 _FEWEST = 20
 _USUAL_GRACE = 30
 _NEARBY = np.timedelta64(35, "D")
+_OVER_A_YEAR = np.timedelta64(370, "D")
 
 
 def doubts_about_log(joined: Joined, customer: Ints, data: Data) -> dict[str, str]:
@@ -106,6 +107,9 @@ def _only_latest_rows(joined: Joined, data: Data) -> str | None:
     recent = np.count_nonzero(running & (starts > last - _NEARBY))
     earlier = np.count_nonzero((starts > last - 4 * _NEARBY) & (starts <= last - _NEARBY))
     if last - joined.days[0] < 10 * _NEARBY or recent < max(_FEWEST, 0.7 * running.sum(), earlier):
+        return None
+    # After a launch or a promotion, customers from over a year ago are still there too.
+    if (is_old := starts < last - _OVER_A_YEAR).any() and running[is_old].mean() > 0.1:
         return None
     return (
         f"{recent:,} of the {running.sum():,} active customers have no row before the last five weeks of column "
