@@ -190,6 +190,17 @@ def test_a_driver_that_only_makes_up_for_a_missed_bend_is_not_clear(tmp_path, be
     assert drivers.loc["grade", "verdict"] == verdict
 
 
+def test_two_real_drivers_stay_clear_although_one_is_bent(tmp_path):
+    rng = np.random.default_rng(3)
+    grade = rng.normal(size=6000)
+    pay = np.exp(0.6 * (0.8 * grade + 0.6 * rng.normal(size=6000)))
+    stay = rng.exponential(20 / np.exp(0.5 * grade - 1.2 * np.log(pay)))
+    frame = pd.DataFrame({"tenure": np.minimum(stay, rng.uniform(1, 60, 6000)), "grade": grade, "pay": pay})
+    frame = frame.assign(id=frame.index, churn=(frame["tenure"] == stay) * 1)
+    drivers = run_forecast(frame, tmp_path, {"covariates": ["grade", "pay"]}).table("drivers")
+    assert drivers["verdict"].tolist() == ["clear", "clear"]
+
+
 def test_one_customer_is_no_driver(tmp_path):
     frame = subscribers(2000).assign(odd="no", flag=0)
     frame.loc[0, ["odd", "churn", "tenure"]] = "yes", 1, 0.01

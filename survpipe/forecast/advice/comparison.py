@@ -20,7 +20,7 @@ from survpipe.forecast.cox.finite import fit_at, made_finite
 from survpipe.model.design import Design
 from survpipe.model.estimation import testable
 from survpipe.model.fitted import FittedModel
-from survpipe.model.form import form_table, rows_for_form
+from survpipe.model.form import TEST_DF, form_table, rows_for_form
 from survpipe.model.repeats import Repeat
 from survpipe.model.rows import ModelRows
 from survpipe.model.verdicts import difference_verdicts
@@ -170,7 +170,7 @@ class _Comparer:
     def _entangled_with(self, contrast: Floats, own: Ints, is_notable: bool) -> str:
         """The term that goes most closely with the contrast, if the others together all but settle it.
 
-        Or if the contrast hangs on that term, and may only make up for a bend that the model misses in it.
+        Or if the contrast hangs on that term, and only makes up for a bend that the model misses in it.
         """
         alone, _ = self.fit.likelihood.information.of(own).quadratic_form(contrast)
         with_each = self._joint_covariance[:, own] @ contrast
@@ -182,7 +182,7 @@ class _Comparer:
             return closest
         may_hang = is_notable and closeness.max() > 0 and closest in self.customers.numbers
         hangs = may_hang and not self._stands_without(closest, contrast, own)
-        return closest if hangs and closest in self._misshapen else ""
+        return closest if hangs and closest in self._misshapen and self._fades_with_bend(closest, contrast, own) else ""
 
     def _stands_without(self, partner: str, contrast: Floats, own: Ints) -> bool:
         """Whether half of the log ratio would be left in a model without the partner, by one Newton step."""
@@ -191,12 +191,30 @@ class _Comparer:
         pull = np.linalg.pinv(covariance[np.ix_(theirs, theirs)], hermitian=True) @ coef[theirs]
         return bool(contrast @ covariance[np.ix_(own, theirs)] @ pull < contrast @ coef[own] / 2)
 
+    def _fades_with_bend(self, partner: str, contrast: Floats, own: Ints) -> bool:
+        """Whether a freer curve for the partner would take away half of the log ratio."""
+        rows = self._rows_for_form
+        assert rows
+        splines = rows.settings.splines | {partner: max(TEST_DF, 2 * rows.settings.splines.get(partner, 0))}
+        curved = ModelRows.of(rows.customers, rows.settings.model_copy(update={"splines": splines}))
+        weights = {self.model.design.columns[place]: weight for place, weight in zip(own, contrast, strict=True)}
+        before, after = (
+            np.array([weights.get(column, 0) for column in it.design.columns]) @ np.nan_to_num(it.fit().coef)
+            for it in (rows, curved)
+        )
+        return bool(after < before / 2)
+
+    @cached_property
+    def _rows_for_form(self) -> ModelRows | None:
+        try:
+            return rows_for_form(*testable(self.customers, self.rows.settings, self.model), self.seed)
+        except NotEstimable:
+            return None
+
     @cached_property
     def _misshapen(self) -> list[str]:
         """The numbers that fail the check of functional form."""
-        try:
-            rows = rows_for_form(*testable(self.customers, self.rows.settings, self.model), self.seed)
-        except NotEstimable:
+        if (rows := self._rows_for_form) is None:
             return []
         table = form_table(rows, rows.fit())
         return table["variable"][table["verdict"] == "fail"].tolist()
