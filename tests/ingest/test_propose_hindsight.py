@@ -59,6 +59,14 @@ def test_a_few_mistyped_rows_make_no_driver(tmp_path):
     assert "monthly_fee: its link with churn comes from" in proposal(tmp_path, frame)
 
 
+def test_a_skewed_price_stays_although_only_the_largest_accounts_differ(tmp_path):
+    rng = np.random.default_rng(0)
+    fee, seen = rng.lognormal(4, 1.5, 3000).round(2), rng.uniform(0, 36, 3000)
+    life = rng.exponential(np.where(fee > np.quantile(fee, 0.99), 400, 25))
+    frame = pd.DataFrame({"tenure_months": np.minimum(life, seen).round(1), "churn": life <= seen, "monthly_fee": fee})
+    assert unedited(tmp_path, frame)[0].model.covariates == ["monthly_fee"]
+
+
 def test_a_plan_on_which_everyone_has_left_is_asked_about(tmp_path):
     frame = ROWS.assign(plan=ROWS.plan.mask(ROWS.end.notna() & (ROWS.index % 2 == 0), "Legacy"), region=ROWS.index % 3)
     text = proposal(tmp_path, frame)
@@ -68,6 +76,12 @@ def test_a_plan_on_which_everyone_has_left_is_asked_about(tmp_path):
     assert ("plan" in kept.covariates, kept.trusted) == (True, ["plan"])
     assert ("plan" in dropped.covariates, dropped.trusted) == (False, [])
     assert propose_config(saved(tmp_path, frame), asker=lambda *_: 1) == proposal(tmp_path, frame, 2)
+
+
+def test_such_a_plan_is_trusted_where_only_the_forecast_reads_it(tmp_path):
+    plan = ROWS.plan.mask(ROWS.index % 3 == 0).mask(ROWS.end.notna() & (ROWS.index % 2 == 0), "Legacy")
+    config, _ = unedited(tmp_path, ROWS[["who", "start", "end"]].assign(plan=plan.mask(ROWS.index % 8 == 1)), 1)
+    assert (config.forecast.covariates, config.forecast.trusted) == (["plan"], ["plan"])
 
 
 def test_clusters_of_a_total_are_left_out(tmp_path):

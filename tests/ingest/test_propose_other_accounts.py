@@ -148,6 +148,17 @@ def test_a_row_that_the_customers_next_has_replaced_is_not_active(tmp_path):
     assert found(tmp_path, frame, 1)[:2] == (rows.churn.sum(), (rows.churn == 0).sum())
 
 
+def test_customers_who_came_back_do_not_put_patchy_dates_before_a_tenure(tmp_path):
+    back = ROWS[ROWS.end < "2023-10"][:30]
+    rows = pd.concat([ROWS, back.assign(start=back.end + 100 * DAY, end=pd.NaT)], ignore_index=True)
+    frame = rows.assign(
+        churn=rows.end.notna() * 1, tenure_months=(rows.end.fillna(EXPORTED) - rows.start).dt.days // 30
+    )
+    frame["end"] = frame.end.mask((frame.index % 3 == 0) & ~frame.who.isin(back.who))
+    assert keys(tmp_path, frame)["duration"] == "tenure_months"
+    assert found(tmp_path, frame)[:2] == (GONE.sum(), (~GONE).sum() + 30)
+
+
 def test_dates_that_a_spreadsheet_has_swapped_are_named(tmp_path):
     def swapped(days):
         return days.dt.strftime("%d-%m-%Y").where(days.dt.day > 12, days.dt.strftime("%m-%d-%Y"))
@@ -155,6 +166,13 @@ def test_dates_that_a_spreadsheet_has_swapped_are_named(tmp_path):
     rows = business(size=1000)
     frame = rows.assign(start=swapped(rows.start + 9 * DAY), end=swapped(rows.end + 20 * DAY))
     assert "day and month swapped" in keys(tmp_path, frame)["date_format"]
+
+
+def test_withdrawals_before_a_start_on_the_1st_are_no_swapped_dates(tmp_path):
+    rows = business(size=1500)
+    start, withdrew = rows.start.dt.to_period("M").dt.start_time, rows.index.isin(rows.index[rows.end.notna()][:25])
+    frame = rows.assign(start=start, end=rows.end.mask(withdrew, start - DAY * (rows.index % 14 + 1)))
+    assert found(tmp_path, frame)[0] == rows.end.notna().sum() - 25
 
 
 def test_leavers_whose_contracts_still_ran_are_asked_about(tmp_path):

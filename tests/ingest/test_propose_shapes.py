@@ -216,6 +216,15 @@ def test_months_without_use_are_no_padding(tmp_path):
     assert found(tmp_path, frame) == TRUTH
 
 
+def test_customers_with_no_use_or_no_price_on_record_are_no_padding(tmp_path):
+    rows = ROWS.merge(pd.DataFrame({"month": pd.date_range(ROWS.start.min(), EXPORTED, freq="ME")}), how="cross")
+    rows = rows[rows.start <= rows.month]
+    gone = rows.end <= rows.month
+    frame, is_on = rows[["who", "month"]].assign(churned=gone * 1), ~gone & ~rows.who.isin(ROWS.who[::5])
+    assert found(tmp_path, frame.assign(is_active=is_on * 1))[:2] == TRUTH[:2]
+    assert found(tmp_path, frame.assign(mrr=rows.mrr.where(is_on)))[:2] == TRUTH[:2]
+
+
 def test_starts_after_their_ends_do_not_date_the_export(tmp_path):
     wrong = ROWS.index.isin(ROWS.index[GONE][:6])
     frame = ROWS.assign(start=ROWS.start.mask(wrong, EXPORTED + pd.to_timedelta(ROWS.index % 300 + 30, "D")))

@@ -27,6 +27,7 @@ _EXPLAINED = 0.4  # of the link with churn
 _SORTS, _SORTS_ALL = 0.8, 0.9  # the chance that a churner and an active customer are in the right order
 _STARK = 6  # a hazard ratio
 _SOONER = 0.75
+_SKEWED = 4
 _BORNE_OUT = 0.2  # the link with having left, as a share of that with the rate of leaving
 
 
@@ -93,7 +94,9 @@ class Aftermath:
         """A line through a few mistyped rows would pass for a driver of all the others."""
         if isinstance(values, pd.Categorical) or pd.Series(values).nunique() <= _FEW_VALUES:
             return None
-        low, high = np.nanquantile(values, [0.02, 0.98])
+        low, middle, high = np.nanquantile(values, [0.02, 0.5, 0.98])
+        if high - middle >= _SKEWED * (middle - low):  # far values are in character, as with a few huge accounts
+            return None
         is_far = np.abs(values - np.clip(values, low, high)) > high - low
         of_all, of_rest = (abs(self._score(values, ~np.isnan(values) & rows)) for rows in (True, ~is_far))
         if of_all < _NOTABLE or of_rest > min(_NOTABLE, of_all / 2):

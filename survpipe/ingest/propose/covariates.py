@@ -55,12 +55,13 @@ def propose_model(draft: Draft, export: Export, taken: Collection[str]) -> dict[
         sections["groups"] = Setting(groups, _WHY_GROUPS)
     if kept:
         sections["model"] = _model([it for it in candidates if it in kept], customers)
-    if trusted := [it.name for it in kept if it.name in trusted]:
-        sections["model"]["trusted"] = Setting(trusted, "As answered.")
+    names = [it.name for it in for_forecast if not _is_code(it)]
+    if trusted := [it for it in trusted if it in names or any(it == other.name for other in kept)]:
+        sections.setdefault("model", {})["trusted"] = Setting(trusted, "As answered.")
     forecast = {}
     if "revenue" in draft.keys:
         forecast["rank_by"] = Setting("revenue", "The action list starts with the most revenue at risk.")
-    if names := [it.name for it in for_forecast if not _is_code(it)]:
+    if names:
         forecast["covariates"] = Setting(names, "Too often blank or too mixed for the Cox model. The forecast copes.")
     return sections | ({"forecast": forecast} if forecast else {})
 

@@ -38,12 +38,14 @@ def mark_absence(draft: Draft, profiles: Sequence[Profile], ids: Profile, day: P
     is_last, is_new[pairs.after] = standing.is_last, False
     for status in telling(statuses):
         gone = status.rows("churned")
+        # Where rows begin on joining, a flag that lasts marks all the padding. Other signs would lose real customers.
+        is_enough = is_new.any() and _lasts(gone, pairs)
         if pairs.changes(status.profile) == 0 and share(~is_last, gone) > 0.2:
             # The customer's fate, repeated in every row, is no word on that row's day.
             draft.left_out[status.profile.name] = "the outcome"
             if status.values("active") and do_payments_decide(draft, standing, status.profile, gone) is False:
                 raise DeadEnd("end_date", NO_END)
-        elif share(is_last, gone) < 0.5 and _ignore_padding(draft, profiles, statuses, pairs, gone):
+        elif not is_enough and share(is_last, gone) < 0.5 and _ignore_padding(draft, profiles, statuses, pairs, gone):
             draft.left_out[status.profile.name] = "the outcome"
             return
         elif _lasts(gone, pairs):

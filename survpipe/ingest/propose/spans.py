@@ -107,10 +107,12 @@ def possible_spans(profiles: Sequence[Profile], ids: Profile | None = None) -> l
 def spans_in_turns(profiles: Sequence[Profile], ids: Profile) -> list[Span]:
     """Those by which a customer's rows follow one another. A tenure cannot say that one row has replaced another."""
     dates, found = [it for it in profiles if it.kind == "date" and not it.hint("aside")], []
+    left = telling(possible_statuses(profiles))[0].rows("churned")
     for start, end in product(best_named(dates, "start"), best_named(dates, "end")):
         pairs = Successions.of(ids, start.values)
-        follows = np.count_nonzero(start.values[pairs.after] >= end.values[pairs.before])
-        if follows >= max(20, 0.02 * len(ids), 0.9 * len(pairs)) and _runs_forward(span := Span(start, end)):
+        follows = start.values[pairs.after] >= end.values[pairs.before]
+        are_replaced = np.count_nonzero(follows & ~left[pairs.before]) >= max(20, 0.02 * len(ids))
+        if are_replaced and share(follows) >= 0.9 and _runs_forward(span := Span(start, end)):
             found.append(span)
     return found
 
@@ -181,7 +183,9 @@ def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
 def refuse_swapped_dates(span: Span) -> None:
     """A spreadsheet that expects the other order swaps day and month wherever it can, and leaves the rest alone."""
     backward = np.count_nonzero(span.has_end & (span.end.values < span.start.values))
-    if backward < 10:
+    # Starts on the 1st would all be swapped into January, and so come before any end.
+    months = _swapped(span.start)[span.start.filled].astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
+    if backward < 10 or share(months == 0) > 0.5:
         return
     if np.count_nonzero(span.has_end & (_swapped(span.end) < _swapped(span.start))) <= backward / 10:
         raise DeadEnd(
