@@ -39,6 +39,15 @@ def test_a_real_history_is_followed_to_its_end(shape):
     assert level_from(cox_forecast(frame).customers) is None
 
 
+@pytest.mark.parametrize(("steady", "scale"), [(0.01, 38), (0.02, 36), (0.01, 45)])
+def test_a_late_wear_out_is_a_real_climb(steady, scale):
+    frame, rng = subscribers(5000), np.random.default_rng(2)
+    life = np.minimum(rng.exponential(1 / steady, len(frame)), scale * rng.weibull(8, len(frame)))
+    seen = rng.uniform(0, 36, len(frame))
+    frame = frame.assign(tenure=np.minimum(life, seen), churn=(life <= seen) * 1)
+    assert level_from(cox_forecast(frame).customers) is None
+
+
 def test_a_late_renewal_is_a_real_climb():
     frame = flagged(4000)
     frame["churn"] |= (frame["tenure"] == 60) | (frame["tenure"] == 61)

@@ -12,13 +12,15 @@ from scipy.special import rel_entr
 from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.stats.core.distributions import chi_square_tail
-from survpipe.stats.curves.hazard import Bins, is_borne_out, poisson_rates
+from survpipe.stats.curves.hazard import Bins, poisson_rates
 
 _USUAL = 0.98  # of the tenures; the longest may be mistyped
-_CLIMB, _SURE_CLIMB = 2.5, 1.8  # of the last fifth over the middle one; an even spread of tenures gives about 4
+_CLIMB, _SURE_CLIMB = 3.0, 2.0  # of the last fifth over the middle one; an even spread of tenures gives about 4
 _FEWEST_STAYERS = 10
 _AS_EARLY = 0.6
-_UNEVEN = 0.001
+_AS_MANY = 0.9
+_HALFWAY = 1.7  # the fourth fifth over the second; an even spread gives 2.3
+_UNEVEN = 0.03
 
 
 def level_from(customers: Customers) -> float | None:
@@ -26,17 +28,18 @@ def level_from(customers: Customers) -> float | None:
     duration, event = customers.duration, customers.event
     if customers.start_date is not None or customers.entry is not None or not (top := np.quantile(duration, _USUAL)):
         return None
-    edges = np.r_[np.linspace(0, top, 11), np.inf]
-    tenths = Bins(edges, np.minimum(edges, duration.max()), 0.0)
-    left, exposure = (it[:-1] for it in tenths.count(duration, event, None))
-    stayed = tenths.tally(duration, ~event)[:-1]
-    rate, lower, _ = poisson_rates(left.reshape(5, 2).sum(axis=1), exposure.reshape(5, 2).sum(axis=1))
-    climbs = rate[4] > _CLIMB * rate[2] and lower[4] > _SURE_CLIMB * rate[2] and stayed[8:].sum() >= _FEWEST_STAYERS
-    if not climbs or is_borne_out(left[8:].sum(), stayed[8:].sum(), left[:5].sum(), stayed[:5].sum()):
+    edges = np.r_[np.linspace(0, top, 6), np.inf]
+    fifths = Bins(edges, np.minimum(edges, duration.max()), 0.0)
+    left, exposure = (it[:-1] for it in fifths.count(duration, event, None))
+    stayed = fifths.tally(duration, ~event)[:-1]
+    rate, lower, _ = poisson_rates(left, exposure)
+    if not (rate[4] > _CLIMB * rate[2] and lower[4] > _SURE_CLIMB * rate[2] and stayed[4] >= _FEWEST_STAYERS):
         return None
-    # Where the hazard really climbs, few of the short tenures are those of leavers.
-    early, later = (left[part].sum() / max(left[part].sum() + stayed[part].sum(), 1) for part in np.s_[:3, 3:])
-    return float(top / 2) if early > _AS_EARLY * later and _is_even(left[4:], stayed[4:]) else None
+    # In a real history, the share who left changes with tenure, and there are ever fewer of the long ones.
+    shares, sizes = left / np.maximum(left + stayed, 1), left + stayed
+    is_spread = sizes[3:].sum() > _AS_MANY * sizes[1:3].sum() - np.sqrt(sizes[1:3].sum())
+    is_flat = shares[0] > _AS_EARLY * shares[1:].mean() and _is_even(left[1:], stayed[1:])
+    return float(top / 2) if is_spread and is_flat and rate[3] > _HALFWAY * rate[1] else None
 
 
 def levelled(forecaster: FlexibleForecaster, tenure: float) -> FlexibleForecaster:
