@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import rel_entr
 
+from survpipe.base.arrays import Ints
 from survpipe.data.customers import Customers
 from survpipe.forecast.flexible.forecaster import FlexibleForecaster
 from survpipe.stats.core.distributions import chi_square_tail
@@ -30,9 +31,8 @@ def level_from(customers: Customers) -> float | None:
         return None
     edges = np.r_[np.linspace(0, top, 6), np.inf]
     fifths = Bins(edges, np.minimum(edges, duration.max()), 0.0)
-    left, exposure = (it[:-1] for it in fifths.count(duration, event, None))
-    stayed = fifths.tally(duration, ~event)[:-1]
-    rate, lower, _ = poisson_rates(left, exposure)
+    left, stayed = (fifths.tally(duration, rows)[:-1] for rows in (event, ~event))
+    rate, lower, _ = poisson_rates(*fifths.count(duration, event, None))
     if not (rate[4] > _CLIMB * rate[2] and lower[4] > _SURE_CLIMB * rate[2] and stayed[4] >= _FEWEST_STAYERS):
         return None
     # In a real history, the share who left changes with tenure, and there are ever fewer of the long ones.
@@ -53,7 +53,7 @@ def levelled(forecaster: FlexibleForecaster, tenure: float) -> FlexibleForecaste
     return replace(forecaster, layout=replace(layout, designs=designs), level_from=tenure)
 
 
-def _is_even(left: np.ndarray, stayed: np.ndarray) -> bool:
+def _is_even(left: Ints, stayed: Ints) -> bool:
     """Whether the share who left is the same in each stretch. A renewal would raise it in one."""
     counts = np.array([left, stayed])
     due = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()

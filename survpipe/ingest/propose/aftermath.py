@@ -27,7 +27,7 @@ _EXPLAINED = 0.4  # of the link with churn
 _SORTS, _SORTS_ALL = 0.8, 0.9  # the chance that a churner and an active customer are in the right order
 _STARK = 6  # a hazard ratio
 _SOONER = 0.75
-_SKEWED = 4
+_USUAL, _FAR = 0.98, 1.5
 _BORNE_OUT = 0.2  # the link with having left, as a share of that with the rate of leaving
 
 
@@ -94,14 +94,12 @@ class Aftermath:
         """A line through a few mistyped rows would pass for a driver of all the others."""
         if isinstance(values, pd.Categorical) or pd.Series(values).nunique() <= _FEW_VALUES:
             return None
-        low, middle, high = np.nanquantile(values, [0.02, 0.5, 0.98])
-        if high - middle >= _SKEWED * (middle - low):  # far values are in character, as with a few huge accounts
-            return None
-        is_far = np.abs(values - np.clip(values, low, high)) > high - low
+        # A few huge accounts are honest, and their tenures lie among the others'.
+        is_far = (values > np.nanquantile(values, _USUAL)) & (self.time > _FAR * np.quantile(self.time, _USUAL))
         of_all, of_rest = (abs(self._score(values, ~np.isnan(values) & rows)) for rows in (True, ~is_far))
         if of_all < _NOTABLE or of_rest > min(_NOTABLE, of_all / 2):
             return None
-        return f"its link with churn comes from {counted(is_far.sum(), 'row')} with values far beyond the others"
+        return f"its link with churn comes from {counted(is_far.sum(), 'row')} with extreme values and tenures"
 
     def _score(self, values: Floats, rows: Bools) -> float:
         """Of a straight line in these rows, in standard errors."""
