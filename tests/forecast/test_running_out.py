@@ -30,6 +30,16 @@ def test_the_oldest_customers_are_no_riskier_where_the_flag_ignores_tenure(tmp_p
     assert "keeps it level" in footing.one_period(job.tables(), Measures.of(job.config), job.config.data)
 
 
+def test_a_climb_that_may_be_real_is_followed_and_set_beside_the_average_rate(tmp_path):
+    frame, rng = flagged(8000), np.random.default_rng(1)
+    frame["churn"] = (rng.random(len(frame)) < 0.3 - frame["tenure"] / 400) * 1
+    job = run_forecast(frame, tmp_path)
+    steady = (frame["churn"] == 0).sum() * (1 - np.exp(-3 * frame["churn"].sum() / frame["tenure"].sum()))
+    assert np.isnan(job.table("forecast_summary")["level_from"][0])
+    note = footing.one_period(job.tables(), Measures.of(job.config), job.config.data)
+    assert f"about {steady:.0f} would leave" in note
+
+
 @pytest.mark.parametrize("shape", [0.7, 1, 2, 4])
 def test_a_real_history_is_followed_to_its_end(shape):
     frame = subscribers(3000)

@@ -99,7 +99,8 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
             f"The export follows each customer for {measures.span(data.window)}. Retention is at the rates of that "
             "time, and the forecast starts where it ends."
         )
-    level = getattr(usable_forecast(tables), "level_from", math.nan)
+    forecast = usable_forecast(tables)
+    level = getattr(forecast, "level_from", math.nan)
     is_plain = not (data.entry or data.rows == "snapshots") and "hazard_by_tenure" in tables
     if not (level > 0 or (is_plain and runs_out(tables))):
         return ""
@@ -108,11 +109,18 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
         "they are wrong: give that period as data.window."
     )
     if level > 0:
-        note += (
-            f" Churn seems to climb with tenure only because the data run out, so past {measures.about(level)} "
+        return (
+            f"{note} Churn seems to climb with tenure only because the data run out, so past {measures.about(level)} "
             "the forecast keeps it level."
         )
-    return note
+    if forecast is None:
+        return note
+    bins = tables["hazard_by_tenure"]
+    steady = forecast.active * -math.expm1(-forecast.horizon * bins["events"].sum() / bins["exposure"].sum())
+    return (
+        f"{note} The forecast and the action list follow a climb in churn at the longest tenures, which may only be "
+        f"where the data run out. At the average rate, about {count(steady)} would leave. Dates would settle it."
+    )
 
 
 def gone_at_once(tables: Tables, measures: Measures) -> str:
