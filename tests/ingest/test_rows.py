@@ -26,6 +26,14 @@ def test_unusable_rows_are_listed_up_to_the_allowed_share(tmp_path):
     assert "2 rows in column 'tenure' (data rows 2, 5)" in message
 
 
+def test_a_few_rows_that_a_join_doubled_count_once_unless_their_outcomes_differ(tmp_path):
+    frame = pd.DataFrame({"id": range(1000), "tenure": np.arange(1000) % 15 + 1, "churn": np.arange(1000) % 8 == 0})
+    again = frame[:14].assign(churn=frame["churn"][:14] ^ (np.arange(14) >= 10), note="second interview")
+    reading = read(saved(tmp_path, pd.concat([frame, again])), DURATIONS | {"max_excluded": 0.01})
+    assert (len(reading.customers), reading.customers.event.sum()) == (996, 125)
+    assert sorted(set(reading.excluded["id"])) == ["10", "11", "12", "13"]
+
+
 def test_data_without_churn_is_refused(tmp_path):
     assert "nobody churned" in refusal(saved(tmp_path, table(churn=[0, 0])))
 

@@ -57,8 +57,9 @@ def read_undated(
         tests += _of_sightings(values, identity.customer, duration, (reason < 0) & ~duplicate, data)
         reason = first_reason(tests)
     elif data.id and not (data.entry or data.count or data.gone_by):
-        further, revenue = fold_lines(identity.customer, duration, flag, revenue, (reason < 0) & ~duplicate)
-        duplicate |= further
+        further, both, revenue = fold_lines(identity.customer, duration, flag, revenue, (reason < 0) & ~duplicate)
+        tests.append((Exclusion("one id and tenure, with two outcomes", data.event), both))
+        reason, duplicate = first_reason(tests), duplicate | further
     if revenue is not None:
         revenue = np.where(revenue < 0, np.nan, revenue)  # a refund or a typing error, and no price
     tally = _tally(tests, reason, duplicate, identity, places)

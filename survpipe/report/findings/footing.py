@@ -117,6 +117,8 @@ def one_period(tables: Tables, measures: Measures, data: Data) -> str:
         return note
     bins = tables["hazard_by_tenure"]
     steady = forecast.active * -math.expm1(-forecast.horizon * bins["events"].sum() / bins["exposure"].sum())
+    if steady >= forecast.churners_lower:
+        return note
     return (
         f"{note} The forecast and the action list follow a climb in churn at the longest tenures, which may only be "
         f"where the data run out. At the average rate, about {count(steady)} would leave. Dates would settle it."
