@@ -40,6 +40,7 @@ def _later(days, months):
 
 ROWS = business()
 GONE = ROWS.end.notna()
+SURELY_GONE = (ROWS.end < EXPORTED - pd.Timedelta(days=31)).sum()
 BILLS = bills(ROWS)
 IS_LAST = ~BILLS.who.duplicated(keep="last")
 DAY = pd.Timedelta(days=1)
@@ -88,3 +89,7 @@ def read_as_proposed(folder, content, name="export.csv"):
     """The config and the customers, with no model."""
     with without_model():
         return unedited(folder, content, name=name)
+
+
+def nameless(frame):
+    return frame.set_axis([f"v{place}" for place in range(frame.shape[1])], axis=1)

@@ -96,6 +96,8 @@ class Aftermath:
             return None
         # A few huge accounts are honest, and their tenures lie among the others'.
         is_far = (values > np.nanquantile(values, _USUAL)) & (self.time > _FAR * np.quantile(self.time, _USUAL))
+        if not is_far.any():
+            return None
         of_all, of_rest = (abs(self._score(values, ~np.isnan(values) & rows)) for rows in (True, ~is_far))
         if of_all < _NOTABLE or of_rest > min(_NOTABLE, of_all / 2):
             return None

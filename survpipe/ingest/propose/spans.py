@@ -183,11 +183,12 @@ def is_plain(span: Span, profiles: Sequence[Profile]) -> bool:
 def refuse_swapped_dates(span: Span) -> None:
     """A spreadsheet that expects the other order swaps day and month wherever it can, and leaves the rest alone."""
     backward = np.count_nonzero(span.has_end & (span.end.values < span.start.values))
-    # Starts on the 1st would all be swapped into January, and so come before any end.
-    months = _swapped(span.start)[span.start.filled].astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
-    if backward < 10 or share(months == 0) > 0.5:
+    if backward < 10:
         return
-    if np.count_nonzero(span.has_end & (_swapped(span.end) < _swapped(span.start))) <= backward / 10:
+    start, end = _swapped(span.start), _swapped(span.end)
+    # Starts on the 1st would all be swapped into January, and so come before any end.
+    months = start[span.start.filled].astype("datetime64[D]").astype("datetime64[M]").astype(int) % 12
+    if share(months == 0) <= 0.5 and np.count_nonzero(span.has_end & (end < start)) <= backward / 10:
         raise DeadEnd(
             "date_format",
             f"{backward:,} rows end before they start, but hardly any would with day and month swapped wherever both "
